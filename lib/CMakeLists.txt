@@ -1,0 +1,8 @@
+add_subdirectory(Dialect)
+add_subdirectory(Analysis)
+add_subdirectory(Transforms)
+add_subdirectory(Conversion)
+add_subdirectory(Executable)
+add_subdirectory(Compiler)
+add_subdirectory(Runtime)
+add_subdirectory(Tiling)

@@ -1,0 +1,61 @@
+# How the project's libraries, tools and generated files are declared.
+
+add_library(MLIRFuseOptions INTERFACE)
+target_include_directories(MLIRFuseOptions INTERFACE
+  ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/lib)
+target_compile_options(MLIRFuseOptions INTERFACE
+  -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers)
+
+# What a source file needs in order to include MLIR. The compiler's time goes
+# into MLIR and LLVM themselves, so -O1 costs users nothing and builds faster.
+add_library(MLIRFuseMLIROptions INTERFACE)
+target_include_directories(MLIRFuseMLIROptions SYSTEM INTERFACE
+  ${MLIR_INCLUDE_DIRS} ${LLVM_INCLUDE_DIRS} ${PROJECT_BINARY_DIR}/include)
+target_compile_options(MLIRFuseMLIROptions INTERFACE
+  -O1 -fvisibility-inlines-hidden
+  $<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>)
+target_link_libraries(MLIRFuseMLIROptions INTERFACE MLIRFuseOptions)
+
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/Empty.cpp CONTENT "")
+add_library(MLIRFusePrecompiled OBJECT ${PROJECT_BINARY_DIR}/Empty.cpp)
+target_link_libraries(MLIRFusePrecompiled PRIVATE MLIRFuseMLIROptions)
+target_precompile_headers(MLIRFusePrecompiled PRIVATE
+  ${PROJECT_SOURCE_DIR}/lib/Precompiled.h)
+
+add_custom_target(MLIRFuseGenerated)
+
+# fuse_tablegen(Ops.td Ops.h.inc -gen-op-decls): one generated file.
+function(fuse_tablegen source output)
+  set(path ${CMAKE_CURRENT_BINARY_DIR}/${output})
+  list(TRANSFORM MLIR_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE includes)
+  add_custom_command(OUTPUT ${path}
+    COMMAND ${MLIR_TABLEGEN_EXE} ${ARGN} ${includes}
+            -I${PROJECT_SOURCE_DIR}/include --write-if-changed
+            ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${path} -d ${path}.d
+    DEPENDS ${source} DEPFILE ${path}.d)
+  file(RELATIVE_PATH name ${PROJECT_BINARY_DIR} ${path})
+  string(MAKE_C_IDENTIFIER ${name} name)
+  add_custom_target(fuse_${name} DEPENDS ${path})
+  add_dependencies(MLIRFuseGenerated fuse_${name})
+endfunction()
+
+# fuse_library(Name sources... [LINK libraries...]): a library free of LLVM.
+function(fuse_library name)
+  cmake_parse_arguments(ARG "" "" "LINK" ${ARGN})
+  add_library(${name} SHARED ${ARG_UNPARSED_ARGUMENTS})
+  target_include_directories(${name} INTERFACE
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  target_link_libraries(${name}
+    PUBLIC ${ARG_LINK} PRIVATE $<BUILD_INTERFACE:MLIRFuseOptions>)
+endfunction()
+
+# fuse_mlir_library(Name sources... [LINK libraries...]): a library on MLIR.
+# Its objects, obj.Name, also go into the self-contained release compiler.
+function(fuse_mlir_library name)
+  cmake_parse_arguments(ARG "" "" "LINK" ${ARGN})
+  add_library(obj.${name} OBJECT ${ARG_UNPARSED_ARGUMENTS})
+  target_link_libraries(obj.${name} PRIVATE MLIRFuseMLIROptions)
+  target_precompile_headers(obj.${name} REUSE_FROM MLIRFusePrecompiled)
+  add_dependencies(obj.${name} MLIRFuseGenerated)
+  fuse_library(${name} $<TARGET_OBJECTS:obj.${name}> LINK ${ARG_LINK} MLIR LLVM)
+endfunction()
