@@ -8,6 +8,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 namespace mlir::fuse {
 
@@ -22,6 +23,10 @@ struct Target {
   bool isGpu() const { return kind != Kind::Cpu; }
 
   std::string name;
+  /// What LLVM calls the processor: "gfx942", "sm_90", "x86-64-v3".
+  std::string chip;
+  /// The instruction set extensions that CPU code may use.
+  std::vector<std::string> cpuFeatures;
   Kind kind = Kind::Cpu;
   /// Threads that run in lockstep; 1 on the CPU.
   int64_t waveSize = 1;

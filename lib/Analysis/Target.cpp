@@ -1,0 +1,151 @@
+// The table of chips.
+
+#include "mlir-fuse/Target.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringMap.h"
+#include "llvm/ADT/StringSwitch.h"
+#include "llvm/TargetParser/Host.h"
+#include "llvm/TargetParser/TargetParser.h"
+
+namespace mlir::fuse {
+namespace {
+
+constexpr int64_t kKiB = 1024;
+
+/// A level of the x86-64 psABI. Code is built for a level and never for one
+/// model, so an executable runs on every processor that has the features.
+struct CpuLevel {
+  llvm::StringLiteral chip;
+  int64_t vectorBytes;
+  /// Features beyond those of the level below, separated by spaces.
+  llvm::StringLiteral addedFeatures;
+};
+
+constexpr CpuLevel kCpuLevels[] = {
+    {"x86-64", 16, "sse2"},
+    {"x86-64-v2", 16, "sse3 ssse3 sse4.1 sse4.2 popcnt"},
+    {"x86-64-v3", 32, "avx avx2 bmi bmi2 f16c fma lzcnt movbe"},
+    {"x86-64-v4", 64, "avx512f avx512bw avx512cd avx512dq avx512vl"},
+};
+
+/// Schedules split work by this figure instead of the real number of cores, so
+/// that a reduction gives the same bits on every machine.
+constexpr int64_t kNominalCpuCores = 16;
+
+struct NvidiaChip {
+  llvm::StringLiteral chip;
+  int64_t multiprocessors;
+  int64_t threadsPerMultiprocessor;
+};
+
+constexpr NvidiaChip kNvidiaChips[] = {
+    {"sm_70", 80, 2048},   {"sm_72", 8, 2048},    {"sm_75", 40, 1024},
+    {"sm_80", 108, 2048},  {"sm_86", 84, 1536},   {"sm_87", 16, 1536},
+    {"sm_88", 12, 1536},   {"sm_89", 128, 1536},  {"sm_90", 132, 2048},
+    {"sm_100", 148, 2048}, {"sm_101", 20, 1536},  {"sm_103", 148, 2048},
+    {"sm_110", 20, 1536},  {"sm_120", 170, 1536}, {"sm_121", 48, 1536},
+};
+
+} // namespace
+
+static llvm::Error unknownTarget(llvm::StringRef name) {
+  return llvm::createStringError(
+      "unknown target '" + name +
+      "': expected cpu, cpu:x86-64 or cpu:x86-64-v2 to v4, an AMD chip from "
+      "gfx900 to gfx1251, or an NVIDIA chip from sm_70 to sm_121");
+}
+
+/// `chip` names a level, or is empty for the highest one that this host has.
+static llvm::Expected<Target> getCpuTarget(llvm::StringRef name,
+                                           llvm::StringRef chip) {
+  static const llvm::StringMap<bool> host = llvm::sys::getHostCPUFeatures();
+  Target target;
+  target.name = name;
+  target.computeUnits = kNominalCpuCores;
+  target.workgroupBytes = 256 * kKiB;
+  for (const CpuLevel &level : kCpuLevels) {
+    auto added = llvm::split(level.addedFeatures, ' ');
+    if (chip.empty() && !llvm::all_of(added, [](llvm::StringRef feature) {
+          return host.lookup(feature);
+        }))
+      break;
+    target.chip = level.chip;
+    target.vectorBytes = level.vectorBytes;
+    for (llvm::StringRef feature : added)
+      target.cpuFeatures.emplace_back(feature);
+    if (chip == level.chip)
+      return target;
+  }
+  if (!chip.empty())
+    return unknownTarget(name);
+  if (target.chip.empty())
+    return llvm::createStringError("the cpu target needs an x86-64 processor");
+  return target;
+}
+
+static int64_t getAmdComputeUnits(llvm::StringRef chip) {
+  return llvm::StringSwitch<int64_t>(chip)
+      .Case("gfx908", 120)
+      .Case("gfx90a", 110)
+      .Case("gfx942", 304)
+      .Cases({"gfx950", "gfx1250", "gfx1251"}, 256)
+      .Case("gfx1030", 80)
+      .Case("gfx1100", 96)
+      .Default(64);
+}
+
+/// Code objects leave xnack and sramecc unspecified and so load under either
+/// setting; the features that HIP appends to a name are checked and dropped.
+static llvm::Expected<Target> getAmdTarget(llvm::StringRef name) {
+  auto [chip, features] = name.split(':');
+  llvm::AMDGPU::GPUKind kind = llvm::AMDGPU::parseArchAMDGCN(chip);
+  if (kind < llvm::AMDGPU::GK_GFX900 || kind > llvm::AMDGPU::GK_AMDGCN_LAST)
+    return unknownTarget(name);
+  if (name.contains(':'))
+    for (llvm::StringRef feature : llvm::split(features, ':'))
+      if (!llvm::is_contained({"sramecc+", "sramecc-", "xnack+", "xnack-"},
+                              feature))
+        return unknownTarget(name);
+
+  bool wave32 =
+      llvm::AMDGPU::getArchAttrAMDGCN(kind) & llvm::AMDGPU::FEATURE_WAVE32;
+  Target target;
+  target.name = target.chip = chip;
+  target.kind = Target::Kind::Amd;
+  target.waveSize = wave32 ? 32 : 64;
+  target.maxThreads = 1024;
+  target.computeUnits = getAmdComputeUnits(chip);
+  target.threadsPerUnit = wave32 ? 1024 : 2048;
+  target.workgroupBytes = 64 * kKiB;
+  return target;
+}
+
+static llvm::Expected<Target> getNvidiaTarget(llvm::StringRef name) {
+  const NvidiaChip *chip = llvm::find_if(
+      kNvidiaChips, [&](const NvidiaChip &c) { return c.chip == name; });
+  if (chip == std::end(kNvidiaChips))
+    return unknownTarget(name);
+  Target target;
+  target.name = target.chip = name;
+  target.kind = Target::Kind::Nvidia;
+  target.waveSize = 32;
+  target.maxThreads = 1024;
+  target.computeUnits = chip->multiprocessors;
+  target.threadsPerUnit = chip->threadsPerMultiprocessor;
+  target.workgroupBytes = 48 * kKiB;
+  return target;
+}
+
+llvm::Expected<Target> Target::get(llvm::StringRef name) {
+  if (name == "cpu")
+    return getCpuTarget(name, "");
+  if (name.starts_with("cpu:x"))
+    return getCpuTarget(name, name.split(':').second);
+  if (name.starts_with("gfx"))
+    return getAmdTarget(name);
+  return getNvidiaTarget(name);
+}
+
+} // namespace mlir::fuse
