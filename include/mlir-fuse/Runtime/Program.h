@@ -1,0 +1,84 @@
+// A function that is ready to be called on a device.
+
+#ifndef MLIR_FUSE_RUNTIME_PROGRAM_H
+#define MLIR_FUSE_RUNTIME_PROGRAM_H
+
+#include "mlir-fuse/Executable/CompileOptions.h"
+#include "mlir-fuse/Executable/Signature.h"
+#include "mlir-fuse/Runtime/Device.h"
+
+#include <array>
+#include <functional>
+
+namespace mlir_fuse {
+namespace detail {
+struct ProgramState;
+} // namespace detail
+
+/// A view of the caller's memory.
+struct Argument {
+  DType dtype = DType::F32;
+  /// A tensor's element [0, ..., 0] on the device, or a scalar on the host.
+  void *data = nullptr;
+  std::span<const int64_t> shape;
+  /// In elements, of any sign. Empty means dense and row-major.
+  std::span<const int64_t> strides;
+  bool scalar = false;
+};
+
+struct Result {
+  std::span<const int64_t> getShape() const { return {shape.data(), rank}; }
+  std::span<const int64_t> getStrides() const { return {strides.data(), rank}; }
+
+  DType dtype = DType::F32;
+  size_t rank = 0;
+  std::array<int64_t, kMaxRank> shape, strides;
+  void *data = nullptr;
+  /// Owns `data`, unless an argument or the caller's allocator does. Results
+  /// that are one value share their memory.
+  Buffer buffer;
+  /// The argument whose memory this is, or -1.
+  int argument = -1;
+};
+
+/// Gives 16-byte aligned device memory for result `index`, whose type and
+/// layout are set, or null if there is none.
+using ResultAllocator =
+    std::function<void *(size_t index, const Result &result, size_t bytes)>;
+
+struct LaunchInfo {
+  std::string kernelId, description;
+  int64_t blocks = 0, threads = 0;
+};
+
+/// A shared handle to a list of guarded executables. It is thread-safe.
+class Program {
+public:
+  /// `bytes` are a .fuse file, of whose options only `entry` counts, or a
+  /// source. A source is compiled, or taken from the cache, whenever a call
+  /// matches no executable so far.
+  static Expected<Program> create(const Device &device, std::string bytes,
+                                  CompileOptions options = {});
+
+  const Signature &getSignature() const;
+
+  /// Checks the arguments, then queues the work on `stream`. `results` has one
+  /// element for each result of the signature.
+  Status run(const Stream &stream, std::span<const Argument> arguments,
+             std::span<Result> results,
+             const ResultAllocator &allocator = nullptr) const;
+
+  /// What `run` would launch. It compiles if `run` would.
+  Expected<std::vector<LaunchInfo>>
+  getLaunches(std::span<const Argument> arguments) const;
+
+  /// What the compiler said under the `explain` option.
+  std::string getExplanation() const;
+
+private:
+  std::shared_ptr<detail::ProgramState> state;
+};
+
+} // namespace mlir_fuse
+
+#endif // MLIR_FUSE_RUNTIME_PROGRAM_H
