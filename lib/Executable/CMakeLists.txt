@@ -1,0 +1,13 @@
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+
+fuse_library(MLIRFuseExecutable
+  CompileOptions.cpp
+  Envelope.cpp
+  Executable.cpp
+  Files.cpp
+  Signature.cpp
+  Verify.cpp)
+target_include_directories(MLIRFuseExecutable SYSTEM PRIVATE
+  ${XXHASH_INCLUDE_DIR})
+target_link_libraries(MLIRFuseExecutable PRIVATE
+  $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
