@@ -1,0 +1,1 @@
+"""What the benchmark and the execution tests share. It needs only the C API."""
