@@ -1,0 +1,5 @@
+fuse_mlir_library(MLIRFuseDialect
+  Dialect.cpp
+  KernelOps.cpp
+  NamedOps.cpp
+  Primitives.cpp)

@@ -1,0 +1,2 @@
+#include "mlir-fuse/Dialect/Dialect.h"
+void mlir::fuse::FuseDialect::addKernelOps() {}
