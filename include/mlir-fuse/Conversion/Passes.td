@@ -1,0 +1,43 @@
+// The passes into the primitives, and the way back out to upstream dialects.
+
+#ifndef MLIR_FUSE_CONVERSION_PASSES_TD
+#define MLIR_FUSE_CONVERSION_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+// Each converts in every block below the op that it runs on, leaves what it
+// does not know as it is, and drops dead values.
+class ImportPass<string name> : Pass<name> {
+  let dependentDialects = ["::mlir::fuse::FuseDialect"];
+}
+
+def FromTosaPass : ImportPass<"fuse-from-tosa"> {
+  let summary = "Turn TOSA ops into named ops and primitives";
+}
+
+def FromLinalgPass : ImportPass<"fuse-from-linalg"> {
+  let summary = "Turn linalg, tensor, arith and math ops into primitives";
+}
+
+def DecomposePass : ImportPass<"fuse-decompose"> {
+  let summary = "Inline streams, and turn named ops into primitives";
+}
+
+def ToLinalgPass : Pass<"fuse-to-linalg"> {
+  let summary = "Turn every fuse op into upstream ops on tensors";
+  let description = [{
+    A trace becomes one `linalg.generic` for each set of reductions that do not
+    depend on each other, and one for each shape that it writes. Size checks
+    become `cf.assert`.
+  }];
+  let dependentDialects = [
+    "::mlir::fuse::FuseDialect", "::mlir::linalg::LinalgDialect",
+    "::mlir::scf::SCFDialect"
+  ];
+  let options = [
+    Option<"signless", "signless", "bool", "false",
+           "Make all signed and unsigned integers signless, in signatures too">
+  ];
+}
+
+#endif // MLIR_FUSE_CONVERSION_PASSES_TD
