@@ -24,6 +24,7 @@ template <typename IO>
 void mapFields(IO &io, CompileOptions &options) {
   io.field("targets", options.targets);
   io.field("entry", options.entry);
+  io.field("all_entries", options.allEntries);
   io.field("fusion", options.fusion);
   io.field("fast_math", options.fastMath);
   io.field("schedule", options.schedule);
@@ -31,6 +32,7 @@ void mapFields(IO &io, CompileOptions &options) {
   io.field("results", options.results);
   io.field("dump_dir", options.dumpDir);
   io.field("explain", options.explain);
+  io.field("stats", options.stats);
   io.field("source_name", options.sourceName);
   io.field("specialize", options.specialize);
 }

@@ -37,6 +37,8 @@ struct CompileOptions {
   std::vector<std::string> targets;
   /// If empty: `main`, or else the only public function.
   std::string entry;
+  /// Also compile the other public functions.
+  bool allEntries = false;
   bool fusion = true;
   bool fastMath = false;
   /// Schedule fields to force on every kernel.
@@ -48,6 +50,8 @@ struct CompileOptions {
   std::string dumpDir;
   /// Say what was fused, what was not, and why.
   bool explain = false;
+  /// Say what each kernel takes from its chip.
+  bool stats = false;
   /// What messages call the source.
   std::string sourceName = "<source>";
   /// For the runtime: compile for the shape class of each call that no earlier
