@@ -40,6 +40,11 @@ Expected<std::string> readFile(const std::string &path);
 Status writeFileAtomically(const std::string &path, std::string_view bytes,
                            unsigned mode = 0666);
 
+/// Whether a file's name is that of such a temporary file.
+inline bool isTemporaryName(std::string_view name) {
+  return name.starts_with(".fuse-") && name.ends_with(".tmp");
+}
+
 } // namespace mlir_fuse
 
 #endif // MLIR_FUSE_LIB_EXECUTABLE_FILES_H

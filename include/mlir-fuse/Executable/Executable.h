@@ -67,9 +67,9 @@ struct Step {
   std::vector<LaunchArgument> arguments;
 };
 
-/// Assertions are tried in order before any step, and the first that fails
-/// decides. A failed check is the caller's error. A failed guard means that
-/// this executable was compiled for other arguments.
+/// All assertions are tried before any step. A failed guard means that this
+/// executable was compiled for other arguments. If all guards hold, a failed
+/// check is the caller's error.
 struct Assertion {
   ExprId condition = 0;
   std::string message;

@@ -74,6 +74,8 @@ public:
 
   /// What the compiler said under the `explain` option.
   std::string getExplanation() const;
+  /// Why the cache on disk was not, or not fully, used; or "".
+  std::string getCacheWarning() const;
 
 private:
   std::shared_ptr<detail::ProgramState> state;

@@ -142,7 +142,7 @@ FuseError *fuseProgramRun(FuseProgram *program, void *stream,
 
 /// What a run would launch, as JSON that the caller gives to free():
 /// {"launches": [{"kernel", "description", "blocks", "threads"}],
-///  "explanation": "..."}.
+///  "explanation": "...", "cache_warning": "..."}.
 FuseError *fuseProgramExplain(FuseProgram *program,
                               const FuseArgument *arguments,
                               size_t argumentCount, char **json);

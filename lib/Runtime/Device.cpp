@@ -1,0 +1,121 @@
+// Finds and opens devices.
+
+#include "Runtime/State.h"
+#include "Runtime/System.h"
+
+namespace mlir_fuse {
+
+using detail::DeviceState;
+
+void DeviceState::addFaultMessages(
+    const std::map<uint32_t, std::string> &messages) {
+  std::lock_guard lock(faultMutex);
+  for (const auto &[code, message] : messages)
+    faultMessages[code] = message;
+}
+
+Error DeviceState::makeFaultError(uint32_t code) {
+  std::lock_guard lock(faultMutex);
+  auto found = faultMessages.find(code);
+  return {ErrorCode::KernelFault,
+          "a kernel failed: " + (found != faultMessages.end()
+                                     ? found->second
+                                     : "code " + std::to_string(code))};
+}
+
+static Expected<std::unique_ptr<Driver>> openDriver(DeviceKind kind,
+                                                    int ordinal) {
+  if (kind == DeviceKind::Cpu)
+    return openCpuDriver();
+  return kind == DeviceKind::Hip ? openHipDriver(ordinal)
+                                 : openCudaDriver(ordinal);
+}
+
+static Expected<Device> openShared(DeviceKind kind, int ordinal) {
+  static std::mutex mutex;
+  static std::map<std::pair<DeviceKind, int>, std::weak_ptr<DeviceState>>
+      opened;
+  std::lock_guard lock(mutex);
+  std::weak_ptr<DeviceState> &known = opened[{kind, ordinal}];
+  Device device{known.lock()};
+  if (!device.state) {
+    FUSE_TRY_VALUE(driver, openDriver(kind, ordinal));
+    known = device.state = std::make_shared<DeviceState>(std::move(driver));
+  }
+  return device;
+}
+
+/// A GPU that is there and does not open is an error, not a reason to run many
+/// times slower on the CPU.
+static Expected<Device> openBest() {
+  for (DeviceKind kind : {DeviceKind::Hip, DeviceKind::Cuda}) {
+    if (kind == DeviceKind::Hip && !mayHaveHipDevice())
+      continue;
+    Expected<Device> device = openShared(kind, 0);
+    if (!device.failed() || device.getError().code != ErrorCode::NoDevice)
+      return device;
+  }
+  return openShared(DeviceKind::Cpu, 0);
+}
+
+Expected<Device> Device::open(std::string_view requested) {
+  std::string name(requested);
+  if (name == "auto")
+    name = getEnvironment("FUSE_DEVICE");
+  if (name.empty() || name == "auto")
+    return openBest();
+  if (name == "cpu")
+    return openShared(DeviceKind::Cpu, 0);
+
+  size_t colon = name.find(':');
+  std::string vendor = name.substr(0, colon);
+  std::optional<int64_t> ordinal =
+      colon == std::string::npos ? 0 : parseCount(name.substr(colon + 1));
+  if ((vendor != "hip" && vendor != "cuda") || !ordinal || *ordinal > INT32_MAX)
+    return Error{ErrorCode::InvalidArgument,
+                 "unknown device '" + name +
+                     "': expected auto, cpu, hip, cuda, hip:N or cuda:N"};
+  Expected<Device> device =
+      openShared(vendor == "hip" ? DeviceKind::Hip : DeviceKind::Cuda,
+                 static_cast<int>(*ordinal));
+  if (!device.failed())
+    return device;
+  const Error &error = device.getError();
+  return Error{error.code,
+               (error.code == ErrorCode::NoDevice ? "no device '"
+                                                  : "cannot open device '") +
+                   name + "': " + error.message};
+}
+
+const DeviceInfo &Device::getInfo() const { return state->driver->info; }
+
+Counters Device::getCounters() const {
+  Counters counters;
+  counters.traces = state->traces.get();
+  counters.launches = state->launches.get();
+  counters.compilations = state->compilations.get();
+  counters.cacheHits = state->cacheHits.get();
+  counters.executablesCompiled = state->executablesCompiled.get();
+  counters.argumentCopies = state->argumentCopies.get();
+  state->pool.addCounters(counters);
+  return counters;
+}
+
+void Device::setMemoryLimit(size_t bytes) const { state->pool.setLimit(bytes); }
+
+Status Device::trim() const {
+  if (state->pool.captures)
+    return Error{ErrorCode::InvalidArgument,
+                 "cannot give memory back while a stream captures"};
+  state->pool.trim();
+  return state->kernels.unloadUnused();
+}
+
+Expected<std::shared_ptr<void>> Device::allocatePinned(size_t bytes) const {
+  FUSE_TRY_VALUE(data,
+                 state->driver->allocatePinned(std::max<size_t>(bytes, 1)));
+  return std::shared_ptr<void>(
+      data, [owner = state](void *data) { owner->driver->freePinned(data); });
+}
+
+} // namespace mlir_fuse

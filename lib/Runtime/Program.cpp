@@ -1,0 +1,297 @@
+// Finds the executable for a call: among those so far, in the cache, or by
+// compiling one more.
+
+#include "Runtime/Arguments.h"
+#include "Runtime/CompilerClient.h"
+#include "Runtime/Evaluate.h"
+#include "Runtime/Layout.h"
+#include "Runtime/Scratch.h"
+#include "Runtime/Variant.h"
+
+namespace mlir_fuse {
+
+/// After this many, a program compiles one executable that takes anything.
+constexpr size_t kMaxSpecializations = 64;
+/// The most executables in the cache for one source and layout.
+constexpr size_t kMaxCachedSpecializations = 256;
+
+using Arguments = std::span<const Argument>;
+using Values = Scratch<int64_t, 512>;
+
+namespace {
+/// For each argument, whether it is strided or misaligned. Guards cannot tell,
+/// since a kernel for dense tensors never sees strides.
+using Layout = std::string;
+constexpr char kPlain = 'p', kStrided = 's';
+
+struct Candidate {
+  std::unique_ptr<Variant> variant;
+  /// None if it takes any.
+  std::optional<Layout> layout;
+};
+} // namespace
+
+static char getLayout(const Argument &argument) {
+  return isPlain(argument) ? kPlain : kStrided;
+}
+
+static Error makeFailure(const Assertion &assertion, Arguments arguments) {
+  return {ErrorCode::InvalidArgument,
+          (assertion.guard ? "the executable is for other arguments: " : "") +
+              assertion.message + "; the arguments are " +
+              formatArguments(arguments)};
+}
+
+/// Why a variant refuses these values, if it does. A check says more than a
+/// guard.
+static Status checkAssertions(const Variant &variant,
+                              std::span<const int64_t> values,
+                              Arguments arguments) {
+  for (bool guard : {false, true})
+    if (const Assertion *failure = variant.findFailure(values, guard))
+      return makeFailure(*failure, arguments);
+  return {};
+}
+
+static void setExample(ArgumentOptions &options, const Argument &argument) {
+  int64_t width = getByteWidth(argument.dtype);
+  if (argument.scalar) {
+    if (!isFloat(argument.dtype))
+      options.example = {{signExtend(getScalarBits(argument), 8 * width)}};
+    return;
+  }
+  options.example.emplace(argument.shape.begin(), argument.shape.end());
+  if (!options.strided)
+    return;
+  options.exampleStrides = getStrides(argument);
+  options.exampleMisalignment = static_cast<int64_t>(
+      reinterpret_cast<uintptr_t>(argument.data) % kDenseAlignment / width);
+}
+
+struct detail::ProgramState {
+  ProgramState(const Device &device, CompileOptions options)
+      : device(device), options(std::move(options)), constants(device) {}
+
+  Status openExecutable(std::string_view bytes) {
+    FUSE_TRY_VALUE(variant, readVariant(bytes));
+    signature = variant->entry.signature;
+    return add({std::move(variant), std::nullopt});
+  }
+
+  Status openSource(std::string text) {
+    // Editors on Windows put a byte order mark first.
+    source = std::move(text.erase(0, text.starts_with("\xEF\xBB\xBF") ? 3 : 0));
+    options.targets = {device.getInfo().target};
+    cache = Cache::get();
+    sourceKey =
+        digest({getCompilerIdentity(), writeCompileOptions(options), source});
+    std::string key = digest({"signature", sourceKey});
+    std::optional<std::string> json = cache->lookup(key);
+    if (!json) {
+      FUSE_TRY_VALUE(output, describeSource(source, options));
+      cache->store(key, json.emplace(std::move(output.bytes)));
+    }
+    FUSE_TRY_VALUE(described, readSignature(*json));
+    signature = std::move(described);
+    if (options.arguments.size() > signature.arguments.size())
+      return Error{ErrorCode::InvalidArgument,
+                   "there are options for more arguments than @" +
+                       signature.name + " takes"};
+    options.arguments.resize(signature.arguments.size());
+    return {};
+  }
+
+  /// Calls `use(variant, values)` with the first variant that takes these
+  /// arguments. Only a miss takes a lock.
+  template <typename Use>
+  Status dispatch(Arguments arguments, Use use) {
+    FUSE_TRY(checkArguments(signature, arguments));
+    for (size_t index = 0;; ++index) {
+      if (index == count.load(std::memory_order_acquire))
+        FUSE_TRY(extend(index, arguments));
+      const auto &[variant, layout] = candidates[index];
+      if (layout && !std::ranges::equal(*layout, arguments, {}, {}, getLayout))
+        continue;
+      Values values(variant->entry.expressions.size());
+      evaluate(variant->entry, arguments, values.get());
+      if (layout && variant->findFailure(values.get(), /*guard=*/true))
+        continue;
+      FUSE_TRY(checkAssertions(*variant, values.get(), arguments));
+      return use(*variant, values.get());
+    }
+  }
+
+  const Device device;
+  Signature signature;
+  std::shared_ptr<Cache> cache;
+  std::mutex mutex;
+  std::string explanation;
+
+private:
+  Expected<std::unique_ptr<Variant>> readVariant(std::string_view bytes) {
+    FUSE_TRY_VALUE(executable, readExecutable(bytes));
+    return Variant::select(device, std::move(executable), options.entry);
+  }
+
+  Status add(Candidate candidate) {
+    FUSE_TRY(candidate.variant->prepare(constants));
+    candidates[count] = std::move(candidate);
+    ++count;
+    return {};
+  }
+
+  /// Makes sure that there is a candidate at `index`.
+  Status extend(size_t index, Arguments arguments) {
+    std::lock_guard lock(mutex);
+    if (index < count)
+      return {};
+    bool specializes = options.specialize && index < kMaxSpecializations;
+    CompileOptions request = options;
+    Layout layout;
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      ArgumentOptions &argument = request.arguments[i];
+      if (options.specialize && !arguments[i].scalar)
+        argument.strided |= !specializes || !isPlain(arguments[i]) ||
+                            signature.arguments[i].strided;
+      if (specializes) {
+        setExample(argument, arguments[i]);
+        layout += getLayout(arguments[i]);
+      }
+    }
+    FUSE_TRY_VALUE(variant,
+                   obtain(request, specializes ? layout : "any", arguments));
+    return add({std::move(variant),
+                specializes ? std::optional(layout) : std::nullopt});
+  }
+
+  /// The cache holds the executables of one source and layout in numbered
+  /// slots, since only their guards know which calls each takes.
+  Expected<std::unique_ptr<Variant>> obtain(const CompileOptions &request,
+                                            const Layout &layout,
+                                            Arguments arguments) {
+    // An explanation or a dump comes only from the compiler.
+    bool mustCompile = options.explain || !options.dumpDir.empty();
+    std::string key;
+    for (size_t slot = 0; slot < kMaxCachedSpecializations; ++slot) {
+      key = digest({"executable", sourceKey, layout, std::to_string(slot)});
+      std::optional<std::string> bytes =
+          mustCompile ? std::nullopt : cache->lookup(key);
+      if (!bytes)
+        break;
+      Expected<std::unique_ptr<Variant>> cached = readVariant(*bytes);
+      if (cached.failed() || !fitsSignature(**cached))
+        break;
+      Values values((*cached)->entry.expressions.size());
+      evaluate((*cached)->entry, arguments, values.get());
+      if (!(*cached)->findFailure(values.get(), /*guard=*/true)) {
+        device.state->cacheHits.add(std::ssize((*cached)->kernels));
+        return cached;
+      }
+    }
+    FUSE_TRY_VALUE(bytes, compile(request));
+    FUSE_TRY_VALUE(variant, readVariant(bytes));
+    if (!fitsSignature(*variant))
+      return Error{ErrorCode::CompileFailed,
+                   "the compiler changed the signature of @" + signature.name};
+    // What refuses the very call that it was made for is not worth keeping.
+    Values values(variant->entry.expressions.size());
+    evaluate(variant->entry, arguments, values.get());
+    FUSE_TRY(checkAssertions(*variant, values.get(), arguments));
+    if (!mustCompile)
+      cache->store(key, bytes);
+    return std::move(variant);
+  }
+
+  Expected<std::string> compile(const CompileOptions &request) {
+    Cache *kernels = request.dumpDir.empty() ? cache.get() : nullptr;
+    FUSE_TRY_VALUE(output, compileSource(source, request, kernels));
+    device.state->executablesCompiled.add(1);
+    device.state->compilations.add(output.kernelsCompiled);
+    device.state->cacheHits.add(output.cacheHits);
+    explanation += output.explanation;
+    return std::move(output.bytes);
+  }
+
+  /// Calls are checked against `signature` alone, so a variant must agree with
+  /// it in all that indexes an argument or a result.
+  bool fitsSignature(const Variant &variant) const {
+    const Signature &other = variant.entry.signature;
+    return other.results.size() == signature.results.size() &&
+           std::ranges::equal(other.arguments, signature.arguments,
+                              [](const Parameter &a, const Parameter &b) {
+                                return a.scalar == b.scalar &&
+                                       a.type.shape.size() ==
+                                           b.type.shape.size();
+                              });
+  }
+
+  CompileOptions options;
+  std::string source, sourceKey;
+  ConstantTable constants;
+  /// The first `count` never change.
+  std::array<Candidate, kMaxSpecializations + 1> candidates;
+  std::atomic<size_t> count{0};
+};
+
+Expected<Program> Program::create(const Device &device, std::string bytes,
+                                  CompileOptions options) {
+  Program program;
+  program.state =
+      std::make_shared<detail::ProgramState>(device, std::move(options));
+  FUSE_TRY(isExecutable(bytes) ? program.state->openExecutable(bytes)
+                               : program.state->openSource(std::move(bytes)));
+  return program;
+}
+
+const Signature &Program::getSignature() const { return state->signature; }
+
+Status Program::run(const Stream &stream, Arguments arguments,
+                    std::span<Result> results,
+                    const ResultAllocator &allocator) const {
+  if (stream.state->device != state->device)
+    return Error{ErrorCode::InvalidArgument,
+                 "the stream is of another device than the program"};
+  if (results.size() != state->signature.results.size())
+    return Error{ErrorCode::InvalidArgument,
+                 "@" + state->signature.name + " has " +
+                     std::to_string(state->signature.results.size()) +
+                     " result(s), got room for " +
+                     std::to_string(results.size())};
+  stream.state->keepIfCapturing(state);
+  return state->dispatch(
+      arguments, [&](const Variant &variant, std::span<const int64_t> values) {
+        return invoke(variant, values, stream, arguments, results, allocator);
+      });
+}
+
+Expected<std::vector<LaunchInfo>>
+Program::getLaunches(Arguments arguments) const {
+  std::vector<LaunchInfo> launches;
+  auto list = [&](const Variant &variant, std::span<const int64_t> values) {
+    auto add = [&](uint32_t index, int64_t blocks) {
+      const Kernel &kernel = variant.kernels[index];
+      launches.push_back(
+          {kernel.id, kernel.description, blocks, kernel.threads});
+    };
+    if (variant.entry.wholeProgram)
+      add(*variant.entry.wholeProgram, 1);
+    for (const Step &step : variant.entry.steps)
+      if (step.kind == Step::Kind::Launch && values[step.blocks] > 0 &&
+          (!step.condition || values[*step.condition]))
+        add(step.kernel, values[step.blocks]);
+    return Status();
+  };
+  FUSE_TRY(state->dispatch(arguments, list));
+  return launches;
+}
+
+std::string Program::getExplanation() const {
+  std::lock_guard lock(state->mutex);
+  return state->explanation;
+}
+
+std::string Program::getCacheWarning() const {
+  return state->cache ? state->cache->getWarning() : "";
+}
+
+} // namespace mlir_fuse

@@ -1,0 +1,85 @@
+// What the handles of Device.h point to.
+
+#ifndef MLIR_FUSE_LIB_RUNTIME_STATE_H
+#define MLIR_FUSE_LIB_RUNTIME_STATE_H
+
+#include "Runtime/KernelTable.h"
+#include "Runtime/Pool.h"
+
+namespace mlir_fuse::detail {
+
+class Counter {
+public:
+  void add(int64_t amount) {
+    value.fetch_add(amount, std::memory_order_relaxed);
+  }
+  int64_t get() const { return value.load(std::memory_order_relaxed); }
+
+private:
+  std::atomic<int64_t> value{0};
+};
+
+struct DeviceState {
+  explicit DeviceState(std::unique_ptr<Driver> opened)
+      : driver(std::move(opened)), pool(*driver), kernels(*driver) {}
+
+  bool isCpu() const { return driver->info.kind == DeviceKind::Cpu; }
+
+  void addFaultMessages(const std::map<uint32_t, std::string> &messages);
+  Error makeFaultError(uint32_t code);
+
+  const std::unique_ptr<Driver> driver;
+  Pool pool;
+  KernelTable kernels;
+  Counter traces, launches, compilations, cacheHits, executablesCompiled,
+      argumentCopies;
+
+private:
+  std::mutex faultMutex;
+  std::map<uint32_t, std::string> faultMessages;
+};
+
+struct StreamState {
+  StreamState(Device device, Handle native, bool owned)
+      : device(std::move(device)), driver(*this->device.state->driver),
+        native(native), owned(owned) {}
+  ~StreamState();
+
+  /// On the CPU no work is ever pending, so all streams share their lists.
+  FreeLists &getFreeLists() {
+    return device.state->isCpu() ? device.state->pool.getIdleLists()
+                                 : freeLists;
+  }
+
+  /// Where kernels store a fault's code. It is pinned host memory, so reading
+  /// it takes no copy, and is made on first use, since that is slow.
+  Expected<uint32_t *> getFaultWord();
+  /// Reports and clears the code that finished work stored.
+  Status takeFault();
+
+  /// Gives `resource` to the graph that is being captured, if there is one.
+  template <typename T>
+  void keepIfCapturing(const T &resource) {
+    if (!capturing.load(std::memory_order_relaxed))
+      return;
+    std::lock_guard lock(mutex);
+    captured.push_back(std::make_shared<T>(resource));
+  }
+
+  const Device device;
+  Driver &driver;
+  const Handle native;
+  const bool owned;
+
+  std::mutex mutex;
+  std::atomic<bool> capturing{false};
+  std::vector<std::shared_ptr<void>> captured;
+
+private:
+  FreeLists freeLists;
+  std::atomic<uint32_t *> faultWord{nullptr};
+};
+
+} // namespace mlir_fuse::detail
+
+#endif // MLIR_FUSE_LIB_RUNTIME_STATE_H

@@ -1,0 +1,126 @@
+// Picks the part of an executable that a device runs, and loads it there.
+
+#include "Runtime/Variant.h"
+#include "Executable/Envelope.h"
+#include "Runtime/HostCpu.h"
+#include "Runtime/System.h"
+
+#include <algorithm>
+
+namespace mlir_fuse {
+
+ConstantTable::~ConstantTable() {
+  // Any stream may still be reading them.
+  if (!buffers.empty())
+    (void)device.state->driver->synchronizeDevice();
+}
+
+Expected<void *> ConstantTable::upload(std::string_view bytes) {
+  std::string key = digest({bytes});
+  if (auto found = buffers.find(key); found != buffers.end())
+    return found->second.getData();
+  if (!stream) {
+    FUSE_TRY_VALUE(created, Stream::create(device));
+    stream = created;
+  }
+  FUSE_TRY_VALUE(buffer, stream->allocate(bytes.size()));
+  FUSE_TRY(stream->copy(buffer.getData(), bytes.data(), bytes.size(),
+                        CopyKind::ToDevice));
+  return (buffers[key] = buffer).getData();
+}
+
+/// How well code for `target` suits a device; none if it does not run there.
+static std::optional<int64_t> rateTarget(std::string_view target,
+                                         std::string_view device) {
+  if (target == device)
+    return INT64_MAX;
+  // The driver compiles PTX for any later chip. "sm_90a" is for sm_90 alone.
+  if (!target.starts_with("sm_") || !device.starts_with("sm_"))
+    return std::nullopt;
+  if (target == std::string(device) + "a")
+    return INT64_MAX;
+  std::optional<int64_t> version = parseCount(target.substr(3));
+  return version <= parseCount(device.substr(3)) ? version : std::nullopt;
+}
+
+template <typename Range, typename GetName>
+static std::string joinNames(const Range &range, GetName getName) {
+  std::string text;
+  for (const auto &element : range)
+    text += (text.empty() ? "" : ", ") + std::invoke(getName, element);
+  return text;
+}
+
+static Expected<TargetProgram *> selectTarget(Executable &executable,
+                                              const DeviceInfo &device) {
+  auto rate = [&](const TargetProgram &program) {
+    return rateTarget(program.target, device.target);
+  };
+  TargetProgram &best = *std::ranges::max_element(executable.targets, {}, rate);
+  if (!rate(best))
+    return Error{ErrorCode::InvalidArgument,
+                 "the executable has code for " +
+                     joinNames(executable.targets, &TargetProgram::target) +
+                     ", and device " + device.id + " needs " + device.target};
+  if (device.kind == DeviceKind::Cpu)
+    for (const std::string &feature : best.features)
+      if (hostCpuLacks(feature))
+        return Error{ErrorCode::InvalidArgument,
+                     "the executable was compiled for a CPU with " + feature +
+                         ", which this one lacks"};
+  return &best;
+}
+
+static Expected<Entry *> selectEntry(TargetProgram &program,
+                                     const std::string &name) {
+  if (name.empty() && program.entries.size() == 1)
+    return &program.entries.front();
+  auto getName = [](const Entry &entry) { return entry.signature.name; };
+  std::string wanted = name.empty() ? "main" : name;
+  auto found = std::ranges::find(program.entries, wanted, getName);
+  if (found == program.entries.end())
+    return Error{ErrorCode::InvalidArgument,
+                 "the executable has no entry '" + wanted + "'; it has " +
+                     joinNames(program.entries, getName)};
+  return &*found;
+}
+
+Expected<std::unique_ptr<Variant>> Variant::select(const Device &device,
+                                                   Executable executable,
+                                                   const std::string &name) {
+  FUSE_TRY_VALUE(program, selectTarget(executable, device.getInfo()));
+  FUSE_TRY_VALUE(entry, selectEntry(*program, name));
+  auto variant = std::make_unique<Variant>();
+  variant->device = device.state.get();
+  variant->entry = std::move(*entry);
+  variant->kernels = std::move(program->kernels);
+  variant->constantData = std::move(executable.constants);
+  variant->slots = std::make_unique<Slot[]>(variant->kernels.size());
+  return variant;
+}
+
+Status Variant::prepare(ConstantTable &table) {
+  for (const std::string &bytes : constantData) {
+    FUSE_TRY_VALUE(data, table.upload(bytes));
+    constants.push_back({data, bytes.size()});
+  }
+  constantData.clear();
+  returnedAs.resize(entry.allocationCount);
+  for (size_t i = entry.results.size(); i-- > 0;)
+    if (BufferRef buffer = entry.results[i].buffer;
+        buffer.kind == BufferRef::Kind::Allocation)
+      returnedAs[buffer.index] = i;
+  device->addFaultMessages(entry.faults);
+  return {};
+}
+
+Expected<Handle> Variant::load(uint32_t kernel) const {
+  std::lock_guard lock(mutex);
+  FUSE_TRY_VALUE(
+      loaded, device->kernels.get(kernels[kernel], device->pool.captures == 0));
+  slots[kernel].owner = loaded;
+  slots[kernel].function = loaded->getFunction();
+  return loaded->getFunction();
+}
+
+} // namespace mlir_fuse

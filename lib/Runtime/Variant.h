@@ -1,0 +1,86 @@
+// One entry of one executable, on one device.
+
+#ifndef MLIR_FUSE_LIB_RUNTIME_VARIANT_H
+#define MLIR_FUSE_LIB_RUNTIME_VARIANT_H
+
+#include "Runtime/State.h"
+#include "mlir-fuse/Runtime/Program.h"
+
+namespace mlir_fuse {
+
+/// The constants of a program's variants on the device, each there once.
+class ConstantTable {
+public:
+  explicit ConstantTable(Device device) : device(std::move(device)) {}
+  ~ConstantTable();
+
+  /// Any stream may use it at once.
+  Expected<void *> upload(std::string_view bytes);
+
+private:
+  Device device;
+  std::optional<Stream> stream;
+  std::map<std::string, Buffer> buffers;
+};
+
+class Variant {
+public:
+  struct Constant {
+    void *data;
+    size_t bytes;
+  };
+
+  /// Takes the entry called `name` from the target that suits the device. If
+  /// `name` is empty: `main`, or else the only entry.
+  static Expected<std::unique_ptr<Variant>>
+  select(const Device &device, Executable executable, const std::string &name);
+
+  /// Must come before the first call.
+  Status prepare(ConstantTable &table);
+
+  /// The first guard, or the first check, that these values fail; or null.
+  const Assertion *findFailure(std::span<const int64_t> values,
+                               bool guard) const {
+    for (const Assertion &assertion : entry.assertions)
+      if (!values[assertion.condition] && assertion.guard == guard)
+        return &assertion;
+    return nullptr;
+  }
+
+  /// Loads a kernel when it is first launched: an executable may have many that
+  /// a process never needs, and a driver takes long over each.
+  Expected<Handle> getFunction(uint32_t kernel) const {
+    if (Handle function =
+            slots[kernel].function.load(std::memory_order_acquire))
+      return function;
+    return load(kernel);
+  }
+
+  Entry entry;
+  std::vector<Kernel> kernels;
+  std::vector<Constant> constants;
+  /// For each allocation, the first result that it is.
+  std::vector<std::optional<size_t>> returnedAs;
+
+private:
+  struct Slot {
+    std::atomic<Handle> function{nullptr};
+    std::shared_ptr<LoadedKernel> owner;
+  };
+
+  Expected<Handle> load(uint32_t kernel) const;
+
+  detail::DeviceState *device = nullptr;
+  std::vector<std::string> constantData;
+  std::unique_ptr<Slot[]> slots;
+  mutable std::mutex mutex;
+};
+
+/// Runs the steps of a variant whose assertions hold for `values`.
+Status invoke(const Variant &variant, std::span<const int64_t> values,
+              const Stream &stream, std::span<const Argument> arguments,
+              std::span<Result> results, const ResultAllocator &allocator);
+
+} // namespace mlir_fuse
+
+#endif // MLIR_FUSE_LIB_RUNTIME_VARIANT_H
