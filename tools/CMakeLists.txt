@@ -1,1 +1,2 @@
 add_subdirectory(fuse-schedule)
+add_subdirectory(fuse-run)

@@ -1,6 +1,6 @@
 // The C interface.
 
-#include "Executable/Json.h"
+#include "Runtime/LaunchJson.h"
 #include "Runtime/Scratch.h"
 #include "mlir-fuse/Runtime/Program.h"
 #include "mlir-fuse/c/Runtime.h"
@@ -234,14 +234,8 @@ FuseError *fuseProgramExplain(FuseProgram *program,
     std::vector<Argument> arguments(argumentCount);
     FUSE_TRY(convertArguments(cArguments, arguments));
     FUSE_TRY_VALUE(launches, program->program.getLaunches(arguments));
-    nlohmann::json list = nlohmann::json::array();
-    for (const LaunchInfo &launch : launches)
-      list.push_back({{"kernel", launch.kernelId},
-                      {"description", launch.description},
-                      {"blocks", launch.blocks},
-                      {"threads", launch.threads}});
     *json =
-        strdup(dumpJson({{"launches", list},
+        strdup(dumpJson({{"launches", toJson(launches)},
                          {"explanation", program->program.getExplanation()},
                          {"cache_warning", program->program.getCacheWarning()}})
                    .c_str());

@@ -40,6 +40,21 @@ struct CpuModule {
   std::list<CpuFunction> functions;
 };
 
+/// A long copy, as a kernel: one core cannot fill a machine's memory channels.
+struct Copy {
+  static void run(const void *arguments, int64_t beginBlock, int64_t endBlock) {
+    const auto &[to, from, bytes] = *static_cast<const Copy *>(arguments);
+    size_t begin = beginBlock * kBlockBytes;
+    size_t end = std::min(bytes, endBlock * kBlockBytes);
+    std::memcpy(to + begin, from + begin, end - begin);
+  }
+
+  static constexpr size_t kBlockBytes = 1 << 20;
+  char *to;
+  const char *from;
+  size_t bytes;
+};
+
 /// A path to an open file that no earlier call returned. The loader takes an
 /// equal path for the same library, and descriptors are reused.
 std::string makeUniquePath(const FileDescriptor &file) {
@@ -80,7 +95,12 @@ public:
   void freePinned(void *data) override { free(data); }
   Status copy(void *to, const void *from, size_t bytes, CopyKind,
               Handle) override {
-    std::memmove(to, from, bytes);
+    Copy job{static_cast<char *>(to), static_cast<const char *>(from), bytes};
+    auto blocks = static_cast<int64_t>(bytes / Copy::kBlockBytes);
+    if (blocks > 1)
+      runInParallel(Copy::run, &job, 0, blocks + 1);
+    else
+      std::memcpy(to, from, bytes);
     return {};
   }
 

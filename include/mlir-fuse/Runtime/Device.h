@@ -136,7 +136,9 @@ public:
   void *getNative() const;
 
   Expected<Buffer> allocate(size_t bytes) const;
-  /// Returns once the host memory involved may be used again.
+  /// Returns once the host memory involved may be used again. The two ranges
+  /// must not overlap. A copy to the host reports a fault as `synchronize`
+  /// does.
   Status copy(void *to, const void *from, size_t bytes, CopyKind kind) const;
   /// Only queues the copy. Host memory should be pinned.
   Status copyAsync(void *to, const void *from, size_t bytes,

@@ -1,0 +1,116 @@
+// Makes, fetches and prints tensors in host memory.
+
+#include "Runner/HostTensor.h"
+#include "Runtime/Evaluate.h"
+#include "Runtime/Layout.h"
+
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <random>
+#include <sstream>
+
+#include <unistd.h>
+
+namespace mlir_fuse {
+
+constexpr size_t kElementsShown = 6;
+
+/// f16 has the bits of an f32 that is this much smaller, less 13 zeros.
+constexpr float kF16Scale = 0x1p112f;
+
+static uint64_t makeRandomBits(DType dtype, uint64_t random) {
+  float fraction = static_cast<float>(random >> 40) * 0x1p-24f;
+  switch (dtype) {
+  case DType::F64:
+    return std::bit_cast<uint64_t>(static_cast<double>(random >> 11) * 0x1p-53);
+  case DType::F32:
+    return std::bit_cast<uint32_t>(fraction);
+  case DType::BF16:
+    return std::bit_cast<uint32_t>(fraction) >> 16;
+  case DType::F16:
+    return std::bit_cast<uint32_t>(fraction / kF16Scale) >> 13;
+  case DType::I1:
+    return random >> 63;
+  default:
+    return random >> 61;
+  }
+}
+
+Expected<HostTensor> makeRandomTensor(DType dtype, std::vector<int64_t> shape,
+                                      uint64_t seed) {
+  int64_t width = getByteWidth(dtype);
+  std::optional<size_t> bytes = getDenseBytes(shape, width);
+  // Filling more would get the process killed, with no message.
+  size_t memory = sysconf(_SC_PHYS_PAGES) * getpagesize();
+  if (!bytes || *bytes > memory / 2)
+    return Error{ErrorCode::OutOfMemory,
+                 "out of memory: the host cannot hold " +
+                     formatType(dtype, shape)};
+  HostTensor tensor{dtype, std::move(shape), std::string(*bytes, 0)};
+  std::mt19937_64 generator(seed);
+  for (size_t offset = 0; offset < *bytes; offset += width) {
+    uint64_t bits = makeRandomBits(dtype, generator());
+    std::memcpy(&tensor.bytes[offset], &bits, width);
+  }
+  return tensor;
+}
+
+Expected<HostTensor> download(const Stream &stream, const Result &result) {
+  Extents shape = result.getShape(), strides = result.getStrides();
+  int64_t width = getByteWidth(result.dtype);
+  Footprint footprint = getFootprint(shape, strides);
+  std::string bytes(footprint.count * width, 0);
+  FUSE_TRY(stream.copy(
+      bytes.data(), static_cast<char *>(result.data) + footprint.first * width,
+      bytes.size(), CopyKind::ToHost));
+  if (!isRowMajor(shape, strides)) {
+    std::string dense(*getDenseBytes(shape, width), 0);
+    copyStrided(dense.data(), getDenseStrides(shape),
+                bytes.data() - footprint.first * width, strides, shape, width);
+    bytes = std::move(dense);
+  }
+  return HostTensor{
+      result.dtype, {shape.begin(), shape.end()}, std::move(bytes)};
+}
+
+static float decodeF16(uint32_t bits) {
+  uint32_t magnitude = (bits & 0x7fff) << 13;
+  float value = (bits & 0x7c00) == 0x7c00
+                    ? std::bit_cast<float>(magnitude | 0x7f800000)
+                    : std::bit_cast<float>(magnitude) * kF16Scale;
+  return bits & 0x8000 ? -value : value;
+}
+
+static void printElement(std::ostream &out, DType dtype, uint64_t bits) {
+  auto low = static_cast<uint32_t>(bits);
+  if (dtype == DType::F64)
+    out << std::bit_cast<double>(bits);
+  else if (dtype == DType::F32 || dtype == DType::BF16)
+    out << std::bit_cast<float>(dtype == DType::F32 ? low : low << 16);
+  else if (dtype == DType::F16)
+    out << decodeF16(low);
+  else if (dtype == DType::I1)
+    out << (bits ? "true" : "false");
+  else if (dtype >= DType::U8)
+    out << bits;
+  else
+    out << signExtend(bits, 8 * getByteWidth(dtype));
+}
+
+std::string summarize(const HostTensor &tensor) {
+  std::ostringstream out;
+  out << formatType(tensor.dtype, tensor.shape);
+  size_t width = getByteWidth(tensor.dtype),
+         count = tensor.bytes.size() / width;
+  for (size_t i = 0; i < std::min(count, kElementsShown); ++i) {
+    uint64_t bits = 0;
+    std::memcpy(&bits, &tensor.bytes[i * width], width);
+    printElement(out << (i ? ", " : " = "), tensor.dtype, bits);
+  }
+  if (count > kElementsShown)
+    out << ", ...";
+  return out.str();
+}
+
+} // namespace mlir_fuse
