@@ -16,3 +16,4 @@ function(fuse_unit_test name)
   add_test(NAME ${name} COMMAND ${name})
 endfunction()
 
+add_subdirectory(Unit/Tiling)

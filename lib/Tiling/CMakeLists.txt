@@ -6,6 +6,7 @@ fuse_library(MLIRFuseTiling
   Group.cpp
   JobGraph.cpp
   Json.cpp
+  LowerBound.cpp
   Problem.cpp
   Reference.cpp
   Search.cpp

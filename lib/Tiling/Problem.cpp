@@ -1,4 +1,4 @@
-// The structure of a problem: its graph, its well-formedness, its lower bound.
+// The structure of a problem: its graph and its well-formedness.
 
 #include "Tiling/Graph.h"
 #include "Tiling/Support.h"
@@ -139,18 +139,6 @@ Status verify(const Problem &problem) {
   }
   FUSE_TRY(sortOps(problem));
   return {};
-}
-
-double getLowerBound(const Problem &problem) {
-  double compute = 0, moved = 0;
-  for (const Op &op : problem.ops)
-    compute += problem.getTileTime(op) * problem.tensors[op.output].getSize();
-  Graph graph(problem);
-  for (size_t tensor = 0; tensor < problem.tensors.size(); ++tensor)
-    if (graph.isInput(tensor) || graph.isOutput(tensor))
-      moved += problem.tensors[tensor].getSize();
-  return std::max(compute / problem.machine.native.getSize(),
-                  moved / problem.machine.bandwidth);
 }
 
 } // namespace mlir_fuse::tiling

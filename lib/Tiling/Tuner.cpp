@@ -90,8 +90,8 @@ bool RangeTuner::tryWalks(Granularity granularity, Effort effort) {
 void RangeTuner::tryAllOrders(Granularity granularity) {
   tryWalks(granularity, Effort::Thorough);
   Shape grid = group.getGrid(granularity);
-  if (!estimate.orderMatters ||
-      double(grid.height) * grid.width > kMaxPermutedTiles)
+  // Even without reuse, the order decides which step loads a pinned tensor.
+  if (double(grid.height) * grid.width > kMaxPermutedTiles)
     return;
   std::vector<int64_t> order(grid.getSize());
   std::iota(order.begin(), order.end(), 0);

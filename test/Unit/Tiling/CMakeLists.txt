@@ -1,0 +1,1 @@
+fuse_unit_test(TilingTest EvaluatorTest.cpp SearchTest.cpp LINK MLIRFuseTiling)
