@@ -1,0 +1,132 @@
+// Strings the passes together, and registers them.
+
+#include "mlir-fuse/Compiler/Pipelines.h"
+
+#include "CodeGen/CodeGen.h"
+#include "Compiler/Binaries.h"
+#include "Compiler/Stages.h"
+#include "mlir-fuse/Conversion/Passes.h"
+#include "mlir-fuse/Dialect/Dialect.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Pass/PassRegistry.h"
+
+namespace mlir::fuse {
+
+Operation *findForeignOp(func::FuncOp function) {
+  for (Operation &op : function.getOps()) {
+    if (isa_and_nonnull<FuseDialect>(op.getDialect()) ||
+        op.hasTrait<OpTrait::ConstantLike>() ||
+        isa<func::ReturnOp, tensor::DimOp, tensor::CastOp, tensor::EmptyOp>(op))
+      continue;
+    if (op.getNumRegions() || op.getNumSuccessors() ||
+        isa<CallOpInterface>(op) ||
+        llvm::any_of(op.getOperandTypes(), llvm::IsaPred<ShapedType>) ||
+        llvm::any_of(op.getResultTypes(), llvm::IsaPred<ShapedType>))
+      return &op;
+  }
+  return nullptr;
+}
+
+namespace {
+
+struct RejectForeignOpsPass final
+    : PassWrapper<RejectForeignOpsPass, OperationPass<ModuleOp>> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(RejectForeignOpsPass)
+
+  StringRef getArgument() const override { return "fuse-reject-foreign-ops"; }
+  StringRef getDescription() const override {
+    return "Fail on an op that fusion has left outside every trace";
+  }
+
+  void runOnOperation() override {
+    for (auto function : getOperation().getOps<func::FuncOp>()) {
+      if (Operation *op = findForeignOp(function)) {
+        op->emitError() << "cannot make a kernel of '" << op->getName()
+                        << "'; lower such a program with "
+                           "--fuse-fusion-pipeline and --fuse-to-linalg";
+        return signalPassFailure();
+      }
+    }
+    markAllAnalysesPreserved();
+  }
+};
+
+struct GenerateCodePass final
+    : PassWrapper<GenerateCodePass, OperationPass<ModuleOp>> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(GenerateCodePass)
+
+  explicit GenerateCodePass(bool fast = false) { fastMath = fast; }
+  GenerateCodePass(const GenerateCodePass &other) : PassWrapper(other) {}
+
+  StringRef getArgument() const override { return "fuse-generate-code"; }
+  StringRef getDescription() const override {
+    return "Compile each gpu.module for the chip that fuse.target names";
+  }
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    for (Target::Kind kind :
+         {Target::Kind::Cpu, Target::Kind::Amd, Target::Kind::Nvidia})
+      insertCodeGenDialects(registry, kind);
+  }
+
+  void runOnOperation() override {
+    BinaryReport report;
+    if (failed(generateBinaries(getOperation(), {fastMath}, report)))
+      signalPassFailure();
+  }
+
+  Option<bool> fastMath{
+      *this, "fast-math",
+      llvm::cl::desc("Allow contraction and approximate math")};
+};
+
+struct GpuPipelineFlags : PassPipelineOptions<GpuPipelineFlags> {
+  Option<std::string> target{
+      *this, "target", llvm::cl::desc("The chip: gfx942, sm_90, cpu, ..."),
+      llvm::cl::init(GpuPipelineOptions().target)};
+  Option<bool> fusion{*this, "fusion", llvm::cl::desc("Fuse primitives"),
+                      llvm::cl::init(true)};
+  Option<bool> fastMath{
+      *this, "fast-math",
+      llvm::cl::desc("Allow contraction and approximate math")};
+  Option<std::string> schedule{
+      *this, "schedule",
+      llvm::cl::desc("Schedule fields to force on every kernel")};
+  Option<bool> explain{*this, "explain",
+                       llvm::cl::desc("Emit remarks on every decision")};
+};
+
+} // namespace
+
+void buildTraceStage(OpPassManager &pm, const GpuPipelineOptions &options) {
+  buildFusionPipeline(pm,
+                      {.fusion = options.fusion, .explain = options.explain});
+}
+
+void buildLaunchStage(OpPassManager &pm, const GpuPipelineOptions &options) {
+  pm.addPass(std::make_unique<RejectForeignOpsPass>());
+  buildKernelPipeline(pm, {.target = options.target,
+                           .schedule = options.schedule,
+                           .explain = options.explain});
+}
+
+void buildGpuPipeline(OpPassManager &pm, const GpuPipelineOptions &options) {
+  buildTraceStage(pm, options);
+  buildLaunchStage(pm, options);
+  pm.addPass(std::make_unique<GenerateCodePass>(options.fastMath));
+}
+
+void registerFusePasses() {
+  registerFuseTransformsPasses();
+  registerConversionPasses();
+  PassRegistration<RejectForeignOpsPass>();
+  PassRegistration<GenerateCodePass>();
+  PassPipelineRegistration<GpuPipelineFlags>(
+      "fuse-gpu-pipeline", "Take any input to gpu.binary ops and host code",
+      [](OpPassManager &pm, const GpuPipelineFlags &flags) {
+        buildGpuPipeline(pm, {flags.target, flags.fusion, flags.fastMath,
+                              flags.schedule, flags.explain});
+      });
+}
+
+} // namespace mlir::fuse
