@@ -17,3 +17,4 @@ function(fuse_unit_test name)
 endfunction()
 
 add_subdirectory(Unit/Tiling)
+add_subdirectory(Simulator)
