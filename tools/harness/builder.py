@@ -6,13 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from harness.dtypes import DTYPES, FLOATS
-from harness.ops import LAYER_NORM_EPSILON, Array, Axes, Operators, Ops, as_tuple
+from harness.ops import NORM_EPSILON, Array, Axes, Operators, Ops, as_tuple
 
 # None is a dynamic extent.
 Shape = tuple[int | None, ...]
 
-PREDICATES = ("eq", "ne", "lt", "le", "gt", "ge")
-PREDICATES_OF_ONE = ("isnan", "isinf", "isfinite", "signbit")
+PREDICATES = (
+    *("eq", "ne", "lt", "le", "gt", "ge"),
+    *("isnan", "isinf", "isfinite", "signbit"),
+)
+REDUCED_TYPES = {"argmin": "i64", "argmax": "i64", "any": "i1", "all": "i1"}
 
 
 @dataclass(frozen=True)
@@ -133,8 +136,7 @@ class Builder(Ops):
             x if isinstance(x, Value) else self._constant(x, dtype) for x in operands
         ]
         shape = _broadcast([x.shape for x in values])
-        is_predicate = name in PREDICATES + PREDICATES_OF_ONE
-        return self._op(name, values, "", shape, "i1" if is_predicate else dtype)
+        return self._op(name, values, "", shape, "i1" if name in PREDICATES else dtype)
 
     def cast(self, x: Value, dtype: str) -> Value:
         return x if x.dtype == dtype else self._op("cast", [x], "", x.shape, dtype)
@@ -142,15 +144,19 @@ class Builder(Ops):
     def bitcast(self, x: Value, dtype: str) -> Value:
         return self._op("bitcast", [x], "", x.shape, dtype)
 
-    def reduce(self, name: str, x: Value, axes: Axes, keep: bool) -> Value:
+    def reduce(
+        self, name: str, x: Value, axes: Axes, keep: bool, more: str = ""
+    ) -> Value:
         shape = tuple(
             1 if axis in axes else n
             for axis, n in enumerate(x.shape)
             if keep or axis not in axes
         )
-        clauses = f"axes [{_join(axes)}]{' keepdims' * keep}"
-        dtype = "i64" if name.startswith("arg") else None
-        return self._op(name, [x], clauses, shape, dtype)
+        clauses = f"axes [{_join(axes)}]{' keepdims' * keep}{more}"
+        return self._op(name, [x], clauses, shape, REDUCED_TYPES.get(name))
+
+    def sample_std(self, x: Value, axes: Axes) -> Value:
+        return self.reduce("std", x, axes, False, " correction 1.0")
 
     def var(self, x: Value, axes: Axes, keep: bool = False) -> Value:
         return self.reduce("var", x, axes, keep)
@@ -161,9 +167,18 @@ class Builder(Ops):
     def softmax(self, x: Value, axis: int) -> Value:
         return self._same_type_op("softmax", x, f"axis {axis}")
 
+    def log_softmax(self, x: Value, axis: int) -> Value:
+        return self._same_type_op("log_softmax", x, f"axis {axis}")
+
+    def _norm(self, name: str, x: Value, *affine: Value) -> Value:
+        clauses = f"axes [{len(x.shape) - 1}] eps {NORM_EPSILON:.1e}"
+        return self._op(name, [x, *affine], clauses, x.shape)
+
     def layer_norm(self, x: Value, weight: Value, bias: Value) -> Value:
-        clauses = f"axes [{len(x.shape) - 1}] eps {LAYER_NORM_EPSILON:.1e}"
-        return self._op("layer_norm", [x, weight, bias], clauses, x.shape)
+        return self._norm("layer_norm", x, weight, bias)
+
+    def rms_norm(self, x: Value, weight: Value) -> Value:
+        return self._norm("rms_norm", x, weight)
 
     def transpose(self, x: Value, axes: Axes) -> Value:
         shape = tuple(x.shape[axis] for axis in axes)

@@ -8,7 +8,7 @@ Array = Any
 Axes = tuple[int, ...]
 
 REDUCTIONS = ("sum", "prod", "mean", "min", "max", "any", "all", "argmin", "argmax")
-LAYER_NORM_EPSILON = 1e-5
+NORM_EPSILON = 1e-5
 
 
 class Ops:
@@ -86,7 +86,7 @@ class Ops:
     def layer_norm(self, x: Array, weight: Array, bias: Array) -> Array:
         """Over the last axis."""
         wide, last = self.widen(x), (len(x.shape) - 1,)
-        scale = self.rsqrt(self.var(wide, last, keep=True) + LAYER_NORM_EPSILON)
+        scale = self.rsqrt(self.var(wide, last, keep=True) + NORM_EPSILON)
         normal = (wide - self.mean(wide, last, keep=True)) * scale
         return self.cast(normal * self.widen(weight) + self.widen(bias), self.dtype(x))
 

@@ -6,7 +6,7 @@ import torch
 from torch.nn import functional
 
 from harness.dtypes import DTYPES, FLOATS, name_of
-from harness.ops import LAYER_NORM_EPSILON, Array, Axes, Ops
+from harness.ops import NORM_EPSILON, Array, Axes, Ops
 
 TORCH_DTYPES = {name: getattr(torch, dtype.name) for name, dtype in DTYPES.items()}
 _NAMES = {dtype: name for name, dtype in TORCH_DTYPES.items()}
@@ -49,7 +49,7 @@ class TorchOps(Ops):
         return variance, mean
 
     def layer_norm(self, x: Array, weight: Array, bias: Array) -> Array:
-        return functional.layer_norm(x, x.shape[-1:], weight, bias, LAYER_NORM_EPSILON)
+        return functional.layer_norm(x, x.shape[-1:], weight, bias, NORM_EPSILON)
 
 
 class Float64Ops(TorchOps):

@@ -1,0 +1,50 @@
+"""A quick run of the differential tester, and proof that it can find a fault."""
+
+import numpy as np
+import pytest
+
+from checking.cases import Step
+from checking.generator import generate
+from checking.reference import evaluate
+from checking.shrink import shrink
+from checking.trial import find_failure
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_fused_unfused_and_reference_agree(machine, seed):
+    failure = find_failure(machine, generate(seed, 2**12))
+    assert not failure, failure.details
+
+
+class Miscompiling:
+    """A machine that takes a minimum where it should take a maximum."""
+
+    def __init__(self, machine):
+        self.machine = machine
+
+    def run(self, source, *arguments, **options):
+        source = source.replace("fuse.max ", "fuse.min ")
+        return self.machine.run(source, *arguments, **options)
+
+
+@pytest.mark.devices("real")
+def test_a_planted_fault_is_found_and_shrunk(machine):
+    def attempt(case):
+        return find_failure(Miscompiling(machine), case)
+
+    cases = (generate(seed, 2**8) for seed in range(100))
+    case = next(c for c in cases if "fuse.max " in c.source() and attempt(c))
+    small, _ = shrink(case, attempt(case), attempt)
+    assert [node.method for node in small.nodes if isinstance(node, Step)] == ["max"]
+
+
+@pytest.mark.parametrize(("name", "ulps"), [("add", 0), ("sqrt", 0), ("exp", 4)])
+def test_the_reference_allows_no_more_than_it_should(name, ulps):
+    x = np.linspace(0.1, 5, 1000, dtype=np.float32)
+    operands = [x, x[::-1]] if name == "add" else [x]
+    (bounds,) = evaluate(lambda xp, *xs: xp.elementwise(name, *xs), operands)
+    nearest = np.float32(getattr(np, name)(*np.float64(operands)))
+    assert not bounds.violations(nearest).any()
+    for direction in (-1, 1):
+        off = (nearest.view(np.int32) + direction * (ulps + 1)).view(np.float32)
+        assert bounds.violations(off).all()

@@ -1,0 +1,1 @@
+"""Running programs on each device, and judging what they give."""
