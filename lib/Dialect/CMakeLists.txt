@@ -1,5 +1,7 @@
 fuse_mlir_library(MLIRFuseDialect
+  AnyNamedOp.cpp
   Dialect.cpp
   KernelOps.cpp
   NamedOps.cpp
-  Primitives.cpp)
+  Primitives.cpp
+  Schedule.cpp)

@@ -12,7 +12,7 @@ class ImportPass<string name> : Pass<name> {
 }
 
 def FromTosaPass : ImportPass<"fuse-from-tosa"> {
-  let summary = "Turn TOSA ops into named ops and primitives";
+  let summary = "Turn TOSA ops into primitives";
 }
 
 def FromLinalgPass : ImportPass<"fuse-from-linalg"> {

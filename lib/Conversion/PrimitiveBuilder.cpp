@@ -1,0 +1,402 @@
+// Builds primitives, and keeps one value for each dynamic extent.
+
+#include "Conversion/PrimitiveBuilder.h"
+
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "mlir/IR/Matchers.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+namespace mlir::fuse {
+
+bool isPrimitiveTensor(Type type) {
+  auto tensor = dyn_cast<RankedTensorType>(type);
+  return tensor && !tensor.getEncoding() &&
+         isElementType(tensor.getElementType());
+}
+
+SmallVector<int64_t> otherAxes(int64_t rank, ArrayRef<int64_t> axes) {
+  SmallVector<int64_t> others;
+  for (int64_t axis = 0; axis < rank; ++axis)
+    if (!llvm::is_contained(axes, axis))
+      others.push_back(axis);
+  return others;
+}
+
+Value skipViews(Value tensor) {
+  while (isa_and_present<ViewOp, ReshapeOp>(tensor.getDefiningOp()))
+    tensor = tensor.getDefiningOp()->getOperand(0);
+  return tensor;
+}
+
+TypedAttr getSplatConstant(Value tensor) {
+  Value source = skipViews(tensor);
+  if (isa_and_present<FullOp, tensor::SplatOp>(source.getDefiningOp())) {
+    TypedAttr value;
+    matchPattern(source.getDefiningOp()->getOperand(0), m_Constant(&value));
+    return value;
+  }
+  SplatElementsAttr splat;
+  if (!matchPattern(source, m_Constant(&splat)))
+    return {};
+  if (isa<IntegerType>(splat.getElementType()))
+    return IntegerAttr::get(getBodyType(splat.getType()),
+                            splat.getSplatValue<APInt>());
+  return dyn_cast<TypedAttr>(splat.getSplatValue<Attribute>());
+}
+
+std::optional<int64_t> getMeasuredAxis(tensor::DimOp op) {
+  auto type = dyn_cast<RankedTensorType>(op.getSource().getType());
+  std::optional<int64_t> axis = op.getConstantIndex();
+  if (!type || !axis || *axis < 0 || *axis >= type.getRank())
+    return std::nullopt;
+  return axis;
+}
+
+AffineExpr IndexMap::operator()(OpFoldResult term) {
+  if (std::optional<int64_t> constant = getConstantIntValue(term))
+    return getAffineConstantExpr(*constant, term.getContext());
+  auto value = cast<Value>(term);
+  size_t position = llvm::find(symbols, value) - symbols.begin();
+  if (position == symbols.size())
+    symbols.push_back(value);
+  return getAffineSymbolExpr(position, value.getContext());
+}
+
+//===- Extents ------------------------------------------------------------===//
+
+/// The axis of an operand that has the same extent, or a null value.
+static std::pair<Value, int64_t> inheritedFrom(Value tensor, int64_t axis) {
+  Operation *op = tensor.getDefiningOp();
+  if (isa_and_present<MapOp>(op))
+    return {op->getOperand(0), axis};
+  if (isa_and_present<GatherOp, UpdateSliceOp>(op))
+    return {op->getOperand(1), axis};
+  if (auto reduce = dyn_cast_if_present<ReduceOp>(op)) {
+    Value input = reduce.getInputs().front();
+    return {input, otherAxes(rankOf(input), reduce.getAxes())[axis]};
+  }
+  if (auto concat = dyn_cast_if_present<ConcatOp>(op);
+      concat && static_cast<int64_t>(concat.getAxis()) != axis)
+    return {op->getOperand(0), axis};
+  return {};
+}
+
+/// The operands that give the dynamic extents of `tensor`, if its op has such.
+static ValueRange sizeOperands(Value tensor) {
+  if (!tensor.getDefiningOp())
+    return {};
+  return llvm::TypeSwitch<Operation *, ValueRange>(tensor.getDefiningOp())
+      .Case<ViewOp, ReshapeOp, FullOp, IotaOp>(
+          [](auto op) { return op.getSizes(); })
+      .Case<tensor::EmptyOp, tensor::SplatOp>(
+          [](auto op) { return op.getDynamicSizes(); })
+      .Default([](Operation *) { return ValueRange(); });
+}
+
+OpFoldResult PrimitiveBuilder::measure(Value tensor, int64_t axis) {
+  if (ValueRange sizes = sizeOperands(tensor); !sizes.empty())
+    return getAsOpFoldResult(sizes[typeOf(tensor).getDynamicDimIndex(axis)]);
+  InsertionGuard guard(*this);
+  setInsertionPointAfterValue(tensor);
+  auto concat = tensor.getDefiningOp<ConcatOp>();
+  if (!concat)
+    return make<tensor::DimOp>(tensor, axis);
+  OpFoldResult total = getIndexAttr(0);
+  for (Value input : concat.getInputs())
+    total = compute<arith::AddIOp>(total, extentOf(input, axis));
+  return total;
+}
+
+OpFoldResult PrimitiveBuilder::extentOf(Value tensor, int64_t axis) {
+  std::pair<Value, int64_t> at(tensor, axis);
+  OpFoldResult extent;
+  while (!extent) {
+    if (!typeOf(at.first).isDynamicDim(at.second))
+      return getIndexAttr(typeOf(at.first).getDimSize(at.second));
+    if ((extent = extents.lookup(at)))
+      break;
+    if (auto next = inheritedFrom(at.first, at.second); next.first)
+      at = next;
+    else
+      extent = measure(at.first, at.second);
+  }
+  extents[at] = extent;
+  extents[{tensor, axis}] = extent;
+  return extent;
+}
+
+OpFoldResult PrimitiveBuilder::extentOf(tensor::DimOp op, int64_t axis) {
+  Value tensor = op.getSource();
+  Operation *source = tensor.getDefiningOp();
+  if (op->getBlock() == tensor.getParentBlock() &&
+      !(source && isPrimitive(source)) && sizeOperands(tensor).empty())
+    extents.try_emplace({tensor, axis}, op.getResult());
+  return extentOf(tensor, axis);
+}
+
+Shape PrimitiveBuilder::shapeOf(Value tensor) {
+  Shape shape;
+  for (int64_t axis = 0; axis < rankOf(tensor); ++axis)
+    shape.push_back(extentOf(tensor, axis));
+  return shape;
+}
+
+OpFoldResult PrimitiveBuilder::countOf(ArrayRef<OpFoldResult> shape,
+                                       ArrayRef<int64_t> axes) {
+  OpFoldResult count = getIndexAttr(1);
+  for (int64_t axis : axes)
+    count = compute<arith::MulIOp>(count, shape[axis]);
+  return count;
+}
+
+/// Whether `extent` is `part`, or was broadcast with it a few steps ago. The
+/// bound keeps a long chain of broadcasts from taking quadratic time.
+static bool absorbs(OpFoldResult extent, OpFoldResult part, int depth = 4) {
+  if (isOneInteger(part) || isEqualConstantIntOrValue(extent, part))
+    return true;
+  auto value = dyn_cast<Value>(extent);
+  auto op = value ? value.getDefiningOp<BroadcastSizeOp>() : nullptr;
+  return op && depth > 0 &&
+         (absorbs(op.getLhs(), part, depth - 1) ||
+          absorbs(op.getRhs(), part, depth - 1));
+}
+
+OpFoldResult PrimitiveBuilder::broadcastExtents(OpFoldResult lhs,
+                                                OpFoldResult rhs) {
+  if (absorbs(lhs, rhs))
+    return lhs;
+  if (absorbs(rhs, lhs))
+    return rhs;
+  Value first = valueOf(lhs), second = valueOf(rhs);
+  if (Value swapped = broadcasts.lookup({getBlock(), second, first}))
+    return swapped;
+  Value &extent = broadcasts[{getBlock(), first, second}];
+  if (!extent)
+    extent = make<BroadcastSizeOp>(getIndexType(), first, second);
+  return extent;
+}
+
+Value PrimitiveBuilder::valueOf(OpFoldResult extent) {
+  return getValueOrCreateConstantIndexOp(*this, getLoc(), extent);
+}
+
+//===- Views --------------------------------------------------------------===//
+
+Value PrimitiveBuilder::view(Value source, const IndexMap &map,
+                             ArrayRef<OpFoldResult> shape) {
+  auto affine = AffineMap::get(shape.size(), map.symbols.size(), map.results,
+                               getContext());
+  if (affine.isIdentity() &&
+      isEqualConstantIntOrValueArray(shapeOf(source), shape))
+    return source;
+  SmallVector<Value> symbols;
+  for (auto [position, symbol] : llvm::enumerate(map.symbols))
+    if (affine.isFunctionOfSymbol(position))
+      symbols.push_back(convert(symbol, getIndexType()));
+  return make<ViewOp>(source, compressUnusedSymbols(affine), symbols, shape);
+}
+
+Value PrimitiveBuilder::spread(Value source, ArrayRef<int64_t> axes,
+                               ArrayRef<OpFoldResult> shape) {
+  IndexMap map;
+  Shape own(shape);
+  for (auto [from, to] : llvm::enumerate(axes)) {
+    map.results.push_back(getAffineDimExpr(to));
+    own[to] = extentOf(source, from);
+  }
+  return view(source, map, own);
+}
+
+Value PrimitiveBuilder::transpose(Value source, ArrayRef<int64_t> axes) {
+  return spread(source, invertPermutationVector(axes), Shape(axes.size()));
+}
+
+Value PrimitiveBuilder::slice(Value source, ArrayRef<OpFoldResult> offsets,
+                              ArrayRef<OpFoldResult> sizes,
+                              ArrayRef<OpFoldResult> steps) {
+  IndexMap map;
+  for (auto [axis, offset, step] : llvm::enumerate(offsets, steps)) {
+    AffineExpr start = map(offset);
+    map.results.push_back(getAffineDimExpr(axis) * map(step) + start);
+  }
+  return view(source, map, sizes);
+}
+
+Value PrimitiveBuilder::reshape(Value source, ArrayRef<OpFoldResult> shape) {
+  Shape from = shapeOf(source);
+  // Where only unit axes come and go, a view says more than a reshape does.
+  IndexMap map;
+  size_t axis = 0;
+  auto skipUnits = [&] {
+    while (axis < shape.size() && isOneInteger(shape[axis]))
+      ++axis;
+  };
+  for (OpFoldResult extent : from) {
+    if (axis < shape.size() && isEqualConstantIntOrValue(extent, shape[axis])) {
+      map.results.push_back(getAffineDimExpr(axis++));
+    } else if (isOneInteger(extent)) {
+      map.results.push_back(getAffineConstantExpr(0));
+    } else {
+      skipUnits();
+      if (axis == shape.size() ||
+          !isEqualConstantIntOrValue(extent, shape[axis]))
+        return make<ReshapeOp>(source, shape);
+      map.results.push_back(getAffineDimExpr(axis++));
+    }
+  }
+  skipUnits();
+  return axis == shape.size() ? view(source, map, shape)
+                              : make<ReshapeOp>(source, shape);
+}
+
+Value PrimitiveBuilder::conform(Value value, RankedTensorType type) {
+  if (value.getType() == type)
+    return value;
+  SmallVector<Value> sizes;
+  bool refines = false;
+  for (int64_t axis = 0; axis < type.getRank(); ++axis) {
+    OpFoldResult extent = extentOf(value, axis);
+    if (type.isDynamicDim(axis))
+      sizes.push_back(valueOf(extent));
+    else
+      refines |= !isConstantIntValue(extent, type.getDimSize(axis));
+  }
+  // A view would cut a longer tensor short, where a reshape reports it.
+  if (refines)
+    return make<ReshapeOp>(type, value, sizes);
+  return make<ViewOp>(type, value, getMultiDimIdentityMap(type.getRank()),
+                      ValueRange(), sizes);
+}
+
+//===- Other primitives ---------------------------------------------------===//
+
+Value PrimitiveBuilder::full(Value scalar, Type element,
+                             ArrayRef<OpFoldResult> shape) {
+  return make<FullOp>(scalar, element, shape);
+}
+
+Value PrimitiveBuilder::findUniformElement(Value tensor) {
+  // Dynamic extents have yet to be checked by whatever uses the tensor.
+  TypedAttr splat = getSplatConstant(tensor);
+  return splat && typeOf(tensor).hasStaticShape() ? constant(splat) : Value();
+}
+
+Value PrimitiveBuilder::zeros(Type element, ArrayRef<OpFoldResult> shape) {
+  return full(constant(element, 0), element, shape);
+}
+
+Value PrimitiveBuilder::positions(ArrayRef<OpFoldResult> shape,
+                                  ArrayRef<int64_t> axes) {
+  std::optional<int64_t> count = getConstantIntValue(countOf(shape, axes));
+  Type element = getIntegerType(count && llvm::isInt<32>(*count) ? 32 : 64);
+  if (axes.empty())
+    return zeros(element, shape);
+  Value rank = make<IotaOp>(axes.front(), element, shape);
+  for (int64_t axis : axes.drop_front()) {
+    Value extent = convert(valueOf(shape[axis]), element);
+    rank = map({rank, make<IotaOp>(axis, element, shape)}, element,
+               [&](ScalarBuilder &s, ValueRange x) {
+                 return s.add(s.mul(x[0], extent), x[1]);
+               });
+  }
+  return rank;
+}
+
+Value PrimitiveBuilder::update(Value base, Value update,
+                               ArrayRef<OpFoldResult> offsets,
+                               ArrayRef<int64_t> steps) {
+  SmallVector<int64_t> ones(offsets.size(), 1);
+  return make<UpdateSliceOp>(
+      base.getType(), update, base,
+      getValueOrCreateConstantIndexOp(*this, getLoc(), offsets),
+      steps.empty() ? ArrayRef(ones) : steps);
+}
+
+Shape PrimitiveBuilder::paddedShape(Value source, ArrayRef<OpFoldResult> low,
+                                    ArrayRef<OpFoldResult> high) {
+  Shape shape = shapeOf(source);
+  for (auto [extent, before, after] : llvm::zip_equal(shape, low, high))
+    extent =
+        compute<arith::AddIOp>(extent, compute<arith::AddIOp>(before, after));
+  return shape;
+}
+
+Value PrimitiveBuilder::pad(Value source, Value scalar,
+                            ArrayRef<OpFoldResult> low,
+                            ArrayRef<OpFoldResult> high) {
+  if (llvm::all_of(low, isZeroInteger) && llvm::all_of(high, isZeroInteger))
+    return source;
+  Shape shape = paddedShape(source, low, high);
+  return update(full(scalar, elementOf(source), shape), source, low);
+}
+
+Value PrimitiveBuilder::gather(Value table, IndexMap map, ValueRange indices) {
+  Shape points = shapeOf(indices.front()), shape;
+  for (auto [axis, result] : llvm::enumerate(map.results)) {
+    if (result) {
+      result = result.shiftDims(points.size(), indices.size());
+    } else {
+      result = getAffineDimExpr(shape.size());
+      shape.push_back(extentOf(table, axis));
+    }
+  }
+  shape.append(points);
+  return make<GatherOp>(view(table, map, shape), indices);
+}
+
+Value PrimitiveBuilder::map(ValueRange inputs, Type element,
+                            ScalarFunction body) {
+  auto fill = [&](OpBuilder &builder, Location loc, ValueRange arguments) {
+    ScalarBuilder scalars(loc, builder);
+    return SmallVector<Value>{body(scalars, arguments)};
+  };
+  return MapOp::create(*this, inputs, TypeRange(element), BodyBuilder(fill))
+      .getResult(0);
+}
+
+Value PrimitiveBuilder::convertElements(Value tensor, Type element) {
+  if (elementOf(tensor) == element)
+    return tensor;
+  return map(tensor, element, [&](ScalarBuilder &s, ValueRange x) {
+    return s.convert(x[0], elementOf(tensor), element);
+  });
+}
+
+TypedAttr PrimitiveBuilder::identityOf(Combiner combiner, Type element) {
+  Type type = getBodyType(element);
+  if (combiner == Combiner::xori)
+    return getZeroAttr(type);
+  return arith::getIdentityValueAttr(combiner, type, *this, getLoc());
+}
+
+Value PrimitiveBuilder::reduce(Combiner combiner, Value input,
+                               ArrayRef<int64_t> axes, Value init) {
+  if (axes.empty() && !init)
+    return input;
+  Type element = elementOf(input);
+  TypedAttr identity = identityOf(combiner, element);
+  TypedAttr start = init ? getSplatConstant(init) : identity;
+  // Only -0.0 leaves every sum as it is, and only NaN every maxnumf. What
+  // front ends start from instead may count any number of times too.
+  if (combiner == Combiner::addf && start != identity)
+    identity = getFloatAttr(element, -0.0);
+  if ((combiner == Combiner::maxnumf &&
+       start == identityOf(Combiner::maximumf, element)) ||
+      (combiner == Combiner::minnumf &&
+       start == identityOf(Combiner::minimumf, element)))
+    identity = start;
+
+  auto combine = [&](OpBuilder &builder, Location loc, ValueRange x) {
+    return SmallVector<Value>{
+        arith::getReductionOp(combiner, builder, loc, x[0], x[1])};
+  };
+  SmallVector<Value> inits;
+  if (start != identity)
+    inits.push_back(convertElements(init, element));
+  return ReduceOp::create(*this, ValueRange(input), ValueRange(inits), axes,
+                          ArrayRef<Attribute>(identity), BodyBuilder(combine))
+      .getResult(0);
+}
+
+} // namespace mlir::fuse
