@@ -18,3 +18,4 @@ endfunction()
 
 add_subdirectory(Unit/Tiling)
 add_subdirectory(Simulator)
+add_subdirectory(Unit/Runtime)

@@ -51,24 +51,33 @@ static std::string joinNames(const Range &range, GetName getName) {
   return text;
 }
 
+/// Of equally good targets, the first whose CPU features are all here.
 static Expected<TargetProgram *> selectTarget(Executable &executable,
                                               const DeviceInfo &device) {
-  auto rate = [&](const TargetProgram &program) {
-    return rateTarget(program.target, device.target);
-  };
-  TargetProgram &best = *std::ranges::max_element(executable.targets, {}, rate);
-  if (!rate(best))
-    return Error{ErrorCode::InvalidArgument,
-                 "the executable has code for " +
-                     joinNames(executable.targets, &TargetProgram::target) +
-                     ", and device " + device.id + " needs " + device.target};
-  if (device.kind == DeviceKind::Cpu)
-    for (const std::string &feature : best.features)
-      if (hostCpuLacks(feature))
-        return Error{ErrorCode::InvalidArgument,
-                     "the executable was compiled for a CPU with " + feature +
+  TargetProgram *best = nullptr;
+  std::optional<int64_t> bestRating;
+  std::string lacking;
+  for (TargetProgram &program : executable.targets) {
+    std::optional<int64_t> rating = rateTarget(program.target, device.target);
+    if (rating <= bestRating)
+      continue;
+    auto feature = std::ranges::find_if(program.features, hostCpuLacks);
+    if (device.kind == DeviceKind::Cpu && feature != program.features.end()) {
+      lacking = *feature;
+      continue;
+    }
+    best = &program;
+    bestRating = rating;
+  }
+  if (best)
+    return best;
+  return Error{ErrorCode::InvalidArgument,
+               lacking.empty()
+                   ? "the executable has code for " +
+                         joinNames(executable.targets, &TargetProgram::target) +
+                         ", and device " + device.id + " needs " + device.target
+                   : "the executable was compiled for a CPU with " + lacking +
                          ", which this one lacks"};
-  return &best;
 }
 
 static Expected<Entry *> selectEntry(TargetProgram &program,

@@ -1,4 +1,2 @@
 add_executable(fuse-run fuse-run.cpp)
-target_link_libraries(fuse-run PRIVATE MLIRFuseRunner)
-target_compile_definitions(fuse-run PRIVATE
-  MLIR_FUSE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(fuse-run PRIVATE MLIRFuseCommandLine MLIRFuseRunner)
