@@ -82,6 +82,12 @@ void addConversions() {
   table.add("v_cvt_pk_u16_u32", [](u32 a, u32 b) {
     return pack(saturate<u16>(a), saturate<u16>(b));
   });
+  table.add("v_cvt_pk_i16_f32", [](f32 a, f32 b) {
+    return pack(toInteger<i16>(a), toInteger<i16>(b));
+  });
+  table.add("v_cvt_pk_u16_f32", [](f32 a, f32 b) {
+    return pack(toInteger<u16>(a), toInteger<u16>(b));
+  });
   table.add("v_sat_pk_u8_i16", [](u32 x) -> u16 {
     return saturate<u8>(i16(x)) | saturate<u8>(i16(x >> 16)) << 8;
   });
