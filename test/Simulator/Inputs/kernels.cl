@@ -157,6 +157,33 @@ KERNEL(dot_products) {
   out[i + 1] = in[i + 5] + u.x + u.y + u.z + u.w;
 }
 
+/// gfx12 computes these on the scalar unit, given values that it has made.
+KERNEL(uniform_halves) {
+  uint bits = in[GROUP_ID];
+  half a = (half)(bits % 999) * 0.37h, b = as_half2(bits & 0x3fff3fff).y;
+  global half *to = (global half *)out + GLOBAL_ID * 8;
+  *to++ = a + b;
+  *to++ = __builtin_floorf16(a) - __builtin_ceilf16(b);
+  *to++ = __builtin_fmaf16(a, b, __builtin_truncf16(a));
+  *to++ = __builtin_fminf16(a, b) * __builtin_fmaxf16(b, 0.1h);
+  *to++ = a * b < 1 ? a : b;
+  *to++ = (float)b * 3;
+}
+
+#define EXPONENTS(type, suffix, to)                                            \
+  do {                                                                         \
+    type x = ((global const type *)in)[GLOBAL_ID];                             \
+    int exponent = 0;                                                          \
+    x = __builtin_isfinite(x) ? __builtin_frexp##suffix(x, &exponent) : 3;     \
+    *(global type *)(to) = __builtin_ldexp##suffix(x, exponent / 2 - 9);       \
+  } while (0)
+
+KERNEL(exponents) {
+  EXPONENTS(half, f16, out + GLOBAL_ID * 4);
+  EXPONENTS(float, f, out + GLOBAL_ID * 4 + 1);
+  EXPONENTS(double, , out + GLOBAL_ID * 4 + 2);
+}
+
 // The device side of each of these is a builtin, and the host side says what it
 // is documented to do.
 #ifdef __AMDGCN__
