@@ -85,11 +85,10 @@ static Status checkGranularity(const Group &group, Granularity granularity) {
 }
 
 static Status checkOrder(std::vector<int64_t> order, Shape grid) {
-  size_t count = order.size();
+  int64_t count = order.size();
   sortUnique(order);
-  if (order.size() != count || count % grid.width != 0 ||
-      int64_t(count) / grid.width != grid.height || order.front() != 0 ||
-      order.back() != int64_t(count) - 1)
+  if (count != grid.getSize() || std::ssize(order) != count ||
+      order.front() != 0 || order.back() != count - 1)
     return breaks(10, "the traversal order is not a permutation of the ", grid,
                   " tiles");
   return {};

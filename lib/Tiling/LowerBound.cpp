@@ -25,8 +25,9 @@ static std::vector<bool> findFeeders(const Problem &problem,
                                      const Graph &graph) {
   std::vector<bool> canFeed(problem.tensors.size());
   std::vector<int> order = *sortOps(problem);
-  for (auto index = order.rbegin(); index != order.rend(); ++index) {
-    const Op &op = problem.ops[*index];
+  std::reverse(order.begin(), order.end());
+  for (int index : order) {
+    const Op &op = problem.ops[index];
     for (int input : op.inputs)
       if (op.isMatMul() ? !isDeepMatMul(problem, op) ||
                               !isPointwise(problem, graph.producers[input])

@@ -6,7 +6,8 @@
 namespace mlir_fuse::tiling {
 
 // A step holds at most nine slices of a tensor, so with these limits a working
-// set stays below 2^63.
+// set stays below 2^63, and so does the number of tiles in a grid.
+constexpr int64_t kMaxTensorLength = int64_t(1) << 31;
 constexpr int64_t kMaxTensorSize = int64_t(1) << 40;
 constexpr size_t kMaxTensors = size_t(1) << 19;
 // The search enumerates tile sizes up to the native one.
@@ -88,9 +89,10 @@ static Status verifyTensors(const std::vector<Shape> &tensors) {
     if (shape.height < 1 || shape.width < 1)
       return makeError("tensor ", index, ": expected positive sizes, got ",
                        shape);
-    if (shape.height > kMaxTensorSize / shape.width)
+    if (std::max(shape.height, shape.width) > kMaxTensorLength ||
+        shape.getSize() > kMaxTensorSize)
       return makeError("tensor ", index, ": the size ", shape,
-                       " overflows the limit of 2^40 elements");
+                       " overflows the limits of 2^31 a side and 2^40 in all");
   }
   return {};
 }

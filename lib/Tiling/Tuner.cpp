@@ -15,7 +15,7 @@ constexpr int64_t kMaxPermutedTiles = 6;
 // With up to this many granularities, either effort tries them all.
 constexpr int64_t kMaxExhausted = 32;
 // A walk other than the ascending one is written out tile by tile.
-constexpr int64_t kMaxListedTiles = 1 << 20;
+constexpr int64_t kMaxListedTiles = 1 << 14;
 constexpr size_t kMaxCacheBytes = size_t(192) << 20;
 
 namespace {
@@ -46,7 +46,7 @@ private:
   }
   bool hasChoiceOfOrder(Shape grid) const {
     return estimate.orderMatters && grid.height > 1 && grid.width > 1 &&
-           double(grid.height) * grid.width <= kMaxListedTiles;
+           grid.getSize() <= kMaxListedTiles;
   }
   void tryDepths(Shape tile, Sizes depths, Effort effort);
   bool tryWalks(Granularity granularity, Effort effort);
@@ -91,7 +91,7 @@ void RangeTuner::tryAllOrders(Granularity granularity) {
   tryWalks(granularity, Effort::Thorough);
   Shape grid = group.getGrid(granularity);
   // Even without reuse, the order decides which step loads a pinned tensor.
-  if (double(grid.height) * grid.width > kMaxPermutedTiles)
+  if (grid.getSize() > kMaxPermutedTiles)
     return;
   std::vector<int64_t> order(grid.getSize());
   std::iota(order.begin(), order.end(), 0);

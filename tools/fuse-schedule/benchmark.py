@@ -106,12 +106,11 @@ def run_benchmarks(args: argparse.Namespace, scratch: Path) -> bool:
             problem = scratch / f"{name}.problem.json"
             problem.write_text(json.dumps(renumbered))
         solution = scratch / f"{name}.solution.json"
-        limit = f"--seconds={target['seconds']}"
-        wall, cpu = solve(
-            [args.tool, problem, solution, f"--seed={args.seed}"]
-            + [f"--threads={args.threads}"]
-            + [f"--steps={args.steps}" if args.steps else limit]
-        )
+        limit = ["--steps", args.steps]
+        if not args.steps:
+            limit = ["--seconds", str(target["seconds"])]
+        options = [*limit, "--seed", args.seed, "--threads", args.threads]
+        wall, cpu = solve([args.tool, problem, solution, *options])
         latency = score(args.tool, problem, solution)
         if latency is None:
             sys.exit(f"{name}: the schedule is invalid")
