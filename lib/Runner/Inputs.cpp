@@ -4,6 +4,7 @@
 #include "Executable/Files.h"
 #include "Runner/Npy.h"
 #include "Runtime/System.h"
+#include "Runtime/Wording.h"
 
 #include <algorithm>
 
@@ -17,8 +18,8 @@ readInputs(const Signature &signature, std::span<const std::string> paths) {
   if (paths.size() != signature.arguments.size())
     return Error{ErrorCode::InvalidArgument,
                  "@" + signature.name + " takes " +
-                     std::to_string(signature.arguments.size()) +
-                     " input(s), got " + std::to_string(paths.size())};
+                     countOf(signature.arguments.size(), "input") + ", got " +
+                     std::to_string(paths.size())};
   std::vector<HostTensor> inputs;
   for (const std::string &path : paths) {
     FUSE_TRY_VALUE(bytes, readFile(path));

@@ -7,6 +7,7 @@
 #include "Runner/Inputs.h"
 #include "Runner/Npy.h"
 #include "Runtime/LaunchJson.h"
+#include "Runtime/Wording.h"
 #include "mlir-fuse/Executable/Executable.h"
 
 #include <iomanip>
@@ -16,10 +17,6 @@ namespace mlir_fuse {
 
 /// Without --explain, only so many launches are listed.
 constexpr size_t kLaunchesShown = 8;
-
-static std::string countOf(int64_t count, const char *one, const char *many) {
-  return std::to_string(count) + " " + (count == 1 ? one : many);
-}
 
 static Expected<Program> openProgram(const Device &device,
                                      const RunRequest &request) {
@@ -54,11 +51,10 @@ public:
   Expected<RunSummary> run() {
     if (!request.outputs.empty() &&
         request.outputs.size() != signature.results.size())
-      return Error{
-          ErrorCode::InvalidArgument,
-          "@" + signature.name + " has " +
-              countOf(std::ssize(signature.results), "result", "results") +
-              ", got " + std::to_string(request.outputs.size()) + " --output"};
+      return Error{ErrorCode::InvalidArgument,
+                   "@" + signature.name + " has " +
+                       countOf(signature.results.size(), "result") + ", got " +
+                       std::to_string(request.outputs.size()) + " --output"};
     FUSE_TRY(prepareArguments());
     FUSE_TRY(callOnce());
     FUSE_TRY(describeCall());
@@ -126,12 +122,12 @@ private:
 
     text << program.getExplanation() << "device: " << device.id << " ("
          << (device.kind == DeviceKind::Cpu
-                 ? countOf(device.computeUnits, "thread", "threads")
+                 ? countOf(device.computeUnits, "thread")
                  : device.target)
          << ", " << device.name << ")\n@" << signature.name << ": "
-         << countOf(counters.traces, "trace", "traces") << " in "
-         << countOf(counters.launches, "launch", "launches") << "; "
-         << countOf(counters.compilations, "kernel", "kernels") << " compiled, "
+         << countOf(counters.traces, "trace") << " in "
+         << countOf(counters.launches, "launch") << "; "
+         << countOf(counters.compilations, "kernel") << " compiled, "
          << counters.cacheHits << " from the cache\n";
     size_t shown = request.options.explain
                        ? launches.size()

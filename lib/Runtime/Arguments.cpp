@@ -2,6 +2,7 @@
 
 #include "Runtime/Arguments.h"
 #include "Runtime/Layout.h"
+#include "Runtime/Wording.h"
 
 #include <algorithm>
 
@@ -61,8 +62,8 @@ Status checkArguments(const Signature &signature,
   if (arguments.size() != signature.arguments.size())
     return Error{ErrorCode::InvalidArgument,
                  "@" + signature.name + " takes " +
-                     std::to_string(signature.arguments.size()) +
-                     " argument(s), got " + std::to_string(arguments.size())};
+                     countOf(signature.arguments.size(), "argument") +
+                     ", got " + std::to_string(arguments.size())};
   for (size_t i = 0; i < arguments.size(); ++i) {
     const Argument &argument = arguments[i];
     const Parameter &parameter = signature.arguments[i];

@@ -2,6 +2,7 @@
 
 #include "Runtime/GpuDriver.h"
 #include "Runtime/System.h"
+#include "Runtime/Wording.h"
 
 namespace mlir_fuse {
 
@@ -46,7 +47,7 @@ Status GpuDriver::checkOrdinal() {
     return Error{ErrorCode::NoDevice, status.getError().message};
   if (info.ordinal >= count)
     return Error{ErrorCode::NoDevice,
-                 "the driver has " + std::to_string(count) + " GPU(s)"};
+                 "the driver has " + countOf(count, "GPU")};
   return {};
 }
 

@@ -7,6 +7,7 @@
 #include "Runtime/Layout.h"
 #include "Runtime/Scratch.h"
 #include "Runtime/Variant.h"
+#include "Runtime/Wording.h"
 
 namespace mlir_fuse {
 
@@ -254,9 +255,8 @@ Status Program::run(const Stream &stream, Arguments arguments,
   if (results.size() != state->signature.results.size())
     return Error{ErrorCode::InvalidArgument,
                  "@" + state->signature.name + " has " +
-                     std::to_string(state->signature.results.size()) +
-                     " result(s), got room for " +
-                     std::to_string(results.size())};
+                     countOf(state->signature.results.size(), "result") +
+                     ", got room for " + std::to_string(results.size())};
   stream.state->keepIfCapturing(state);
   return state->dispatch(
       arguments, [&](const Variant &variant, std::span<const int64_t> values) {

@@ -26,7 +26,7 @@ TEST_F(Gpu, HipDescribesEachChip) {
   EXPECT_EQ(std::tie(second.id, second.target, second.waveSize),
             std::tuple("hip:1", "gfx1100", 32));
   EXPECT_TRUE(fails(Device::open("hip:2"), ErrorCode::NoDevice,
-                    "no device 'hip:2': the driver has 2 GPU(s)"));
+                    "no device 'hip:2': the driver has 2 GPUs"));
 }
 
 TEST_F(Gpu, IsChosenByNameOrEnvironment) {

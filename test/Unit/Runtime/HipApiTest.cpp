@@ -45,7 +45,7 @@ TEST(HipApi, RealLibraryHasEverySymbolAndSaysWhenThereIsNoGpu) {
   // Where there is a GPU, an ordinal that no machine has takes its place.
   bool hasDriver = access("/dev/kfd", F_OK) == 0;
   EXPECT_TRUE(fails(Device::open("hip:999"), ErrorCode::NoDevice,
-                    hasDriver ? "GPU(s)"
+                    hasDriver ? "the driver has"
                               : "hipGetDeviceCount failed with code 100 "
                                 "(hipErrorNoDevice"));
 }

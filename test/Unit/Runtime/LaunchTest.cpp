@@ -175,7 +175,7 @@ TEST_F(Refusal, NamesTheArgumentThatIsWrong) {
   EXPECT_TRUE(refuses([&](Argument &a) { a.strides = matrix; }, "one stride"));
   EXPECT_TRUE(refuses([](Argument &a) { a.data = nullptr; }, "null"));
   EXPECT_TRUE(fails(program.run(stream, {}, {&result, 1}),
-                    ErrorCode::InvalidArgument, "takes 2 argument(s), got 0"));
+                    ErrorCode::InvalidArgument, "takes 2 arguments, got 0"));
 }
 
 TEST_F(Refusal, TriesEveryAssertionBeforeAnyLaunch) {
