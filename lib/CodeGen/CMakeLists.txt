@@ -15,7 +15,7 @@ foreach(file amdgcn-amd-amdhsa.bc nvptx64--.bc)
     COMMAND ${MLIR_FUSE_LLVM_EXTRACT} --recursive --keep-const-init
             --rfunc=${functions} ${MLIR_FUSE_LIBCLC_DIR}/${file} -o ${file}
     DEPENDS ${MLIR_FUSE_LIBCLC_DIR}/${file} VERBATIM)
-  set_property(SOURCE DeviceLibrary.cpp APPEND PROPERTY
+  set_property(SOURCE Library.cpp APPEND PROPERTY
     OBJECT_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/${file})
 endforeach()
 
@@ -23,17 +23,17 @@ fuse_mlir_library(MLIRFuseCodeGen
   AmdShuffles.cpp
   CodeGen.cpp
   Conversions.cpp
-  DeviceLibrary.cpp
   Formulas.cpp
   HostEntry.cpp
   Lanes.cpp
+  Library.cpp
   Linker.cpp
   Lowering.cpp
   Machine.cpp
   Math.cpp
   Resources.cpp
   LINK MLIRFuseAnalysis MLIRFuseExecutable)
-set_property(SOURCE DeviceLibrary.cpp PROPERTY
+set_property(SOURCE Library.cpp PROPERTY
   COMPILE_DEFINITIONS FUSE_BITCODE_DIR="${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(MLIRFuseCodeGen PRIVATE
   ${MLIR_FUSE_LLD_ELF} ${MLIR_FUSE_LLD_COMMON}

@@ -47,34 +47,43 @@ static void setNvidiaAttributes(llvm::Function &kernel, int64_t threads,
     kernel.addFnAttr("nvvm.minctasm", std::to_string(residentWorkgroups));
 }
 
-/// Makes `module` ready for instruction selection.
-static llvm::Error prepare(llvm::Module &module, gpu::GPUFuncOp source,
-                           const CodeGenOptions &options) {
+/// `finishEntry` sets up the way in, once the functions are LLVM IR.
+static FailureOr<CodeObject>
+compile(Operation *module, const CodeGenOptions &options,
+        function_ref<void(llvm::Module &)> finishEntry) {
   const Target &target = options.target;
-  llvm::Function *kernel = module.getFunction(source.getName());
-  if (options.fastMath)
-    allowApproximations(*kernel);
-  expandMath(*kernel, target);
-  expandConversions(*kernel);
-
-  int64_t threads = getThreadCount(source);
-  auto resident =
-      source->getAttrOfType<IntegerAttr>("fuse.resident_workgroups");
-  int64_t residentWorkgroups = resident ? resident.getInt() : 0;
-  switch (target.kind) {
-  case Target::Kind::Cpu:
-    kernel = &createHostEntry(*kernel);
-    emulateBFloat16(*kernel);
-    break;
-  case Target::Kind::Amd:
-    setAmdAttributes(*kernel, target, threads, residentWorkgroups);
-    break;
-  case Target::Kind::Nvidia:
-    setNvidiaAttributes(*kernel, threads, residentWorkgroups);
-    break;
+  if (failed(lowerToLLVMDialect(module, target)))
+    return failure();
+  llvm::LLVMContext context;
+  context.setDiscardValueNames(true);
+  std::unique_ptr<llvm::Module> code = translateModuleToLLVMIR(
+      module, context, "kernel", /*disableVerification=*/true);
+  if (!code)
+    return failure();
+  Machine machine(target);
+  machine.adopt(*code);
+  finishEntry(*code);
+  for (llvm::Function &function : *code) {
+    function.setDoesNotThrow();
+    if (options.fastMath)
+      allowApproximations(function);
+    expandMath(function, target);
+    expandConversions(function, target);
+    if (!target.isGpu())
+      emulateBFloat16(function);
   }
-  kernel->setDoesNotThrow();
-  return linkDeviceLibrary(module, target);
+  if (target.isGpu())
+    if (llvm::Error error = linkDeviceLibrary(*code, target))
+      return module->emitError(llvm::toString(std::move(error)));
+
+  machine.optimize(*code);
+  CodeObject object;
+  if (options.listings)
+    llvm::raw_string_ostream(object.llvmIR) << *code;
+  if (llvm::Error error = machine.emit(
+          *code, object.bytes, options.listings ? &object.assembly : nullptr))
+    return module->emitError(llvm::toString(std::move(error)));
+  return object;
 }
 
 FailureOr<gpu::GPUFuncOp> getKernel(gpu::GPUModuleOp module) {
@@ -91,35 +100,30 @@ int64_t getThreadCount(gpu::GPUFuncOp kernel) {
 
 FailureOr<CodeObject> generateCode(gpu::GPUModuleOp module,
                                    const CodeGenOptions &options) {
-  FailureOr<gpu::GPUFuncOp> kernel = getKernel(module);
-  if (failed(kernel))
+  FailureOr<gpu::GPUFuncOp> source = getKernel(module);
+  if (failed(source))
     return failure();
-  OwningOpRef<gpu::GPUModuleOp> lowered = module.clone();
-  if (failed(lowerToLLVMDialect(*lowered, options.target)))
-    return failure();
+  const Target &target = options.target;
+  int64_t threads = getThreadCount(*source);
+  auto cap = (*source)->getAttrOfType<IntegerAttr>("fuse.resident_workgroups");
+  int64_t residentWorkgroups = cap ? cap.getValue().getLimitedValue(64) : 0;
 
-  llvm::LLVMContext context;
-  context.setDiscardValueNames(true);
-  std::unique_ptr<llvm::Module> code =
-      translateModuleToLLVMIR(*lowered, context, "kernel",
-                              /*disableVerification=*/true);
-  if (!code)
-    return failure();
-  Machine machine(options.target);
-  machine.adopt(*code);
+  OwningOpRef<gpu::GPUModuleOp> copy = module.clone();
+  adaptKernel(*getKernel(*copy), target);
+  return compile(*copy, options, [&](llvm::Module &code) {
+    llvm::Function &kernel = *code.getFunction(source->getName());
+    if (target.kind == Target::Kind::Amd)
+      setAmdAttributes(kernel, target, threads, residentWorkgroups);
+    else if (target.kind == Target::Kind::Nvidia)
+      setNvidiaAttributes(kernel, threads, residentWorkgroups);
+    else
+      createHostEntry(kernel);
+  });
+}
 
-  CodeObject object;
-  llvm::Error error = prepare(*code, *kernel, options);
-  if (!error) {
-    machine.optimize(*code);
-    if (options.listings)
-      llvm::raw_string_ostream(object.llvmIR) << *code;
-    error = machine.emit(*code, object.bytes,
-                         options.listings ? &object.assembly : nullptr);
-  }
-  if (error)
-    return kernel->emitError(llvm::toString(std::move(error)));
-  return object;
+FailureOr<CodeObject> generateHostLibrary(ModuleOp module,
+                                          const CodeGenOptions &options) {
+  return compile(module, options, [](llvm::Module &) {});
 }
 
 } // namespace mlir::fuse

@@ -5,6 +5,7 @@
 
 #include "mlir-fuse/Target.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/IR/BuiltinOps.h"
 
 #include <string>
 
@@ -40,6 +41,11 @@ int64_t getThreadCount(gpu::GPUFuncOp kernel);
 /// modules may be compiled at once.
 FailureOr<CodeObject> generateCode(gpu::GPUModuleOp module,
                                    const CodeGenOptions &options);
+
+/// Compiles a module of LLVM-dialect functions into an ELF shared object. Math
+/// ops that are still in it get the same code as in a kernel. Changes `module`.
+FailureOr<CodeObject> generateHostLibrary(ModuleOp module,
+                                          const CodeGenOptions &options);
 
 /// One line on what the code in `assembly` takes from the chip: registers,
 /// workgroup memory, scratch, occupancy and the widths of its memory accesses.

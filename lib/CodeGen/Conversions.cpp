@@ -37,7 +37,7 @@ static Lanes roundToOdd(Lanes x) {
   return bits.unless(error.abs() > 0, truncated | 1).asFloat();
 }
 
-void expandConversions(Function &kernel) {
+void expandConversions(Function &kernel, const Target &target) {
   rewriteInstructions(
       kernel, [&](IRBuilderBase &builder, Instruction &instruction) -> Value * {
         auto *op = dyn_cast<CastInst>(&instruction);
@@ -51,6 +51,13 @@ void expandConversions(Function &kernel) {
         if (isa<FPTruncInst>(op) && x.getElementType()->isDoubleTy() &&
             element->is16bitFPTy())
           return roundToOdd(x).convert(element).getValue();
+        // AMD would fold the operand's multiply or FMA into a mixed-precision
+        // instruction, which skips a rounding and turns -0 into +0.
+        if (isa<FPTruncInst>(op) && element->isHalfTy() &&
+            target.kind == Target::Kind::Amd)
+          return x.call(Intrinsic::arithmetic_fence)
+              .convert(element)
+              .getValue();
         if (isa<SIToFPInst, UIToFPInst>(op) && element->is16bitFPTy()) {
           Value *wide = builder.CreateCast(op->getOpcode(), x.getValue(),
                                            x.getTypeOf(builder.getFloatTy()));

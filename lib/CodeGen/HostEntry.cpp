@@ -25,7 +25,7 @@ static SmallVector<Value *> unpackArguments(IRBuilderBase &builder,
   return arguments;
 }
 
-Function &createHostEntry(Function &block) {
+void createHostEntry(Function &block) {
   IRBuilder<> builder(block.getContext());
   Type *i64 = builder.getInt64Ty();
   auto *type = FunctionType::get(builder.getVoidTy(),
@@ -64,7 +64,6 @@ Function &createHostEntry(Function &block) {
   InlineFunctionInfo info;
   InlineFunction(*call, info);
   block.eraseFromParent();
-  return *entry;
 }
 
 } // namespace mlir_fuse::codegen

@@ -64,8 +64,8 @@ void insertCodeGenDialects(DialectRegistry &registry, Target::Kind kind) {
 }
 
 /// LLVM stops the process on a type that it cannot select instructions for.
-static LogicalResult checkTypes(gpu::GPUFuncOp kernel) {
-  WalkResult result = kernel.walk([](Operation *op) -> WalkResult {
+static LogicalResult checkTypes(Operation *module) {
+  WalkResult result = module->walk([](Operation *op) -> WalkResult {
     for (Type type : op->getResultTypes()) {
       type = getElementTypeOrSelf(type);
       bool isOddFloat =
@@ -79,8 +79,8 @@ static LogicalResult checkTypes(gpu::GPUFuncOp kernel) {
   return failure(result.wasInterrupted());
 }
 
-static void splitSinCos(gpu::GPUFuncOp kernel) {
-  kernel.walk([](math::SincosOp op) {
+static void splitSinCos(Operation *module) {
+  module->walk([](math::SincosOp op) {
     ImplicitLocOpBuilder builder(op.getLoc(), op);
     Value sin = math::SinOp::create(builder, op.getOperand(), op.getFastmath());
     Value cos = math::CosOp::create(builder, op.getOperand(), op.getFastmath());
@@ -146,14 +146,27 @@ static void makeBlockFunction(gpu::GPUFuncOp kernel) {
   });
 }
 
+void adaptKernel(gpu::GPUFuncOp kernel, const Target &target) {
+  if (!target.isGpu())
+    return makeBlockFunction(kernel);
+  if (target.kind == Target::Kind::Amd)
+    lowerAmdShuffles(kernel, target);
+  makePointersGlobal(kernel);
+  for (unsigned index = 0; index < kernel.getNumWorkgroupAttributions();
+       ++index)
+    kernel.setWorkgroupAttributionAttr(
+        index, LLVM::LLVMDialect::getAlignAttrName(),
+        Builder(kernel).getI64IntegerAttr(kWorkgroupAlignment));
+}
+
 namespace {
 
 /// Outranks upstream's patterns, which would call vendors' libraries.
 class MathToPlaceholder final : public ConversionPattern {
 public:
-  MathToPlaceholder(const LLVMTypeConverter &converter, gpu::GPUModuleOp module)
+  MathToPlaceholder(const LLVMTypeConverter &converter, Operation *module)
       : ConversionPattern(converter, MatchAnyOpTypeTag(), /*benefit=*/100,
-                          module.getContext()),
+                          module->getContext()),
         module(module) {}
 
   LogicalResult
@@ -167,11 +180,11 @@ public:
     os << op->getName() << kPlaceholderSeparator;
     llvm::interleaveComma(types, os);
 
-    gpu::GPUModuleOp symbols = module;
-    auto callee = symbols.lookupSymbol<LLVM::LLVMFuncOp>(name);
+    auto callee = cast_or_null<LLVM::LLVMFuncOp>(
+        SymbolTable::lookupSymbolIn(module, name));
     if (!callee) {
       OpBuilder::InsertionGuard guard(rewriter);
-      rewriter.setInsertionPointToStart(symbols.getBody());
+      rewriter.setInsertionPointToStart(&module->getRegion(0).front());
       Type result = getTypeConverter()->convertType(op->getResultTypes()[0]);
       callee =
           LLVM::LLVMFuncOp::create(rewriter, op->getLoc(), name,
@@ -187,7 +200,7 @@ public:
   }
 
 private:
-  gpu::GPUModuleOp module;
+  Operation *module;
 };
 
 } // namespace
@@ -219,23 +232,15 @@ static void populateTargetPatterns(const Target &target,
   }
 }
 
-LogicalResult lowerToLLVMDialect(gpu::GPUModuleOp module,
-                                 const Target &target) {
-  gpu::GPUFuncOp kernel = *module.getOps<gpu::GPUFuncOp>().begin();
-  if (failed(checkTypes(kernel)))
+LogicalResult lowerToLLVMDialect(Operation *module, const Target &target) {
+  if (failed(checkTypes(module)))
     return failure();
-  splitSinCos(kernel);
-  if (target.kind == Target::Kind::Amd)
-    lowerAmdShuffles(kernel, target);
-  if (target.isGpu())
-    makePointersGlobal(kernel);
-  else
-    makeBlockFunction(kernel);
+  splitSinCos(module);
 
-  MLIRContext *context = module.getContext();
+  MLIRContext *context = module->getContext();
   LLVMTypeConverter converter(context);
   LLVMConversionTarget legal(*context);
-  legal.addLegalOp<gpu::GPUModuleOp>();
+  legal.addLegalOp<ModuleOp, gpu::GPUModuleOp>();
   RewritePatternSet patterns(context);
   patterns.add<MathToPlaceholder>(converter, module);
   populateTargetPatterns(target, converter, patterns, legal);
@@ -253,10 +258,8 @@ LogicalResult lowerToLLVMDialect(gpu::GPUModuleOp module,
     return failure();
 
   SmallVector<UnrealizedConversionCastOp> casts;
-  module.walk([&](UnrealizedConversionCastOp op) { casts.push_back(op); });
+  module->walk([&](UnrealizedConversionCastOp op) { casts.push_back(op); });
   reconcileUnrealizedCasts(casts);
-  for (auto workgroupMemory : module.getOps<LLVM::GlobalOp>())
-    workgroupMemory.setAlignment(kWorkgroupAlignment);
   return success();
 }
 

@@ -8,9 +8,13 @@
 
 namespace mlir::fuse {
 
-/// Leaves only the LLVM, ROCDL and NVVM dialects in `module`. Math ops become
-/// calls to the placeholders that `expandMath` replaces.
-LogicalResult lowerToLLVMDialect(gpu::GPUModuleOp module, const Target &target);
+/// Gives `kernel` the form in which its target enters it. On the CPU that is a
+/// new function, which replaces it.
+void adaptKernel(gpu::GPUFuncOp kernel, const Target &target);
+
+/// Leaves only the LLVM, ROCDL and NVVM dialects in a `gpu.module` or a module.
+/// Math ops become calls to the placeholders that `expandMath` replaces.
+LogicalResult lowerToLLVMDialect(Operation *module, const Target &target);
 
 /// Replaces each `gpu.shuffle xor` by cross-lane instructions where the AMD
 /// chip has some that are quicker than a trip through the LDS crossbar.

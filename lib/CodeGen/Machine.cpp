@@ -48,10 +48,9 @@ static Triple getTriple(const Target &target) {
 /// With no PTX version given, LLVM picks the oldest that knows the chip, which
 /// is the one that most drivers accept.
 static StringRef getFeatures(const Target &target) {
-  // A mixed-precision FMA would turn -0 into +0 in a product that is narrowed.
+  // AMD accesses keep the widths and alignments that were scheduled.
   if (target.kind == Target::Kind::Amd)
-    return "-fma-mix-insts,-mad-mix-insts,-unaligned-access-mode,"
-           "-load-store-opt";
+    return "-unaligned-access-mode,-load-store-opt";
   return target.isGpu() ? "" : "-prefer-256-bit";
 }
 

@@ -10,27 +10,6 @@ using namespace llvm;
 
 namespace mlir_fuse::codegen {
 
-Lanes callLibrary(StringRef name, ArrayRef<Lanes> arguments,
-                  const Target &target) {
-  IRBuilderBase &builder = arguments[0].getBuilder();
-  Type *element = arguments[0].getElementType();
-  auto *type = FunctionType::get(
-      element, SmallVector<Type *>(arguments.size(), element), false);
-  FunctionCallee callee =
-      builder.GetInsertBlock()->getModule()->getOrInsertFunction(
-          getLibrarySymbol(name, type, target), type);
-  return mapLanes(arguments, [&](ArrayRef<Value *> scalars) {
-    CallInst *call = builder.CreateCall(callee, scalars);
-    // Nothing reads errno. LLVM may drop an unused call, but must not trade it
-    // for code with other bits when an argument happens to be constant.
-    call->setDoesNotAccessMemory();
-    call->setDoesNotThrow();
-    call->addFnAttr(Attribute::WillReturn);
-    call->addFnAttr(Attribute::NoBuiltin);
-    return call;
-  });
-}
-
 namespace {
 
 struct Call {

@@ -22,22 +22,18 @@ void expandMath(llvm::Function &kernel, const Target &target);
 
 /// Gives conversions one meaning on every target: floats saturate on the way to
 /// an integer, and are rounded once on the way to a narrower float.
-void expandConversions(llvm::Function &kernel);
+void expandConversions(llvm::Function &kernel, const Target &target);
 
 /// Computes on bf16 as f32 with inline rounding, and stores it as i16. Left to
 /// itself, the x86 back end calls a library function for each element.
 void emulateBFloat16(llvm::Function &kernel);
-
-/// The symbol of a function such as "atan2" in the target's math library.
-std::string getLibrarySymbol(llvm::StringRef name, llvm::FunctionType *type,
-                             const Target &target);
 
 /// Brings in the definitions of the library functions that a GPU kernel calls.
 llvm::Error linkDeviceLibrary(llvm::Module &module, const Target &target);
 
 /// Replaces `block`, whose last parameter is a block's index, by
 /// `void (const void *arguments, int64_t begin, int64_t end)`.
-llvm::Function &createHostEntry(llvm::Function &block);
+void createHostEntry(llvm::Function &block);
 
 /// Links an object file into a shared object, in this process.
 llvm::Expected<std::string> linkSharedObject(llvm::StringRef object,

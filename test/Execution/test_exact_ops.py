@@ -151,6 +151,14 @@ def test_float_casts_round_once_and_stay(machine, wide, narrow):
     check(machine, body, [x, expected], expected.astype(x.dtype), wide)
 
 
+@pytest.mark.devices("all")
+@pytest.mark.parametrize("narrow", ["f16", "bf16"])
+def test_a_narrowed_product_rounds_twice(machine, narrow):
+    a, b = pairs("f32")
+    body = "%p = arith.mulf %a, %b : {a}\n%y = arith.truncf %p : {a} to {y}"
+    check(machine, body, [a, b], (a * b).astype(DTYPES[narrow]), narrow)
+
+
 @pytest.mark.parametrize("sign", "su")
 @pytest.mark.parametrize("integer", SIGNED)
 @pytest.mark.parametrize("dtype", FLOATS)

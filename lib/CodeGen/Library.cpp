@@ -1,7 +1,8 @@
 // The math library behind f64 and the rarer f32 functions: on GPUs the part of
 // libclc that CMakeLists.txt cuts out, and on the CPU the system's libm.
 
-#include "CodeGen/Steps.h"
+#include "CodeGen/Formulas.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Operator.h"
@@ -20,14 +21,67 @@ FUSE_EMBED(fuseNvidiaBitcode, FUSE_BITCODE_DIR "/nvptx64--.bc");
 
 namespace mlir_fuse::codegen {
 
-std::string getLibrarySymbol(StringRef name, FunctionType *type,
-                             const Target &target) {
-  bool isFloat = type->getReturnType()->isFloatTy();
+static Lanes callEachLane(StringRef name, ArrayRef<Lanes> arguments,
+                          const Target &target) {
+  IRBuilderBase &builder = arguments[0].getBuilder();
+  Type *element = arguments[0].getElementType();
+  bool isFloat = element->isFloatTy();
+  std::string symbol =
+      target.isGpu() ? ("_Z" + Twine(name.size()) + name +
+                        std::string(arguments.size(), isFloat ? 'f' : 'd'))
+                           .str()
+                     : (name + (isFloat ? "f" : "")).str();
+  FunctionCallee callee =
+      builder.GetInsertBlock()->getModule()->getOrInsertFunction(
+          symbol,
+          FunctionType::get(
+              element, SmallVector<Type *>(arguments.size(), element), false));
+  return mapLanes(arguments, [&](ArrayRef<Value *> scalars) {
+    CallInst *call = builder.CreateCall(callee, scalars);
+    // Nothing reads errno. LLVM may drop an unused call, but must not trade it
+    // for code with other bits when an argument happens to be constant.
+    call->setDoesNotAccessMemory();
+    call->setDoesNotThrow();
+    call->addFnAttr(Attribute::WillReturn);
+    call->addFnAttr(Attribute::NoBuiltin);
+    return call;
+  });
+}
+
+static Lanes callInDouble(StringRef name, ArrayRef<Lanes> arguments,
+                          const Target &target) {
+  auto wide = map_to_vector(arguments, [](Lanes x) {
+    return x.convert(x.getBuilder().getDoubleTy());
+  });
+  return callEachLane(name, wide, target)
+      .convert(arguments[0].getElementType());
+}
+
+Lanes callLibrary(StringRef name, ArrayRef<Lanes> arguments,
+                  const Target &target) {
   if (!target.isGpu())
-    return (name + (isFloat ? "f" : "")).str();
-  return ("_Z" + Twine(name.size()) + name +
-          std::string(type->getNumParams(), isFloat ? 'f' : 'd'))
-      .str();
+    return callEachLane(name, arguments, target);
+
+  // The rest makes up for the places where libclc departs from C.
+  Lanes x = arguments[0];
+  bool isFloat = x.getElementType()->isFloatTy();
+  // In f32, these two flush denormal results.
+  if (isFloat && name == "fmod")
+    return callInDouble(name, arguments, target);
+  if (isFloat && name == "erfc")
+    return withRareCase(callEachLane(name, x, target), x > 9,
+                        [&] { return callInDouble(name, x, target); });
+  // An exponent near the largest f64 overflows on the way. Beyond this bound
+  // all exponents of one sign give the same power.
+  if (!isFloat && name == "pow")
+    return callEachLane(
+        name, {x, arguments[1].atMost(0x1p100).atLeast(-0x1p100)}, target);
+  Lanes result = callEachLane(name, arguments, target);
+  // These lose the sign of a zero.
+  if (!isFloat &&
+      is_contained({"asin", "atan", "erf", "expm1", "sin", "tan"}, name))
+    return result.unless(x == 0, x);
+  return result;
 }
 
 /// OpenCL lets division and square roots be off by several ulp and lose
