@@ -1,0 +1,52 @@
+# The compiler as one library that holds its own MLIR, LLVM and lld, and shows
+# none of their symbols: PyTorch and JAX load other LLVMs into the same process.
+# tools/release builds these targets into build/release; `all` does not.
+
+set(release ${PROJECT_BINARY_DIR}/release)
+
+add_library(MLIRFuseReleaseCompiler SHARED EXCLUDE_FROM_ALL OptMain.cpp)
+foreach(part Dialect Analysis Transforms Conversion CodeGen Compiler)
+  if(TARGET obj.MLIRFuse${part})
+  target_sources(MLIRFuseReleaseCompiler PRIVATE
+    $<TARGET_OBJECTS:obj.MLIRFuse${part}>)
+  endif()
+endforeach()
+set_target_properties(MLIRFuseReleaseCompiler PROPERTIES
+  OUTPUT_NAME MLIRFuseCompiler LIBRARY_OUTPUT_DIRECTORY ${release}/lib
+  BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN
+  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/Exports.map)
+
+# The archives are named by file, as their CMake targets bring in libLLVM.so.
+file(GLOB archives
+  ${LLVM_LIBRARY_DIR}/libMLIR*.a ${LLVM_LIBRARY_DIR}/libLLVM*.a)
+list(FILTER archives EXCLUDE REGEX "TableGen|Tblgen")
+target_link_libraries(MLIRFuseReleaseCompiler PRIVATE
+  MLIRFuseMLIROptions MLIRFuseExecutable
+  -Wl,--start-group ${MLIR_FUSE_LLD_ELF} ${MLIR_FUSE_LLD_COMMON} ${archives}
+  -Wl,--end-group ${MLIR_FUSE_ZLIB} ${MLIR_FUSE_ZSTD})
+target_link_options(MLIRFuseReleaseCompiler PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/Exports.map
+  LINKER:--no-undefined,--gc-sections,--strip-all,-z,pack-relative-relocs)
+
+# lld refers to every back end and to Polly for link-time optimization, which it
+# is never asked for. Empty functions of those names keep their code out.
+set(unused _Z18getPollyPluginInfov)
+foreach(back_end ${LLVM_TARGETS_TO_BUILD})
+  set(parts AsmParser)
+  if(NOT back_end MATCHES "^(AMDGPU|NVPTX|X86)$")
+    list(APPEND parts Target TargetInfo TargetMC AsmPrinter)
+  endif()
+  list(TRANSFORM parts PREPEND LLVMInitialize${back_end})
+  list(APPEND unused ${parts})
+endforeach()
+list(TRANSFORM unused REPLACE ".+" "void \\0(void) {}\n")
+string(JOIN "" unused ${unused})
+file(CONFIGURE OUTPUT Unused.c CONTENT "${unused}")
+target_sources(MLIRFuseReleaseCompiler PRIVATE
+  ${CMAKE_CURRENT_BINARY_DIR}/Unused.c)
+
+add_executable(fuse-opt-release EXCLUDE_FROM_ALL fuse-opt.cpp)
+target_link_libraries(fuse-opt-release PRIVATE MLIRFuseReleaseCompiler)
+set_target_properties(fuse-opt-release PROPERTIES
+  OUTPUT_NAME fuse-opt RUNTIME_OUTPUT_DIRECTORY ${release}/bin
+  BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN/../lib)
