@@ -14,5 +14,7 @@ fuse_mlir_library(MLIRFuseConversion
   ScalarBuilder.cpp
   Selection.cpp
   Statistics.cpp
+  StepEmitter.cpp
   ToLinalg.cpp
+  TraceToLinalg.cpp
   LINK MLIRFuseTransforms)

@@ -26,9 +26,9 @@ def DecomposePass : ImportPass<"fuse-decompose"> {
 def ToLinalgPass : Pass<"fuse-to-linalg"> {
   let summary = "Turn every fuse op into upstream ops on tensors";
   let description = [{
-    A trace becomes one `linalg.generic` for each set of reductions that do not
-    depend on each other, and one for each shape that it writes. Size checks
-    become `cf.assert`.
+    A trace becomes one loop nest with no temporary tensors: a `linalg.generic`,
+    or an `scf.forall` over rows around one. Other fuse ops are lowered without
+    fusion. Size checks become `cf.assert`.
   }];
   let dependentDialects = [
     "::mlir::fuse::FuseDialect", "::mlir::linalg::LinalgDialect",
