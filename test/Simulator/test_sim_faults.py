@@ -128,6 +128,7 @@ def test_a_wave32_reduction_gives_wrong_sums_on_wave64(bench):
     [
         ("unknown_opcode", "unknown instruction `v_lerp_u8 .*`: unknown opcode"),
         ("unknown_modifier", "unknown instruction `v_add.*`: unknown modifier 'mul:2'"),
+        ("uses_undeclared_register", "descriptor asks for only 8 vector registers"),
         ("traps", "`s_trap 2`: the kernel trapped"),
     ],
 )
@@ -151,6 +152,18 @@ def test_instructions_that_cannot_run(bench, kernel, message):
 def test_launches_beyond_the_limits(bench, kernel, launch, message):
     with fails(f"hipErrorInvalidConfiguration: kernel '{kernel}' on .*{message}"):
         bench.run(kernel, "Q", bench.address, **launch)
+
+
+def test_a_kernel_that_hangs_is_stopped():
+    bench = Bench("gfx942")
+    with fails("no end or barrier after"):
+        bench.run("hangs", "Q", bench.address)
+
+
+def test_a_kernel_for_the_other_wave_size():
+    code = build_for_chip(SOURCE, "gfx1100", "-mwavefrontsize64")
+    with fails("is not for waves of 32 lanes"):
+        simulator("gfx1100").load(code, "scale")
 
 
 def test_code_objects_that_are_not_for_the_chip(bench):

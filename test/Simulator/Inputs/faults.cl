@@ -55,6 +55,12 @@ kernel void unknown_modifier(global float *data) {
   __asm__("v_add_f32_e64 %0, %1, %1 mul:2" : "=v"(data[0]) : "v"(data[1]));
 }
 
+kernel void hangs(global uint *data) { __asm__ volatile("s_branch -1"); }
+
+kernel void uses_undeclared_register(global uint *data) {
+  __asm__ volatile("v_mov_b32 v200, 0");
+}
+
 kernel void traps(global uint *data) { __builtin_trap(); }
 
 kernel __attribute__((reqd_work_group_size(64, 1, 1))) void

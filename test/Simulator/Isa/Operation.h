@@ -87,8 +87,6 @@ struct Operation {
   std::optional<u32> parameter;
 };
 
-namespace detail {
-
 template <typename T>
 T getLane(Input input, unsigned lane) {
   Bits<T> bits = (*input.low)[lane];
@@ -96,6 +94,8 @@ T getLane(Input input, unsigned lane) {
     bits |= u64((*input.high)[lane]) << 32;
   return std::bit_cast<T>(bits);
 }
+
+namespace detail {
 
 template <typename T>
 struct Result {

@@ -126,13 +126,18 @@ private:
   template <typename Function>
   void mapFloats(Type type, Input input, Row &low, Row &high,
                  Function function) const {
+    if (type.bits == 16)
+      mapAs<f16>(input, low, high, function);
+    else if (type.bits == 32)
+      mapAs<f32>(input, low, high, function);
+    else
+      mapAs<f64>(input, low, high, function);
+  }
+
+  template <typename T, typename Function>
+  void mapAs(Input input, Row &low, Row &high, Function function) const {
     for (unsigned lane = 0; lane < lanes; ++lane) {
-      auto apply = [&]<typename T>(T) -> u64 {
-        return bitsOf(function(detail::getLane<T>(input, lane)));
-      };
-      u64 bits = type.bits == 16   ? apply(f16())
-                 : type.bits == 32 ? apply(f32())
-                                   : apply(f64());
+      u64 bits = bitsOf(function(getLane<T>(input, lane)));
       low[lane] = bits;
       high[lane] = bits >> 32;
     }

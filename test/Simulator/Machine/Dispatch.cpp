@@ -14,7 +14,7 @@ namespace hip_sim {
 namespace {
 
 /// Ends a kernel that hangs: some seconds of one wave's work.
-constexpr uint64_t maxInstructionsPerTurn = 1 << 27;
+constexpr uint64_t maxInstructionsPerTurn = 1 << 28;
 
 /// The leading fields of HSA's 64-byte kernel dispatch packet.
 struct DispatchPacket {
