@@ -77,6 +77,7 @@ compile(Operation *module, const CodeGenOptions &options,
       return module->emitError(llvm::toString(std::move(error)));
 
   machine.optimize(*code);
+  llvm::for_each(*code, widenBFloat16InPairs);
   CodeObject object;
   if (options.listings)
     llvm::raw_string_ostream(object.llvmIR) << *code;

@@ -78,6 +78,33 @@ static Value *widenBFloat16(Lanes x) {
   return (x.wrap(bits) << 16).asFloat().getValue();
 }
 
+static Value *widenPairs(Lanes x, unsigned count) {
+  IRBuilderBase &builder = x.getBuilder();
+  Value *pairs = builder.CreateBitCast(
+      x.getValue(), FixedVectorType::get(builder.getInt32Ty(), count / 2));
+  Value *result = PoisonValue::get(x.getTypeOf(builder.getFloatTy()));
+  for (unsigned lane = 0; lane < count; ++lane) {
+    Lanes pair = x.wrap(builder.CreateExtractElement(pairs, lane / 2));
+    Lanes bits = lane % 2 ? pair & -0x10000 : pair << 16;
+    result =
+        builder.CreateInsertElement(result, bits.asFloat().getValue(), lane);
+  }
+  return result;
+}
+
+void widenBFloat16InPairs(Function &kernel) {
+  rewriteInstructions(
+      kernel, [](IRBuilderBase &builder, Instruction &op) -> Value * {
+        if (!isa<FPExtInst>(op) || !isBFloat16(op.getOperand(0)))
+          return nullptr;
+        Lanes x(builder, op.getOperand(0));
+        auto *vector = dyn_cast<FixedVectorType>(x.getType());
+        unsigned count = vector ? vector->getNumElements() : 1;
+        return builder.CreateFPCast(
+            count % 2 ? widenBFloat16(x) : widenPairs(x, count), op.getType());
+      });
+}
+
 /// To the nearest, with ties to even.
 static Value *roundToBFloat16(Lanes x) {
   constexpr int32_t kQuietNaN = 0x7fc00000;

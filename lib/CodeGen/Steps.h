@@ -28,6 +28,11 @@ void expandConversions(llvm::Function &kernel, const Target &target);
 /// itself, the x86 back end calls a library function for each element.
 void emulateBFloat16(llvm::Function &kernel);
 
+/// Widens bf16 with a shift or a mask on each packed pair. That is one
+/// instruction an element, and keeps the conversion that made the pair packed.
+/// It runs last, since it hides the widening from LLVM's optimizer.
+void widenBFloat16InPairs(llvm::Function &kernel);
+
 /// Brings in the definitions of the library functions that a GPU kernel calls.
 llvm::Error linkDeviceLibrary(llvm::Module &module, const Target &target);
 

@@ -15,7 +15,7 @@ from checking.launch_form import lanes
 from checking.machines import open_machine
 from harness.dtypes import DTYPES, FLOATS, SIGNED, name_of
 
-WIDTHS = (1, 8)
+WIDTHS = (1, 2, 8)
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -149,6 +149,14 @@ def test_float_casts_round_once_and_stay(machine, wide, narrow):
     check(machine, "%y = arith.truncf %a : {a} to {y}", [x], expected, narrow)
     body = "%n = arith.truncf %a : {a} to {b}\n%y = arith.extf %n : {b} to {y}"
     check(machine, body, [x, expected], expected.astype(x.dtype), wide)
+
+
+@pytest.mark.devices("all")
+@pytest.mark.parametrize(("source", "result"), [("bf16", "f16"), ("f16", "bf16")])
+def test_casts_between_16_bit_floats(machine, source, result):
+    x = pairs(source)[0]
+    body = "%w = arith.extf %a : {a} to {b}\n%y = arith.truncf %w : {b} to {y}"
+    check(machine, body, [x, np.float32(x)], rounded(np.float64(x), result), result)
 
 
 @pytest.mark.devices("all")
