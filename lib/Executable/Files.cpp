@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cerrno>
 #include <filesystem>
+#include <fstream>
 #include <system_error>
 
 #include <fcntl.h>
@@ -18,8 +19,15 @@ FileDescriptor::~FileDescriptor() {
     close(descriptor);
 }
 
+size_t getHostMemoryBytes() {
+  size_t bytes = sysconf(_SC_PHYS_PAGES) * getpagesize(), quota = 0;
+  if (std::ifstream("/sys/fs/cgroup/memory.max") >> quota)
+    return std::min(bytes, quota);
+  return bytes;
+}
+
 bool FileDescriptor::readAll(std::string &bytes) const {
-  static const size_t limit = sysconf(_SC_PHYS_PAGES) * getpagesize() / 2;
+  static const size_t limit = getHostMemoryBytes() / 2;
   struct stat status;
   size_t expected = fstat(descriptor, &status) == 0 ? status.st_size : 0;
   size_t size = 0;

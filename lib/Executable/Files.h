@@ -28,6 +28,10 @@ private:
   int descriptor;
 };
 
+/// The machine's memory, or the cgroup's if that is less. A process that fills
+/// more is killed with no message, so sizes are checked against it first.
+size_t getHostMemoryBytes();
+
 /// "cannot `action` 'path'", and the cause that errno has.
 Error makeIoError(std::string_view action, const std::string &path);
 

@@ -1,16 +1,14 @@
 // Makes, fetches and prints tensors in host memory.
 
 #include "Runner/HostTensor.h"
+#include "Executable/Files.h"
 #include "Runtime/Evaluate.h"
 #include "Runtime/Layout.h"
 
 #include <bit>
-#include <cmath>
 #include <cstring>
 #include <random>
 #include <sstream>
-
-#include <unistd.h>
 
 namespace mlir_fuse {
 
@@ -41,9 +39,7 @@ Expected<HostTensor> makeRandomTensor(DType dtype, std::vector<int64_t> shape,
                                       uint64_t seed) {
   int64_t width = getByteWidth(dtype);
   std::optional<size_t> bytes = getDenseBytes(shape, width);
-  // Filling more would get the process killed, with no message.
-  size_t memory = sysconf(_SC_PHYS_PAGES) * getpagesize();
-  if (!bytes || *bytes > memory / 2)
+  if (!bytes || *bytes > getHostMemoryBytes() / 2)
     return Error{ErrorCode::OutOfMemory,
                  "out of memory: the host cannot hold " +
                      formatType(dtype, shape)};

@@ -14,13 +14,21 @@ namespace mlir_fuse {
 
 namespace fs = std::filesystem;
 
-static fs::path findCompiler() {
-  fs::path path = getEnvironment("FUSE_COMPILER_LIBRARY");
-  Dl_info self;
-  if (path.empty() && dladdr(reinterpret_cast<void *>(&findCompiler), &self))
-    path = fs::path(self.dli_fname).parent_path() / "libMLIRFuseCompiler.so";
+static fs::path makeCanonical(const fs::path &path) {
   std::error_code ignored;
   return fs::weakly_canonical(fs::absolute(path, ignored), ignored);
+}
+
+/// Found on loading: the path may be relative to a folder that is left later.
+static const fs::path runtimePath = [] {
+  Dl_info self;
+  return dladdr(&runtimePath, &self) ? makeCanonical(self.dli_fname) : "";
+}();
+
+static fs::path findCompiler() {
+  fs::path path = getEnvironment("FUSE_COMPILER_LIBRARY");
+  return path.empty() ? runtimePath.parent_path() / "libMLIRFuseCompiler.so"
+                      : makeCanonical(path);
 }
 
 static const fs::path &getCompilerPath() {

@@ -1,5 +1,6 @@
 // Finds and opens devices.
 
+#include "Executable/Files.h"
 #include "Runtime/State.h"
 #include "Runtime/System.h"
 
@@ -41,6 +42,8 @@ static Expected<Device> openShared(DeviceKind kind, int ordinal) {
   if (!device.state) {
     FUSE_TRY_VALUE(driver, openDriver(kind, ordinal));
     known = device.state = std::make_shared<DeviceState>(std::move(driver));
+    if (kind == DeviceKind::Cpu)
+      device.setMemoryLimit(getHostMemoryBytes());
   }
   return device;
 }

@@ -6,7 +6,6 @@
 
 namespace mlir_fuse {
 
-using detail::Block;
 using detail::StreamState;
 
 struct detail::EventState {

@@ -104,7 +104,7 @@ int cuLaunchKernel(void *, unsigned gridX, unsigned gridY, unsigned gridZ,
                    unsigned blockX, unsigned blockY, unsigned blockZ,
                    unsigned sharedBytes, void *, void **parameters,
                    const uintptr_t *extra) {
-  // The driver refuses a buffer that is longer than the kernel's parameters.
+  // The buffer ends where the kernel's last parameter does.
   constexpr size_t kBytes = offsetof(ScaleArguments, scale) + sizeof(float);
   if (!gridX || gridY * gridZ * blockY * blockZ != 1 ||
       blockX != kBlockElements || sharedBytes || parameters || extra[0] != 1 ||
