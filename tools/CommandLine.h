@@ -40,6 +40,8 @@ struct Tool {
   std::string_view usage;
   std::span<const Flag<Settings>> flags;
   Status (*run)(const std::string &program, Settings &settings);
+  /// Where a second path goes, if the tool takes one.
+  std::string Settings::*secondPath = nullptr;
 
   /// Returns the exit status.
   int main(int argc, char **argv) const {
@@ -99,8 +101,13 @@ struct Tool {
                       " value");
       flag->apply(settings, value);
     }
+    if (secondPath && programs.size() == 2) {
+      settings.*secondPath = programs.back();
+      programs.pop_back();
+    }
     if (programs.size() != 1)
-      return misuse("expected one program, got " +
+      return misuse((secondPath ? "expected two files, got "
+                                : "expected one program, got ") +
                     std::to_string(programs.size()));
     return run(programs.front(), settings);
   }

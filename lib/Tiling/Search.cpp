@@ -15,6 +15,7 @@ namespace mlir_fuse::tiling {
 
 // A round has at least this many tasks, however few threads there are.
 constexpr size_t kLeastTasks = 8;
+constexpr unsigned kMaxThreads = 256;
 // Annealing steps per op of a window. They double from round to round, so that
 // an early stop finds the whole graph improved.
 constexpr int64_t kFirstStepsPerOp = 16, kMostStepsPerOp = 2048;
@@ -86,9 +87,10 @@ public:
   Search(const Problem &problem, const SearchOptions &options)
       : options(options), random(options.seed),
         context{problem, Graph(problem), [this] { return mustStop(); }},
-        threads(options.threads
-                    ? options.threads
-                    : std::max(1u, std::thread::hardware_concurrency())) {
+        threads(std::clamp(options.threads
+                               ? options.threads
+                               : std::thread::hardware_concurrency(),
+                           1u, kMaxThreads)) {
     seconds = options.seconds.value_or(
         options.steps ? kNever : std::clamp(problem.ops.size() / 5.0, 1., 60.));
   }

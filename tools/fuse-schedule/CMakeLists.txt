@@ -1,3 +1,3 @@
-add_executable(fuse-schedule Main.cpp)
+add_executable(fuse-schedule fuse-schedule.cpp)
 target_link_libraries(fuse-schedule PRIVATE
-  MLIRFuseExecutable MLIRFuseOptions MLIRFuseTiling)
+  MLIRFuseCommandLine MLIRFuseExecutable MLIRFuseTiling)
