@@ -80,6 +80,8 @@ void addArithmetic(const char *type) {
             [](T a, T b) { return saturate<T>(i64(a) + b); });
   table.add("v_sub_#+clamp v_sub_nc_#+clamp",
             [](T a, T b) { return saturate<T>(i64(a) - b); });
+  table.add("v_subrev_#+clamp v_subrev_nc_#+clamp",
+            [](T a, T b) { return saturate<T>(i64(b) - a); });
   table.add("v_min_#", [](T a, T b) { return min(a, b); });
   table.add("v_max_#", [](T a, T b) { return max(a, b); });
   table.add("v_min3_#", [](T a, T b, T c) { return min(min(a, b), c); });

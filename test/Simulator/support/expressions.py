@@ -73,7 +73,8 @@ _INTEGER_PATTERNS = """
     IF(a < K(0), -a, a); IF(a - b < K(0), b - a, a - b); IF(a > b, a - b, b - a) + c
     E(min, E(min, a, b), c); E(max, E(max, a, b), c); E(min, E(max, a, b), c)
     E(max, E(min, a, b), c); E(min, E(max, a, K(3)), K(40))
-    E(popcount, a) + b; E(popcount, (T)~a); E(bitreverse, a); E(fshl, a, b, c)
+    E(sub_sat, a, K(-256)); E(popcount, a) + b; E(popcount, (T)~a)
+    E(bitreverse, a); E(fshl, a, b, c)
     E(ctzg, a, K(-1)); E(clzg, a, K(9)); E(fshr, a, b, c)
     ((a << K(8)) >> K(8)) * ((b << K(8)) >> K(8))
     ((a << K(8)) >> K(8)) * ((b << K(8)) >> K(8)) + c
