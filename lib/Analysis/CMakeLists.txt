@@ -1,0 +1,11 @@
+fuse_mlir_library(MLIRFuseAnalysis
+  Cost.cpp
+  Extents.cpp
+  Index.cpp
+  IndexRanges.cpp
+  MergeGraph.cpp
+  Placement.cpp
+  ScheduleChoice.cpp
+  Target.cpp
+  TracePlan.cpp
+  LINK MLIRFuseDialect)

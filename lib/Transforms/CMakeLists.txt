@@ -1,0 +1,26 @@
+fuse_mlir_library(MLIRFuseTransforms
+  Fusion/Explain.cpp
+  Fusion/Grouping.cpp
+  Fusion/Passes.cpp
+  Fusion/ResolveSizes.cpp
+  Fusion/Stretches.cpp
+  Kernel/Addresses.cpp
+  Kernel/Assumptions.cpp
+  Kernel/Draft.cpp
+  Kernel/FoldRewrites.cpp
+  Kernel/Folder.cpp
+  Kernel/GenerateLoops.cpp
+  Kernel/GenerateMetadata.cpp
+  Kernel/Homes.cpp
+  Kernel/Lanes.cpp
+  Kernel/Outline.cpp
+  Kernel/Passes.cpp
+  Kernel/Phases.cpp
+  Kernel/PlanBuffers.cpp
+  Kernel/Points.cpp
+  Kernel/Schedule.cpp
+  Kernel/Shaping.cpp
+  Kernel/SplitFolds.cpp
+  Kernel/Vectorize.cpp
+  SafeDivision.cpp
+  LINK MLIRFuseAnalysis)

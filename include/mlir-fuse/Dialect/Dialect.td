@@ -24,6 +24,10 @@ def Fuse_Dialect : Dialect {
   let hasRegionResultAttrVerify = 1;
   let hasConstantMaterializer = 1;
   let extraClassDeclaration = [{
+    Attribute parseAttribute(DialectAsmParser &parser, Type type) const final;
+    void printAttribute(Attribute attribute,
+                        DialectAsmPrinter &printer) const final;
+
   private:
     void addKernelOps();
     void addNamedOps();

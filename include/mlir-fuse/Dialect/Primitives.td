@@ -21,7 +21,7 @@ class Fuse_Primitive<string mnemonic, list<Trait> traits = []>
 def Fuse_YieldOp : Fuse_Op<"yield", [Pure, ReturnLike, Terminator]> {
   let summary = "The results of a body, stream, trace or kernel";
   let arguments = (ins Variadic<AnyType>:$values);
-  let builders = [OpBuilder<(ins), [{}]>];
+  let builders = [OpBuilder<(ins), [{ }]>];
   let assemblyFormat = "attr-dict ($values^ `:` type($values))?";
 }
 

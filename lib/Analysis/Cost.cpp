@@ -1,0 +1,135 @@
+// The one cost model: bytes moved, arithmetic and launches, as time.
+
+#include "Analysis/Cost.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/IR/Matchers.h"
+#include "mlir/IR/TypeUtilities.h"
+
+namespace mlir::fuse {
+
+// An H100's figures. Only their ratios matter, and other GPUs and CPUs have
+// much the same: about eight instructions for each byte moved.
+constexpr double launchNanoseconds = 2500;
+constexpr double bytesPerNanosecond = 3000;
+constexpr double instructionsPerNanosecond = 25000;
+
+/// HIP reports 1,024 bytes; the rest is kept for sizes.
+constexpr int64_t maxArgumentBytes = 768;
+/// Instructions for one point. Compile time grows with it.
+constexpr int64_t maxLength = 1536;
+/// Each accumulator takes registers in every thread.
+constexpr int64_t maxAccumulators = 16;
+
+int64_t bytesOf(Type type) {
+  type = getElementTypeOrSelf(type);
+  return type.isIndex() ? 8 : llvm::divideCeil(type.getIntOrFloatBitWidth(), 8);
+}
+
+int64_t instructionsOf(Operation *op) {
+  if (op->hasTrait<OpTrait::ConstantLike>() || isa<YieldOp>(op))
+    return 0;
+  if (isa<arith::DivFOp, math::SqrtOp, math::RsqrtOp, math::ExpOp,
+          math::Exp2Op>(op))
+    return 8;
+  if (isa<math::LogOp, math::TanhOp, math::ErfOp, arith::DivSIOp,
+          arith::DivUIOp, arith::RemSIOp, arith::RemUIOp, arith::FloorDivSIOp>(
+          op))
+    return 16;
+  if (isa<math::AbsFOp, math::AbsIOp, math::CeilOp, math::FloorOp, math::FmaOp,
+          math::CopySignOp, math::IsNaNOp, math::IsInfOp, math::IsFiniteOp,
+          math::RoundEvenOp, math::TruncOp>(op))
+    return 1;
+  return isa<arith::RemFOp>(op) || isa<math::MathDialect>(op->getDialect()) ? 48
+                                                                            : 1;
+}
+
+double Cost::nanoseconds() const {
+  return launchNanoseconds + std::max(bytes() / bytesPerNanosecond,
+                                      instructions / instructionsPerNanosecond);
+}
+
+bool Cost::isLaunchBound() const {
+  return nanoseconds() < 2 * launchNanoseconds;
+}
+
+static int64_t argumentBytesOf(Value tensor) {
+  if (getSignatureAttr(tensor, signature::strided))
+    return 8 * (2 + cast<ShapedType>(tensor.getType()).getRank());
+  return 8;
+}
+
+/// The instructions of one step, with its run-time scalars added to `scalars`.
+static int64_t lengthOf(const Step &step, DenseSet<Value> &scalars) {
+  if (step.kind != Step::Kind::Compute && step.kind != Step::Kind::Fold)
+    return 2;
+  int64_t length = 0;
+  step.op->walk([&](Operation *op) {
+    if (op != step.op)
+      length += instructionsOf(op);
+    for (Value operand : op->getOperands())
+      if (operand.getParentRegion()->getParentOp() != step.op &&
+          !isa<TensorType>(operand.getType()) &&
+          !matchPattern(operand, m_Constant()))
+        scalars.insert(operand);
+  });
+  return length;
+}
+
+Cost estimateCost(const TracePlan &plan, ArrayRef<Value> outputs,
+                  Extents &extents) {
+  const Domain &domain = plan.domain;
+  SmallVector<double> sizes;
+  for (Index extent : domain.extents(domain.all()))
+    sizes.push_back(extents.estimate(extent));
+  auto points = [&](AxisSet axes) {
+    double count = 1;
+    for (auto [axis, size] : llvm::enumerate(sizes))
+      count *= axes & axisBit(axis) ? size : 1;
+    return count;
+  };
+  // A value that does not vary along the last axis is shared by a vector, and
+  // one that does not vary along a row is computed once for it.
+  auto evaluations = [&](AxisSet varies) {
+    if (domain.inner && !(varies & domain.inner))
+      return points(domain.rows());
+    return points(domain.all()) / (varies > domain.all() / 2 ? 1 : 4);
+  };
+  auto wholeBytes = [&](Value tensor) {
+    return static_cast<double>(extents.estimate(extents.countOf(tensor))) *
+           bytesOf(tensor.getType());
+  };
+
+  Cost cost;
+  DenseSet<Value> scalars;
+  int64_t length = 0, accumulators = 0;
+  for (const Step &step : plan.steps) {
+    int64_t own = lengthOf(step, scalars);
+    length += own;
+    cost.instructions += own * evaluations(step.varies | step.over);
+    if (step.over)
+      accumulators += step.op->getNumResults();
+    if (step.kind == Step::Kind::Read)
+      cost.reads[step.tensor] +=
+          points(step.varies) * bytesOf(step.tensor.getType());
+  }
+  int64_t argumentBytes = 8 * (outputs.size() + scalars.size());
+  for (auto &[tensor, bytes] : cost.reads) {
+    bytes = std::min(bytes, wholeBytes(tensor));
+    cost.bytesRead += bytes;
+    argumentBytes += argumentBytesOf(tensor);
+  }
+  for (Value output : outputs)
+    cost.bytesWritten += wholeBytes(output);
+
+  if (argumentBytes > maxArgumentBytes)
+    cost.excess = "the kernel would take too many arguments";
+  else if (length > maxLength)
+    cost.excess = "the kernel would be too long";
+  else if (accumulators > maxAccumulators)
+    cost.excess = "the reductions would take too many registers";
+  return cost;
+}
+
+} // namespace mlir::fuse

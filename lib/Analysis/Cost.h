@@ -1,0 +1,35 @@
+// The one cost model: bytes moved, arithmetic and launches, as time.
+
+#ifndef MLIR_FUSE_ANALYSIS_COST_H
+#define MLIR_FUSE_ANALYSIS_COST_H
+
+#include "Analysis/TracePlan.h"
+#include "llvm/ADT/MapVector.h"
+
+namespace mlir::fuse {
+
+struct Cost {
+  /// The bytes read from each input.
+  llvm::SmallMapVector<Value, double, 4> reads;
+  double bytesRead = 0, bytesWritten = 0, instructions = 0;
+  /// Which limit on a kernel's size it breaks, if any.
+  const char *excess = nullptr;
+
+  double bytes() const { return bytesRead + bytesWritten; }
+  double nanoseconds() const;
+  /// Whether the launch takes longer than the work.
+  bool isLaunchBound() const;
+};
+
+Cost estimateCost(const TracePlan &plan, ArrayRef<Value> outputs,
+                  Extents &extents);
+
+/// About how many machine instructions a scalar op takes.
+int64_t instructionsOf(Operation *op);
+
+/// The bytes that an element of `type` takes in memory.
+int64_t bytesOf(Type type);
+
+} // namespace mlir::fuse
+
+#endif // MLIR_FUSE_ANALYSIS_COST_H

@@ -1,0 +1,322 @@
+// Places spread from one tensor along the ops that pair elements one to one.
+// What they do not reach is placed by its element count.
+
+#include "Analysis/Placement.h"
+
+#include "llvm/ADT/SmallPtrSet.h"
+
+namespace mlir::fuse {
+
+bool costsNothing(Operation *op) {
+  return isa<ViewOp, ReshapeOp, FullOp, IotaOp>(op);
+}
+
+Indices Domain::select(AxisSet set) const {
+  return llvm::map_to_vector<4>(toAxisList(set),
+                                [&](int64_t axis) { return axes[axis]; });
+}
+
+Indices Domain::extents(AxisSet set) const {
+  return llvm::map_to_vector<4>(
+      select(set), [](Index axis) { return axis.getAtom()->limit; });
+}
+
+AxisSet Domain::axesIn(ArrayRef<Index> indices) const {
+  AxisSet set = 0;
+  for (Index index : indices)
+    index.walk([&](const Atom &atom) {
+      if (atom.kind == Atom::Kind::Axis && atom.number < axes.size())
+        set |= axisBit(atom.number);
+    });
+  return set;
+}
+
+std::pair<Indices, Indices> splitByAxes(ReduceOp reduce,
+                                        ArrayRef<Index> indices) {
+  Indices kept, folded;
+  for (auto [axis, index] : llvm::enumerate(indices))
+    (llvm::is_contained(reduce.getAxes(), static_cast<int64_t>(axis)) ? folded
+                                                                      : kept)
+        .push_back(index);
+  return {kept, folded};
+}
+
+bool foldsAnything(Operation *op, Extents &extents) {
+  auto reduce = dyn_cast<ReduceOp>(op);
+  if (!reduce)
+    return false;
+  Indices shape = extents.shapeOf(reduce.getOperand(0));
+  return llvm::any_of(reduce.getAxes(),
+                      [&](int64_t axis) { return !shape[axis].is(1); });
+}
+
+static Indices reshapePosition(ArrayRef<Index> position, Value from, Value to,
+                               Extents &extents) {
+  IndexSpace &space = extents.getSpace();
+  return space.delinearize(space.linearize(position, extents.shapeOf(from)),
+                           extents.shapeOf(to));
+}
+
+Indices sourcePosition(Operation *op, ArrayRef<Index> position,
+                       Extents &extents) {
+  auto view = dyn_cast<ViewOp>(op);
+  if (!view)
+    return reshapePosition(position, op->getResult(0), op->getOperand(0),
+                           extents);
+  return extents.getSpace().fromAffine(view.getMap(), position,
+                                       extents.valuesOf(view.getSymbols()));
+}
+
+namespace {
+
+class Placer {
+public:
+  Placer(const Candidate &candidate, Extents &extents)
+      : candidate(candidate), extents(extents), space(extents.getSpace()) {}
+
+  llvm::Expected<Domain> run(ReduceOp lead);
+
+private:
+  /// A source axis of a view is a result axis, maybe backwards, or has one
+  /// element.
+  struct Pairing {
+    std::optional<unsigned> resultAxis;
+    bool flipped = false;
+  };
+
+  void collectOps();
+  void spread();
+  void spreadThrough(Operation *op);
+  void spreadThroughView(Operation *op);
+  std::optional<SmallVector<Pairing>> pairAxes(ViewOp view);
+  void place(Value tensor, const Placement &placement);
+  bool placeReduction(ReduceOp reduce, ArrayRef<Index> position);
+  bool guessReduction(ReduceOp reduce);
+  bool guessOutput(Value output);
+  Index count(AxisSet set) { return space.product(domain.extents(set)); }
+  Indices spreadOver(AxisSet set, ArrayRef<Index> shape) {
+    return space.delinearize(
+        space.linearize(domain.select(set), domain.extents(set)), shape);
+  }
+
+  const Candidate &candidate;
+  Extents &extents;
+  IndexSpace &space;
+  Domain domain;
+  SmallVector<Operation *> ops;
+  DenseMap<Value, Placement> placed;
+  bool foldsRows = false;
+};
+
+void Placer::collectOps() {
+  SmallPtrSet<Operation *, 16> seen;
+  for (Operation *member : candidate.members) {
+    for (Value operand : member->getOperands()) {
+      size_t first = ops.size();
+      for (Operation *op = operand.getDefiningOp();
+           op && isa<ViewOp, ReshapeOp>(op) && candidate.isFree(op) &&
+           seen.insert(op).second;
+           op = op->getOperand(0).getDefiningOp())
+        ops.push_back(op);
+      std::reverse(ops.begin() + first, ops.end());
+    }
+    ops.push_back(member);
+  }
+}
+
+void Placer::place(Value tensor, const Placement &placement) {
+  placed.try_emplace(tensor, placement);
+}
+
+std::optional<SmallVector<Placer::Pairing>> Placer::pairAxes(ViewOp view) {
+  Indices shape = extents.shapeOf(view), own;
+  for (auto [axis, extent] : llvm::enumerate(shape))
+    own.push_back(space.axis(axis, extent));
+  SmallVector<Pairing> pairings;
+  Indices unpaired = own;
+  for (auto [index, extent] : llvm::zip(sourcePosition(view, own, extents),
+                                        extents.shapeOf(view.getSource()))) {
+    Pairing &pairing = pairings.emplace_back();
+    if (extent.is(1))
+      continue;
+    pairing.flipped = !llvm::is_contained(unpaired, index);
+    auto *axis =
+        llvm::find(unpaired, pairing.flipped ? extent - 1 - index : index);
+    if (axis == unpaired.end() || shape[axis - unpaired.begin()] != extent)
+      return std::nullopt;
+    pairing.resultAxis = axis - unpaired.begin();
+    *axis = space.constant(0);
+  }
+  if (llvm::any_of(unpaired, std::mem_fn(&Index::varies)))
+    return std::nullopt;
+  return pairings;
+}
+
+void Placer::spreadThroughView(Operation *op) {
+  Value source = op->getOperand(0), result = op->getResult(0);
+  if (placed.contains(source) == placed.contains(result))
+    return;
+  auto view = dyn_cast<ViewOp>(op);
+  std::optional<SmallVector<Pairing>> pairings;
+  if (view && !(pairings = pairAxes(view)))
+    return;
+  if (placed.contains(result)) {
+    Placement known = placed.at(result);
+    return place(source,
+                 {sourcePosition(op, known.position, extents), known.over});
+  }
+  Placement known = placed.at(source);
+  if (!view)
+    return place(
+        result,
+        {reshapePosition(known.position, source, result, extents), known.over});
+  Indices shape = extents.shapeOf(result);
+  Indices position(shape.size(), space.constant(0));
+  for (auto [pairing, index] : llvm::zip(*pairings, known.position))
+    if (std::optional<unsigned> axis = pairing.resultAxis)
+      position[*axis] = pairing.flipped ? shape[*axis] - 1 - index : index;
+  place(result, {position, known.over});
+}
+
+bool Placer::placeReduction(ReduceOp reduce, ArrayRef<Index> position) {
+  auto [kept, folded] = splitByAxes(reduce, position);
+  AxisSet over = domain.axesIn(folded), rest = domain.all() & ~over;
+  if ((over != domain.inner && over != domain.rows()) ||
+      domain.axesIn(kept) != rest)
+    return false;
+  if (!reduce.getIdentityAttr()) {
+    Indices shape =
+        splitByAxes(reduce, extents.shapeOf(reduce.getOperand(0))).second;
+    if (over != domain.inner || folded != spreadOver(over, shape))
+      return false;
+  }
+  foldsRows |= over != domain.inner;
+  domain.reductions[reduce] = {Indices(position), over};
+  for (Value input : reduce.getInputs())
+    place(input, {Indices(position), domain.all()});
+  for (Value tensor :
+       llvm::concat<Value>(reduce.getInits(), reduce.getResults()))
+    place(tensor, {kept, rest});
+  return true;
+}
+
+void Placer::spreadThrough(Operation *op) {
+  if (isa<ViewOp, ReshapeOp>(op))
+    return spreadThroughView(op);
+  if (auto reduce = dyn_cast<ReduceOp>(op)) {
+    auto input = placed.find(reduce.getOperand(0));
+    if (input != placed.end() && input->second.over == domain.all() &&
+        !domain.reductions.contains(op) && foldsAnything(op, extents))
+      placeReduction(reduce, Indices(input->second.position));
+    return;
+  }
+  SmallVector<Value> alike(op->getResults());
+  if (auto gather = dyn_cast<GatherOp>(op))
+    llvm::append_range(alike, gather.getIndices());
+  else if (auto update = dyn_cast<UpdateSliceOp>(op))
+    alike.push_back(update.getBase());
+  else if (isa<MapOp>(op))
+    llvm::append_range(alike, op->getOperands());
+  auto *known =
+      llvm::find_if(alike, [&](Value value) { return placed.contains(value); });
+  if (known == alike.end())
+    return;
+  Placement placement = placed.at(*known);
+  for (Value value : alike)
+    place(value, placement);
+}
+
+void Placer::spread() {
+  for (size_t before = 0; before != placed.size();) {
+    before = placed.size();
+    for (Operation *op : llvm::reverse(ops))
+      spreadThrough(op);
+    for (Operation *op : ops)
+      spreadThrough(op);
+  }
+}
+
+bool Placer::guessReduction(ReduceOp reduce) {
+  Indices shape = extents.shapeOf(reduce.getOperand(0));
+  auto [keptShape, foldedShape] = splitByAxes(reduce, shape);
+  for (AxisSet over : {domain.inner, domain.rows()}) {
+    AxisSet rest = domain.all() & ~over;
+    if (space.product(foldedShape) != count(over) ||
+        space.product(keptShape) != count(rest))
+      continue;
+    Indices position = spreadOver(rest, keptShape);
+    for (auto [axis, index] :
+         llvm::zip(reduce.getAxes(), spreadOver(over, foldedShape)))
+      position.insert(position.begin() + axis, index);
+    if (placeReduction(reduce, position))
+      return true;
+  }
+  return false;
+}
+
+bool Placer::guessOutput(Value output) {
+  Indices shape = extents.shapeOf(output);
+  SmallVector<AxisSet> choices = {domain.all(), domain.rows()};
+  if (foldsRows)
+    choices.push_back(domain.inner);
+  for (AxisSet over : choices)
+    if (space.product(shape) == count(over)) {
+      place(output, {spreadOver(over, shape), over});
+      return true;
+    }
+  return false;
+}
+
+llvm::Expected<Domain> Placer::run(ReduceOp lead) {
+  Value anchor =
+      lead ? lead.getOperand(0)
+           : *llvm::max_element(candidate.outputs, [&](Value a, Value b) {
+               return extents.estimate(extents.countOf(a)) <
+                      extents.estimate(extents.countOf(b));
+             });
+  Indices position;
+  for (auto [axis, extent] : llvm::enumerate(extents.shapeOf(anchor))) {
+    position.push_back(space.axis(domain.axes.size(), extent));
+    if (extent.is(1))
+      continue;
+    if (lead && llvm::is_contained(lead.getAxes(), static_cast<int64_t>(axis)))
+      domain.inner |= axisBit(domain.axes.size());
+    domain.axes.push_back(position.back());
+  }
+  if (count(domain.all()).is(0) && candidate.members.size() > 1)
+    return llvm::createStringError("a tensor is empty");
+  place(anchor, {position, domain.all()});
+  if (lead)
+    placeReduction(lead, position);
+  if (lead || candidate.outputs.size() > 1)
+    collectOps();
+  spread();
+
+  for (Operation *op : candidate.members) {
+    if (!foldsAnything(op, extents) || domain.reductions.contains(op))
+      continue;
+    if (!guessReduction(cast<ReduceOp>(op)))
+      return llvm::createStringError(
+          "the reductions run along neither the same rows nor their columns");
+    spread();
+  }
+  for (Value output : candidate.outputs) {
+    if (!placed.contains(output)) {
+      if (!guessOutput(output))
+        return llvm::createStringError(
+            "a result that must be stored has a shape of its own");
+      spread();
+    }
+    domain.outputs.push_back(placed.at(output));
+  }
+  return std::move(domain);
+}
+
+} // namespace
+
+llvm::Expected<Domain> findDomain(const Candidate &candidate, ReduceOp lead,
+                                  Extents &extents) {
+  return Placer(candidate, extents).run(lead);
+}
+
+} // namespace mlir::fuse

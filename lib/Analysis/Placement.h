@@ -1,0 +1,67 @@
+// The axes that a group of primitives runs over, and where on them each of its
+// results and reductions lies.
+
+#ifndef MLIR_FUSE_ANALYSIS_PLACEMENT_H
+#define MLIR_FUSE_ANALYSIS_PLACEMENT_H
+
+#include "Analysis/Extents.h"
+#include "Dialect/KernelOps.h"
+
+namespace mlir::fuse {
+
+/// Primitives that might run as one kernel.
+struct Candidate {
+  /// In the order of the block.
+  ArrayRef<Operation *> members;
+  /// The results that must reach memory.
+  ArrayRef<Value> outputs;
+  /// Ops that are no members, but that every kernel repeats for itself.
+  function_ref<bool(Operation *)> isFree;
+};
+
+/// Views, fills and iotas move no data and do no arithmetic to speak of.
+bool costsNothing(Operation *op);
+
+/// Pairs the elements of a tensor one to one with the points of some axes.
+struct Placement {
+  Indices position;
+  AxisSet over = 0;
+};
+
+struct Domain {
+  /// Axis variables; none has extent 1.
+  Indices axes;
+  /// Those that the leading reduction folds away. The others are rows.
+  AxisSet inner = 0;
+  /// Each output's place.
+  SmallVector<Placement> outputs;
+  /// For each reduction, the position of its inputs and the axes it folds.
+  DenseMap<Operation *, Placement> reductions;
+
+  AxisSet all() const { return axisBit(axes.size()) - 1; }
+  AxisSet rows() const { return all() & ~inner; }
+  Indices select(AxisSet set) const;
+  Indices extents(AxisSet set) const;
+  AxisSet axesIn(ArrayRef<Index> indices) const;
+};
+
+/// Whether `op` is a reduction that has more than one element to combine.
+bool foldsAnything(Operation *op, Extents &extents);
+
+/// Takes the axes from the inputs of the reduction `lead`, or from the largest
+/// output if it is null. A place found here is a proposal: whether values meet
+/// where they are needed is for the plan to check. The error is a reason.
+llvm::Expected<Domain> findDomain(const Candidate &candidate, ReduceOp lead,
+                                  Extents &extents);
+
+/// The position in the source of a view or reshape, given that in its result.
+Indices sourcePosition(Operation *op, ArrayRef<Index> position,
+                       Extents &extents);
+
+/// The entries of `indices` that `reduce` keeps, and those that it folds.
+std::pair<Indices, Indices> splitByAxes(ReduceOp reduce,
+                                        ArrayRef<Index> indices);
+
+} // namespace mlir::fuse
+
+#endif // MLIR_FUSE_ANALYSIS_PLACEMENT_H

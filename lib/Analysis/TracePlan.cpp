@@ -1,0 +1,336 @@
+// Asks for each output at its place, and follows the request back through the
+// primitives to memory. Views change the position, and leave no step.
+
+#include "Analysis/TracePlan.h"
+
+#include "llvm/ADT/SmallPtrSet.h"
+
+namespace mlir::fuse {
+
+static llvm::hash_code hash_value(Index index) {
+  return llvm::hash_value(index.getPolynomial());
+}
+
+namespace {
+
+/// Stencils ask for exponentially many positions; this ends the search.
+constexpr size_t maxSteps = 2048;
+
+class Planner {
+public:
+  Planner(const Candidate &candidate, Extents &extents, Domain domain)
+      : candidate(candidate), extents(extents), space(extents.getSpace()),
+        members(llvm::from_range, candidate.members) {
+    plan.domain = std::move(domain);
+  }
+
+  llvm::Expected<TracePlan> run();
+
+private:
+  /// Lists of indices are interned, so their addresses identify them.
+  using List = ArrayRef<Index>;
+
+  List intern(ArrayRef<Index> indices);
+  List positionIn(Value tensor, Indices position);
+  StepResult request(Value tensor, List position, List guard);
+  StepResult derive(Value tensor, Operation *op, List position, List guard);
+  StepResult deriveFold(ReduceOp reduce, List position, List guard);
+  StepResult deriveConcat(ConcatOp concat, List position, List guard);
+  StepResult deriveUpdate(UpdateSliceOp update, List position, List guard);
+  StepResult deriveGather(GatherOp gather, List position, List guard);
+  StepResult choose(ArrayRef<Index> conditions, Value tensor, Indices position,
+                    List guard, function_ref<StepResult()> otherwise);
+  StepResult add(Step step);
+  StepResult refuse(const char *why) {
+    reason = reason ? reason : why;
+    return {};
+  }
+
+  const Candidate &candidate;
+  Extents &extents;
+  IndexSpace &space;
+  SmallPtrSet<Operation *, 32> members;
+  TracePlan plan;
+  DenseSet<List> lists;
+  DenseMap<std::tuple<const void *, const Index *, const Index *>, StepResult>
+      known;
+  const char *reason = nullptr;
+};
+
+Planner::List Planner::intern(ArrayRef<Index> indices) {
+  if (indices.empty())
+    return {};
+  auto found = lists.find(indices);
+  return found != lists.end() ? *found
+                              : *lists.insert(indices.copy(plan.storage)).first;
+}
+
+Planner::List Planner::positionIn(Value tensor, Indices position) {
+  for (auto [index, extent] : llvm::zip(position, extents.shapeOf(tensor))) {
+    plan.reach.insert(extent);
+    if (extent.is(1))
+      index = space.constant(0);
+  }
+  return intern(position);
+}
+
+StepResult Planner::add(Step step) {
+  if (reason || (plan.steps.size() >= maxSteps && members.size() > 1))
+    return refuse("the kernel would be too long");
+  auto inherit = [&](unsigned number) {
+    step.varies |= plan.steps[number].varies;
+    step.needsAllRows |= plan.steps[number].needsAllRows;
+  };
+  for (StepResult operand : step.operands)
+    inherit(operand.step);
+  if (step.kind != Step::Kind::Subscript)
+    for (Index index : llvm::concat<const Index>(step.indices, step.guard))
+      index.walk([&](const Atom &atom) {
+        if (atom.kind == Atom::Kind::Axis && atom.number >= maxAxes)
+          inherit(plan.subscripts[atom.number - maxAxes]);
+        else if (atom.kind == Atom::Kind::Axis)
+          step.varies |= axisBit(atom.number);
+      });
+  if (step.over && step.needsAllRows)
+    return refuse("a reduction needs one that ends only after all rows");
+  step.varies &= ~step.over;
+  step.needsAllRows |= (step.over & plan.domain.rows()) != 0;
+  plan.steps.push_back(std::move(step));
+  return {static_cast<unsigned>(plan.steps.size() - 1)};
+}
+
+StepResult Planner::request(Value tensor, List position, List guard) {
+  auto insideOp = [&](Value value) {
+    Operation *op = value.getDefiningOp();
+    return op && (members.contains(op) || candidate.isFree(op)) ? op : nullptr;
+  };
+  Operation *op = insideOp(tensor);
+  for (; op && isa<ViewOp, ReshapeOp>(op); op = insideOp(tensor)) {
+    if (isa<ReshapeOp>(op))
+      plan.reach.insert(extents.countOf(tensor));
+    tensor = op->getOperand(0);
+    position = positionIn(tensor, sourcePosition(op, position, extents));
+  }
+  if (reason)
+    return {};
+
+  // One step gives all results of an op, and one without a guard serves any.
+  const void *owner = op ? op : tensor.getAsOpaquePointer();
+  auto found = known.find({owner, position.data(), nullptr});
+  if (found == known.end())
+    found = known.find({owner, position.data(), guard.data()});
+  StepResult first;
+  if (found != known.end()) {
+    first = found->second;
+  } else {
+    first = derive(tensor, op, position, guard);
+    known[{owner, position.data(), guard.data()}] = first;
+  }
+  if (op)
+    first.number += cast<OpResult>(tensor).getResultNumber();
+  return first;
+}
+
+StepResult Planner::derive(Value tensor, Operation *op, List position,
+                           List guard) {
+  if (!op)
+    return add({Step::Kind::Read, nullptr, tensor, position, guard});
+  if (auto iota = dyn_cast<IotaOp>(op))
+    return add(
+        {Step::Kind::Position, op, tensor, position.slice(iota.getAxis(), 1)});
+  if (isa<FullOp>(op))
+    return add({Step::Kind::Compute, op});
+  if (auto reduce = dyn_cast<ReduceOp>(op))
+    return deriveFold(reduce, position, guard);
+  if (auto concat = dyn_cast<ConcatOp>(op))
+    return deriveConcat(concat, position, guard);
+  if (auto update = dyn_cast<UpdateSliceOp>(op))
+    return deriveUpdate(update, position, guard);
+  if (auto gather = dyn_cast<GatherOp>(op))
+    return deriveGather(gather, position, guard);
+
+  Step step{Step::Kind::Compute, op, {}, {}, guard};
+  for (Value input : op->getOperands())
+    step.operands.push_back(request(input, position, guard));
+  return add(std::move(step));
+}
+
+StepResult Planner::deriveFold(ReduceOp reduce, List position, List guard) {
+  Step step{Step::Kind::Fold, reduce};
+  Indices inputPosition(position);
+  if (auto place = plan.domain.reductions.find(reduce);
+      place != plan.domain.reductions.end()) {
+    if (!guard.empty())
+      return request(reduce.getResult(0), position, {});
+    inputPosition = place->second.position;
+    step.over = place->second.over;
+    if (positionIn(reduce.getResult(0),
+                   splitByAxes(reduce, inputPosition).first) != position)
+      return refuse("a reduction's result is needed outside its own row");
+  } else {
+    for (int64_t axis : reduce.getAxes())
+      inputPosition.insert(inputPosition.begin() + axis, space.constant(0));
+    step.guard = guard;
+  }
+  for (Value input : reduce.getInputs())
+    step.operands.push_back(
+        request(input, positionIn(input, inputPosition), guard));
+  for (Value init : reduce.getInits())
+    step.operands.push_back(request(init, position, guard));
+  return add(std::move(step));
+}
+
+/// `tensor` where the conditions hold. `otherwise` may be null if no other
+/// value can be needed.
+StepResult Planner::choose(ArrayRef<Index> conditions, Value tensor,
+                           Indices position, List guard,
+                           function_ref<StepResult()> otherwise) {
+  Indices open, narrower(guard);
+  for (Index condition : conditions) {
+    if (otherwise && (condition * -1 - 1).isNonNegative())
+      return otherwise();
+    if (condition.isNonNegative() || llvm::is_contained(guard, condition))
+      continue;
+    open.push_back(condition);
+    narrower.push_back(condition);
+  }
+  StepResult taken = request(tensor, positionIn(tensor, std::move(position)),
+                             intern(narrower));
+  if (open.empty() || !otherwise)
+    return taken;
+  return add({Step::Kind::Choose,
+              nullptr,
+              {},
+              intern(open),
+              {},
+              {taken, otherwise()}});
+}
+
+StepResult Planner::deriveConcat(ConcatOp concat, List position, List guard) {
+  struct Piece {
+    Value tensor;
+    Index offset, left;
+  };
+  SmallVector<Piece> pieces;
+  uint64_t axis = concat.getAxis();
+  Index offset = position[axis];
+  for (Value input : concat.getInputs()) {
+    Index extent = extents.shapeOf(input)[axis];
+    bool before = (offset * -1 - 1).isNonNegative();
+    if (!extent.is(0) && !before && !(offset - extent).isNonNegative())
+      pieces.push_back({input, offset, extent - 1 - offset});
+    offset = offset - extent;
+  }
+  // Only a guard that never holds leads here with no piece.
+  if (pieces.empty())
+    pieces.push_back({concat.getOperand(0), offset, space.constant(-1)});
+
+  std::optional<StepResult> rest;
+  for (const Piece &piece : llvm::reverse(pieces)) {
+    Indices own(position);
+    own[axis] = piece.offset;
+    auto others = [&] { return *rest; };
+    rest = choose({piece.offset, piece.left}, piece.tensor, own, guard,
+                  rest ? function_ref<StepResult()>(others) : nullptr);
+  }
+  return *rest;
+}
+
+StepResult Planner::deriveUpdate(UpdateSliceOp update, List position,
+                                 List guard) {
+  Indices own, conditions;
+  for (auto [index, start, step, extent] :
+       llvm::zip(position, extents.valuesOf(update.getOffsets()),
+                 update.getSteps(), extents.shapeOf(update.getUpdate()))) {
+    Index offset = index - start;
+    own.push_back(offset.floorDiv(step));
+    conditions.append(
+        {offset, extent * step - 1 - offset, offset.mod(step) * -1});
+    plan.reach.insert_range(ArrayRef{start, start * -1, extent * step});
+  }
+  return choose(conditions, update.getUpdate(), own, guard,
+                [&] { return request(update.getBase(), position, guard); });
+}
+
+StepResult Planner::deriveGather(GatherOp gather, List position, List guard) {
+  Indices inTable;
+  for (auto [indices, extent] :
+       llvm::zip(gather.getIndices(), extents.shapeOf(gather.getTable()))) {
+    StepResult value = request(indices, position, guard);
+    Index variable = space.atom(Atom::Kind::Axis,
+                                maxAxes + plan.subscripts.size(), {}, extent);
+    plan.subscripts.push_back(add({Step::Kind::Subscript,
+                                   gather,
+                                   indices,
+                                   intern(variable),
+                                   guard,
+                                   {value}})
+                                  .step);
+    inTable.push_back(variable);
+  }
+  llvm::append_range(inTable, position);
+  return request(gather.getTable(), positionIn(gather.getTable(), inTable),
+                 guard);
+}
+
+llvm::Expected<TracePlan> Planner::run() {
+  for (auto [output, place] :
+       llvm::zip(candidate.outputs, plan.domain.outputs)) {
+    StepResult result = request(output, positionIn(output, place.position), {});
+    if (!reason && plan.steps[result.step].needsAllRows &&
+        (place.over & plan.domain.rows()))
+      refuse("each row needs a reduction that ends only after all rows");
+    plan.results.push_back(result);
+  }
+  if (reason)
+    return llvm::createStringError(reason);
+  plan.reach.insert(space.product(plan.domain.extents(plan.domain.rows())));
+  plan.reach.insert(space.product(plan.domain.extents(plan.domain.inner)));
+  return std::move(plan);
+}
+
+llvm::Expected<TracePlan> planAround(ReduceOp lead, const Candidate &candidate,
+                                     Extents &extents) {
+  llvm::Expected<Domain> domain = findDomain(candidate, lead, extents);
+  if (!domain)
+    return domain.takeError();
+  return Planner(candidate, extents, std::move(*domain)).run();
+}
+
+} // namespace
+
+llvm::Expected<TracePlan> planTrace(const Candidate &candidate,
+                                    Extents &extents) {
+  SmallVector<ReduceOp> reductions;
+  for (Operation *op : candidate.members)
+    if (foldsAnything(op, extents))
+      reductions.push_back(cast<ReduceOp>(op));
+  ReduceOp lead = reductions.empty() ? nullptr : reductions.front();
+  llvm::Expected<TracePlan> plan = planAround(lead, candidate, extents);
+  if (plan)
+    return plan;
+  // Rows and columns may trade roles, and only rows may feed other ops.
+  auto *other = llvm::find_if(reductions, [&](ReduceOp reduce) {
+    return reduce.getAxes() != lead.getAxes();
+  });
+  if (other == reductions.end())
+    return plan;
+  llvm::consumeError(plan.takeError());
+  return planAround(*other, candidate, extents);
+}
+
+llvm::Expected<TracePlan> planTrace(TraceOp trace, Extents &extents) {
+  Block *body = trace.getBody();
+  SmallVector<Value> outputs(body->getTerminator()->getOperands());
+  auto isFree = [&](Operation *op) {
+    return op->getBlock() == body && costsNothing(op) &&
+           !llvm::is_contained(outputs, op->getResult(0));
+  };
+  SmallVector<Operation *> members;
+  for (Operation &op : body->without_terminator())
+    if (!isFree(&op))
+      members.push_back(&op);
+  return planTrace({members, outputs, isFree}, extents);
+}
+
+} // namespace mlir::fuse

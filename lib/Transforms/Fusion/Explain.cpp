@@ -1,0 +1,63 @@
+// Says what each trace holds and moves, and why fusion stopped at its borders.
+
+#include "Transforms/Fusion/Grouping.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+
+namespace mlir::fuse {
+
+static std::string describeBytes(double bytes) {
+  const char *unit = "B";
+  for (const char *larger : {"kB", "MB", "GB"})
+    if (bytes >= 1000) {
+      bytes /= 1000;
+      unit = larger;
+    }
+  return llvm::formatv("{0} {1}", llvm::format("%.3g", bytes), unit);
+}
+
+/// The ops of a group, those of the bodies included, each named once.
+static std::string describeWork(ArrayRef<Operation *> members) {
+  llvm::SmallSetVector<StringRef, 16> names;
+  for (Operation *member : members)
+    member->walk<WalkOrder::PreOrder>([&](Operation *op) {
+      if (!isa<MapOp, YieldOp>(op) && !op->hasTrait<OpTrait::ConstantLike>())
+        names.insert(op->getName().stripDialect());
+    });
+  return names.empty() ? "copy" : llvm::join(names, ", ");
+}
+
+void explain(Grouping &grouping) {
+  DenseMap<Grouping::Id, size_t> numbers;
+  for (Operation *op : grouping.representatives()) {
+    Grouping::Id id = grouping.groupOf(op);
+    size_t number = numbers.size();
+    numbers[id] = number;
+    const Grouping::Group &group = grouping[id];
+    const Cost &cost = grouping.costOf(id);
+    emitRemark(op->getLoc())
+        << "trace " << number << ": " << group.members.size() << " ops ("
+        << describeWork(group.members) << "); reads "
+        << describeBytes(cost.bytesRead) << " from " << cost.reads.size()
+        << " tensors, writes " << describeBytes(cost.bytesWritten) << " to "
+        << group.outputs.size();
+
+    for (Grouping::Id source : grouping.getGraph().predecessors(id)) {
+      if (grouping[source].members.empty())
+        continue;
+      InFlightDiagnostic remark = emitRemark(op->getLoc());
+      remark << "trace " << number << " is apart from ";
+      if (grouping[source].fusable)
+        remark << "trace " << numbers.at(source);
+      else
+        remark << grouping[source].members.front()->getName();
+      std::string objection = grouping.objection(source, id);
+      remark << ": "
+             << (objection.empty() ? "this pass did not offer the merge"
+                                   : objection);
+    }
+  }
+}
+
+} // namespace mlir::fuse

@@ -1,0 +1,94 @@
+// The state that all fusion decisions share: which primitives of a stretch of
+// code run together, and whether two groups may and should become one.
+
+#ifndef MLIR_FUSE_TRANSFORMS_FUSION_GROUPING_H
+#define MLIR_FUSE_TRANSFORMS_FUSION_GROUPING_H
+
+#include "Analysis/Cost.h"
+#include "Analysis/MergeGraph.h"
+#include "mlir-fuse/Transforms/Passes.h"
+
+namespace mlir::fuse {
+
+class Grouping {
+public:
+  using Id = MergeGraph::Node;
+
+  struct Group {
+    /// Primitives in the order of the block, or one op of another kind.
+    SmallVector<Operation *> members;
+    SmallVector<Value> outputs;
+    bool fusable = false, reduces = false;
+    /// Null until asked for.
+    std::optional<Cost> cost;
+  };
+
+  /// `ops` follow one another, have no side effect, and end before `end`. Each
+  /// trace among them starts as one group, and each other primitive as its own.
+  Grouping(ArrayRef<Operation *> ops, Block::iterator end, Extents &extents,
+           const FusionVeto &veto);
+
+  const MergeGraph &getGraph() const { return graph; }
+  const Group &operator[](Id id) const { return groups[id]; }
+  Id groupOf(Operation *op) const { return owners.at(op); }
+  /// One member of each fusable group, in an order in which they could run.
+  /// Unlike its number, it still leads to the group after merges.
+  SmallVector<Operation *> representatives() const;
+  const Cost &costOf(Id id);
+
+  /// Merges the two if that is legal and no slower, and says whether it did.
+  bool merge(Id a, Id b);
+  /// Why `merge` would not; empty if it would.
+  std::string objection(Id a, Id b);
+  /// Lets the groups that use `output` compute it for themselves, if that is
+  /// faster than storing and loading it.
+  bool recompute(Value output);
+
+  /// Rewrites the ops into traces. A lone reduction stays bare unless
+  /// `wrapReductions`.
+  void apply(bool wrapReductions);
+
+private:
+  void dissolveTraces(SmallVector<Operation *> &ops,
+                      DenseMap<Operation *, unsigned> &traceNumbers);
+  void addNode(Operation *op, std::optional<Id> with);
+  bool isFree(Operation *op) const { return freeOps.contains(op); }
+  /// The op that makes the data of `value`, looking through views.
+  Value sourceOf(Value value) const;
+  /// Visits the ops that use `value`, through views, until `visit` says true.
+  bool anyUser(Value value, function_ref<bool(Operation *)> visit) const;
+  SmallVector<Value> outputsOf(ArrayRef<Operation *> members,
+                               ArrayRef<Id> inside) const;
+  SmallVector<Operation *> inOrder(ArrayRef<Operation *> a,
+                                   ArrayRef<Operation *> b) const;
+  bool vetoes(ArrayRef<Operation *> a, ArrayRef<Operation *> b) const;
+  llvm::Expected<Cost> price(ArrayRef<Operation *> members,
+                             ArrayRef<Value> outputs);
+  llvm::Expected<Group> tryMerged(Id a, Id b);
+  SmallVector<Operation *> sliceOf(Value output) const;
+  void copyInto(Id consumer, ArrayRef<Operation *> slice);
+  void eraseIfDead(Operation *op);
+  void buildTrace(const Group &group);
+
+  Block *block;
+  Block::iterator end;
+  Extents &extents;
+  const FusionVeto &veto;
+  MergeGraph graph;
+  std::vector<Group> groups;
+  DenseMap<Operation *, Id> owners;
+  DenseMap<Operation *, unsigned> positions;
+  DenseSet<Operation *> freeOps;
+};
+
+/// Splits each block below `root` at its side effects, and lets `decide` group
+/// the primitives of each stretch before it applies the grouping.
+LogicalResult groupPrimitives(Operation *root, const FusionVeto &veto,
+                              function_ref<void(Grouping &)> decide);
+
+/// Emits a remark for each group, and for each boundary between two.
+void explain(Grouping &grouping);
+
+} // namespace mlir::fuse
+
+#endif // MLIR_FUSE_TRANSFORMS_FUSION_GROUPING_H

@@ -1,0 +1,313 @@
+// Makes the sizes of a block's primitives explicit, and checks them.
+
+#include "Transforms/Fusion/ResolveSizes.h"
+
+#include "Analysis/Placement.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Matchers.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+namespace mlir::fuse {
+namespace {
+
+using Predicate = arith::CmpIPredicate;
+
+/// Offsets in bytes, and products of two sizes' bounds, must fit 64 bits.
+constexpr double maxElements = 0x1p56;
+constexpr int64_t maxRank = 32;
+
+class Resolver {
+public:
+  explicit Resolver(Block &block)
+      : block(block), builder(block.getParent()->getContext()) {}
+
+  LogicalResult run();
+
+private:
+  void resolve(Operation *op);
+  void resolveBroadcast(BroadcastSizeOp op);
+  void check(Operation *op);
+  void checkView(ViewOp view);
+  void checkSameShape(ValueRange tensors, std::optional<size_t> except = {});
+  bool replaceIfEmpty(Operation *op);
+  void replace(Operation *op, ValueRange values);
+
+  void requireEqual(Index a, Index b, const Twine &message);
+  void requireNonNegative(Index index, const Twine &message,
+                          Index unlessZero = {});
+  Value compare(Predicate predicate, Index a, Index b);
+  void assertThat(Value condition, const Twine &message, bool guard = false);
+  void reject(const Twine &message);
+  Index constant(int64_t value) { return extents.getSpace().constant(value); }
+
+  Block &block;
+  OpBuilder builder;
+  Extents extents;
+  /// The op whose needs are being checked.
+  Operation *subject = nullptr;
+  DenseSet<std::pair<Index, Index>> asserted;
+  bool rejected = false;
+};
+
+void Resolver::reject(const Twine &message) {
+  if (!std::exchange(rejected, true))
+    emitError(subject->getLoc(), message);
+}
+
+Value Resolver::compare(Predicate predicate, Index a, Index b) {
+  Location loc = subject->getLoc();
+  Value lhs = extents.build(builder, loc, a);
+  return arith::CmpIOp::create(builder, loc, predicate, lhs,
+                               extents.build(builder, loc, b));
+}
+
+void Resolver::assertThat(Value condition, const Twine &message, bool guard) {
+  auto assertion = cf::AssertOp::create(builder, subject->getLoc(), condition,
+                                        message.str());
+  if (guard)
+    assertion->setAttr(guardAttrName, builder.getUnitAttr());
+  extents.visit(assertion);
+}
+
+void Resolver::requireEqual(Index a, Index b, const Twine &message) {
+  a = extents.refresh(a);
+  b = extents.refresh(b);
+  if (a == b)
+    return;
+  if (a.getConstant() && b.getConstant())
+    return reject(message + ": " + Twine(*a.getConstant()) + " and " +
+                  Twine(*b.getConstant()));
+  if (asserted.insert({a - b, Index()}).second)
+    assertThat(compare(Predicate::eq, a, b), message);
+}
+
+void Resolver::requireNonNegative(Index index, const Twine &message,
+                                  Index unlessZero) {
+  index = extents.refresh(index);
+  unlessZero = unlessZero ? extents.refresh(unlessZero) : constant(1);
+  if (index.isNonNegative() || unlessZero.is(0))
+    return;
+  if (index.getConstant() && unlessZero.getConstant())
+    return reject(message);
+  if (!asserted.insert({index, unlessZero}).second)
+    return;
+  Value holds = compare(Predicate::sge, index, constant(0));
+  if (!unlessZero.getConstant())
+    holds =
+        arith::OrIOp::create(builder, subject->getLoc(), holds,
+                             compare(Predicate::eq, unlessZero, constant(0)));
+  assertThat(holds, message);
+}
+
+void Resolver::checkSameShape(ValueRange tensors,
+                              std::optional<size_t> except) {
+  if (tensors.empty())
+    return;
+  Indices first = extents.shapeOf(tensors.front());
+  for (Value tensor : tensors.drop_front())
+    for (auto [axis, extent] : llvm::enumerate(extents.shapeOf(tensor)))
+      if (axis != except)
+        requireEqual(first[axis], extent,
+                     "sizes differ along axis " + Twine(axis));
+}
+
+void Resolver::checkView(ViewOp view) {
+  Indices axes;
+  for (auto [axis, extent] : llvm::enumerate(extents.shapeOf(view)))
+    axes.push_back(extents.getSpace().axis(axis, extent));
+  Indices shape = extents.shapeOf(view.getSource());
+  Indices position = sourcePosition(view, axes, extents);
+  for (auto [axis, index] : llvm::enumerate(position)) {
+    Indices ends = {index.getLowerBound(), index.getUpperBound()};
+    // With a step of unknown sign, either end may be the lower.
+    auto own = llvm::filter_to_vector(
+        axes, [&](Index variable) { return index.dependsOn(variable); });
+    if ((!ends[0] || !ends[1]) && own.size() == 1)
+      ends = {substitute(index, own[0], constant(0)),
+              substitute(index, own[0], own[0].getUpperBound())};
+    if (!ends[0] || !ends[1])
+      return reject("the indices of this view have no known bounds");
+    std::string message =
+        ("a slice or view lies outside its source along axis " + Twine(axis))
+            .str();
+    Index count = extents.countOf(view), last = shape[axis] - 1;
+    for (Index end : ends) {
+      if (!index.isNonNegative())
+        requireNonNegative(end, message, count);
+      if (!(last - index).isNonNegative())
+        requireNonNegative(last - end, message, count);
+    }
+  }
+}
+
+void Resolver::check(Operation *op) {
+  subject = op;
+  for (Value tensor :
+       llvm::concat<Value>(op->getOperands(), op->getResults())) {
+    auto type = dyn_cast<RankedTensorType>(tensor.getType());
+    if (type && type.getRank() > maxRank)
+      return reject("a tensor may have " + Twine(maxRank) + " axes, not " +
+                    Twine(type.getRank()));
+    double count = 1;
+    for (int64_t extent : type ? type.getShape() : ArrayRef<int64_t>())
+      count *= std::max<int64_t>(extent, 1);
+    if (count > maxElements)
+      return reject("a tensor may have at most 2^56 elements");
+  }
+  if (costsNothing(op))
+    for (Index extent : extents.shapeOf(op->getResult(0)))
+      requireNonNegative(extent, "a size is negative");
+
+  // A result's type may state an extent that its operands leave open.
+  auto checkDeclared = [&](Value result, ArrayRef<Index> derived) {
+    for (auto [axis, extent] : llvm::enumerate(extents.shapeOf(result)))
+      requireEqual(derived[axis], extent,
+                   "sizes differ along axis " + Twine(axis));
+  };
+  TypeSwitch<Operation *>(op)
+      .Case([&](MapOp map) {
+        checkSameShape(llvm::to_vector(
+            llvm::concat<Value>(map.getInputs(), map.getResults())));
+      })
+      .Case([&](ReduceOp reduce) {
+        checkSameShape(reduce.getInputs());
+        Indices kept =
+            splitByAxes(reduce, extents.shapeOf(reduce.getOperand(0))).first;
+        for (Value tensor :
+             llvm::concat<Value>(reduce.getInits(), reduce.getResults()))
+          checkDeclared(tensor, kept);
+      })
+      .Case([&](ViewOp view) { checkView(view); })
+      .Case([&](ReshapeOp reshape) {
+        requireEqual(extents.countOf(reshape.getSource()),
+                     extents.countOf(reshape),
+                     "a reshape changes the number of elements");
+      })
+      .Case([&](ConcatOp concat) {
+        uint64_t axis = concat.getAxis();
+        checkSameShape(concat.getInputs(), axis);
+        Indices shape = extents.shapeOf(concat.getOperand(0));
+        for (Value input : concat.getInputs().drop_front())
+          shape[axis] = shape[axis] + extents.shapeOf(input)[axis];
+        checkDeclared(concat, shape);
+      })
+      .Case([&](GatherOp gather) {
+        checkSameShape(gather.getIndices());
+        Indices table = extents.shapeOf(gather.getTable());
+        size_t count = gather.getIndices().size();
+        checkDeclared(gather, ArrayRef(table).drop_front(count));
+        checkDeclared(gather, extents.shapeOf(gather.getIndices().front()));
+        for (Index extent : ArrayRef(table).take_front(count))
+          requireNonNegative(extent - 1, "a gather reads an empty table",
+                             extents.countOf(gather));
+      });
+}
+
+void Resolver::replace(Operation *op, ValueRange values) {
+  for (Value value : values)
+    if (Operation *source = value.getDefiningOp())
+      extents.visit(source);
+  op->replaceAllUsesWith(values);
+  extents.forget(op);
+  op->erase();
+}
+
+/// An axis of extent 0 would let the simplifier prove anything about it.
+bool Resolver::replaceIfEmpty(Operation *op) {
+  auto reduce = dyn_cast<ReduceOp>(op);
+  bool isEmpty = extents.countOf(op->getResult(0)).is(0);
+  if (isa<FullOp>(op) ||
+      !(isEmpty || (reduce && extents.countOf(reduce.getOperand(0)).is(0))))
+    return false;
+  Location loc = op->getLoc();
+  SmallVector<Value> values;
+  for (OpResult result : op->getResults()) {
+    unsigned number = result.getResultNumber();
+    SmallVector<Value> sizes = extents.buildSizes(builder, loc, result);
+    if (!isEmpty && !reduce.getInits().empty()) {
+      values.push_back(ReshapeOp::create(builder, loc, result.getType(),
+                                         reduce.getInits()[number], sizes));
+      continue;
+    }
+    TypedAttr value = isEmpty
+                          ? builder.getZeroAttr(getBodyType(result.getType()))
+                          : cast<TypedAttr>(reduce.getIdentityAttr()[number]);
+    values.push_back(
+        FullOp::create(builder, loc, result.getType(),
+                       arith::ConstantOp::create(builder, loc, value), sizes));
+  }
+  replace(op, values);
+  return true;
+}
+
+void Resolver::resolveBroadcast(BroadcastSizeOp op) {
+  Index a = extents.valueOf(op.getLhs()), b = extents.valueOf(op.getRhs());
+  if (a == b || b.is(1))
+    return replace(op, op.getLhs());
+  if (a.is(1))
+    return replace(op, op.getRhs());
+  if (a.getConstant() && b.getConstant())
+    return reject("sizes " + Twine(*a.getConstant()) + " and " +
+                  Twine(*b.getConstant()) + " do not broadcast");
+
+  // Examples say which of the three cases this code is for.
+  Index one = constant(1);
+  std::optional<int64_t> x = extents.exampleOf(a), y = extents.exampleOf(b);
+  if (x && y && (x == y || x == 1 || y == 1)) {
+    assertThat(x == y ? compare(Predicate::eq, a, b)
+                      : compare(Predicate::eq, x == 1 ? a : b, one),
+               "other operands broadcast", /*guard=*/true);
+    return replace(op, x == 1 ? op.getRhs() : op.getLhs());
+  }
+  Location loc = op.getLoc();
+  Value lhsIsOne = compare(Predicate::eq, a, one);
+  Value either = arith::OrIOp::create(builder, loc, lhsIsOne,
+                                      compare(Predicate::eq, b, one));
+  assertThat(
+      arith::OrIOp::create(builder, loc, either, compare(Predicate::eq, a, b)),
+      "the operands' sizes do not broadcast");
+  if (a.getConstant() || b.getConstant())
+    return replace(op, a.getConstant() ? op.getLhs() : op.getRhs());
+  replace(op, arith::SelectOp::create(builder, loc, lhsIsOne, op.getRhs(),
+                                      op.getLhs())
+                  .getResult());
+}
+
+void Resolver::resolve(Operation *op) {
+  subject = op;
+  builder.setInsertionPoint(op);
+  if (auto broadcast = dyn_cast<BroadcastSizeOp>(op))
+    return resolveBroadcast(broadcast);
+  if (auto dim = dyn_cast<tensor::DimOp>(op)) {
+    Operation *source = dim.getSource().getDefiningOp();
+    if (source && (isPrimitive(source) || isa<TraceOp>(source))) {
+      std::optional<int64_t> axis = dim.getConstantIndex();
+      if (axis && *axis >= 0 && *axis < dim.getSource().getType().getRank())
+        return replace(
+            op, extents.build(builder, op->getLoc(), extents.valueOf(dim)));
+    }
+  }
+  if (isPrimitive(op)) {
+    check(op);
+    if (rejected || replaceIfEmpty(op))
+      return;
+  }
+  extents.visit(op);
+}
+
+LogicalResult Resolver::run() {
+  for (Operation &op : llvm::make_early_inc_range(block)) {
+    resolve(&op);
+    if (rejected)
+      return failure();
+  }
+  return success();
+}
+
+} // namespace
+
+LogicalResult resolveSizes(Block &block) { return Resolver(block).run(); }
+
+} // namespace mlir::fuse

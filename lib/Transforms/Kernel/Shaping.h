@@ -1,0 +1,40 @@
+// Brings a kernel to two axes, and describes it for the choice of a schedule.
+
+#ifndef MLIR_FUSE_TRANSFORMS_KERNEL_SHAPING_H
+#define MLIR_FUSE_TRANSFORMS_KERNEL_SHAPING_H
+
+#include "Analysis/ScheduleChoice.h"
+#include "Transforms/Kernel/Draft.h"
+
+namespace mlir::fuse {
+
+/// A read or a write.
+struct Access {
+  Operation *op;
+  Index offset;
+  int64_t elementBytes;
+  /// The bytes that it moves in all.
+  double weight;
+};
+
+/// Heaviest first. Without folds a write leads, since stores gain the most from
+/// being contiguous.
+SmallVector<Access> accessesOf(const Draft &draft);
+
+/// Merges the axes into rows and inner, each in the order of memory, and adds
+/// the axis of parts. Only a transposition keeps two axes in a kernel without
+/// folds, and on the CPU a broadcast.
+void mergeAxes(Draft &draft, const Target &target);
+
+/// Makes the rows the inner axis, and the other way round.
+void swapAxes(Draft &draft);
+
+/// The widest vector that suits the types that the kernel moves.
+int64_t fullWidthOf(const Draft &draft, const Target &target);
+
+/// All but the extents. Sets the draft's `rowStart` if rows can be peeled.
+KernelProfile profileOf(Draft &draft, const Target &target);
+
+} // namespace mlir::fuse
+
+#endif // MLIR_FUSE_TRANSFORMS_KERNEL_SHAPING_H

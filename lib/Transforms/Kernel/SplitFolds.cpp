@@ -1,0 +1,159 @@
+// Takes a kernel apart where its folds span several workgroups.
+
+#include "Transforms/Kernel/SplitFolds.h"
+
+#include "Transforms/Kernel/Phases.h"
+#include "Transforms/Kernel/Shaping.h"
+
+namespace mlir::fuse {
+namespace {
+
+/// Ops are named by their place in the body, which copies of a draft share.
+using Places = SmallVector<unsigned>;
+
+SmallVector<Operation *> opsOf(const Draft &draft) {
+  return llvm::to_vector(llvm::make_pointer_range(draft.getBody()));
+}
+
+Places placesOf(const Draft &draft, ArrayRef<Operation *> wanted) {
+  Places places;
+  for (auto [place, op] : llvm::enumerate(draft.getBody()))
+    if (llvm::is_contained(wanted, &op))
+      places.push_back(place);
+  return places;
+}
+
+/// Erases those of the original writes and checks, `ops`, whose place is not
+/// among `kept`, or is.
+void filterSinks(Draft &draft, ArrayRef<Operation *> ops, const Places &places,
+                 bool keep) {
+  for (auto [place, op] : llvm::enumerate(ops))
+    if (isa<WriteOp, RequireOp>(op) &&
+        llvm::is_contained(places, place) != keep)
+      draft.erase(op);
+  draft.prune();
+}
+
+/// Carries the results of folds from the draft that makes them to others.
+class Handover {
+public:
+  /// The results of `fold` are stored at `position`, for each point of `over`.
+  Handover(Draft &from, FoldOp fold, ArrayRef<Index> shape,
+           const Indices &position, AxisSet over, MakeScratch makeScratch) {
+    OpBuilder builder = from.atEnd();
+    for (Value result : fold.getResults()) {
+      Type type = result.getType();
+      buffers.push_back(
+          {makeScratch(shape, type), from.denseLayout(shape), true});
+      from.write(builder, result, from.addBuffer(buffers.back()), position,
+                 over);
+    }
+    count = from.getSpace().product(shape);
+    from.reach.push_back(count);
+  }
+
+  SmallVector<Value> read(Draft &to, Operation *before,
+                          const Indices &position) const {
+    OpBuilder builder(before);
+    to.reach.push_back(count);
+    return llvm::map_to_vector(buffers, [&](Draft::Buffer buffer) {
+      buffer.isOutput = false;
+      return to.read(builder, to.addBuffer(buffer), position);
+    });
+  }
+
+private:
+  SmallVector<Draft::Buffer> buffers;
+  Index count;
+};
+
+/// Lets `to` read the finished results of its fold `stale` from `from`'s.
+void handOver(Draft &from, FoldOp fold, Draft &to, Operation *stale,
+              MakeScratch makeScratch) {
+  Handover results(from, fold, from.extents[Rows], {from.axis(Rows)}, rowsBit,
+                   makeScratch);
+  stale->replaceAllUsesWith(results.read(to, stale, {to.axis(Rows)}));
+}
+
+} // namespace
+
+std::vector<Draft> splitFolds(Draft &first, unsigned axis, Index parts,
+                              MakeScratch makeScratch) {
+  Phases phases(first);
+  SmallVector<Operation *> folds, staying;
+  for (ArrayRef<Operation *> sinks :
+       ArrayRef(phases.passes).take_front(axis == Inner ? 1 : SIZE_MAX))
+    for (Operation *op : sinks)
+      (isa<FoldOp>(op) && axisOf(cast<FoldOp>(op)) == axis ? folds : staying)
+          .push_back(op);
+  if (axis == Rows)
+    llvm::append_range(staying, phases.rowSinks);
+  bool pointsWait = axis == Inner && phases.passes.size() > 1;
+  Places foldPlaces = placesOf(first, folds),
+         stayingPlaces = placesOf(first, staying);
+
+  std::vector<Draft> later(pointsWait ? 2 : 1, first);
+  Draft &finish = later.front();
+  SmallVector<Operation *> firstOps = opsOf(first), finishOps = opsOf(finish),
+                           restOps = opsOf(later.back());
+  unsigned kept = 1 - axis;
+  first.extents[Parts] = finish.extents[axis] = parts;
+  // Partial results lie so that both kernels touch them in the order of memory.
+  bool partsFirst = first.schedule->vectorAxis == kept;
+  auto inOrder = [&](Index part, Index point) {
+    return partsFirst ? Indices{part, point} : Indices{point, part};
+  };
+  for (unsigned place : foldPlaces) {
+    auto partial = cast<FoldOp>(firstOps[place]);
+    auto total = cast<FoldOp>(finishOps[place]);
+    partial.setPartial(true);
+    Handover partials(first, partial, inOrder(parts, first.extents[kept]),
+                      inOrder(first.axis(Parts), first.axis(kept)),
+                      axisBit(kept) | axisBit(Parts), makeScratch);
+    total.getInputsMutable().assign(partials.read(
+        finish, total, inOrder(finish.axis(axis), finish.axis(kept))));
+    total.removeFormAttr();
+    if (pointsWait)
+      handOver(finish, total, later.back(), restOps[place], makeScratch);
+  }
+
+  filterSinks(first, firstOps, stayingPlaces, /*keep=*/true);
+  if (pointsWait)
+    filterSinks(finish, finishOps, {}, /*keep=*/true);
+  filterSinks(later.back(), restOps, stayingPlaces, /*keep=*/false);
+  for (Draft &draft : later) {
+    draft.schedule.reset();
+    draft.rowStart = {};
+  }
+  if (axis == Rows)
+    swapAxes(finish);
+  return later;
+}
+
+Draft separateColumns(Draft &first, MakeScratch makeScratch) {
+  Places columnPlaces = placesOf(first, Phases(first).columnSinks);
+  Draft second(first);
+  SmallVector<Operation *> firstOps = opsOf(first), secondOps = opsOf(second);
+
+  // The columns may need the results of rows, through no other fold of rows.
+  SmallVector<Operation *> columnFolds;
+  for (FoldOp fold : second.getBody().getOps<FoldOp>())
+    if (axisOf(fold) == Rows)
+      columnFolds.push_back(fold);
+  SmallVector<Operation *> needs = Phases(second).needsOf(columnFolds);
+  llvm::append_range(needs, columnFolds);
+  for (auto [own, stale] : llvm::zip(firstOps, secondOps))
+    if (isa<FoldOp>(stale) &&
+        llvm::any_of(stale->getUsers(), [&](Operation *user) {
+          return axisOf(cast<FoldOp>(stale)) == Inner &&
+                 llvm::is_contained(needs, user);
+        }))
+      handOver(first, cast<FoldOp>(own), second, stale, makeScratch);
+
+  filterSinks(first, firstOps, columnPlaces, /*keep=*/false);
+  filterSinks(second, secondOps, columnPlaces, /*keep=*/true);
+  swapAxes(second);
+  return second;
+}
+
+} // namespace mlir::fuse

@@ -1,0 +1,34 @@
+// The steps from traces to launches. Each leaves alone what has had it already.
+
+#ifndef MLIR_FUSE_TRANSFORMS_KERNEL_STEPS_H
+#define MLIR_FUSE_TRANSFORMS_KERNEL_STEPS_H
+
+#include "mlir-fuse/Target.h"
+#include "mlir/IR/BuiltinOps.h"
+
+namespace mlir::fuse {
+
+/// Attributes that the steps leave on modules, functions and kernels.
+inline constexpr StringLiteral targetAttrName = "fuse.target",
+                               tracesAttrName = "fuse.traces",
+                               faultsAttrName = "fuse.faults",
+                               scheduleAttrName = "fuse.schedule",
+                               residentAttrName = "fuse.resident_workgroups";
+
+struct ScheduleOptions {
+  Target target;
+  /// Fields that override the choice, as `Schedule::update` reads them.
+  std::string forced;
+  bool explain = false;
+};
+
+LogicalResult outlineTraces(ModuleOp module);
+LogicalResult scheduleKernels(ModuleOp module, const ScheduleOptions &options);
+LogicalResult vectorizeKernels(ModuleOp module);
+LogicalResult generateLoops(ModuleOp module);
+LogicalResult generateMetadata(ModuleOp module);
+LogicalResult planBuffers(ModuleOp module);
+
+} // namespace mlir::fuse
+
+#endif // MLIR_FUSE_TRANSFORMS_KERNEL_STEPS_H
