@@ -7,6 +7,8 @@ fuse_mlir_library(MLIRFuseCompiler
   Manifest.cpp
   Pipelines.cpp
   Source.cpp
+  WholeProgram.cpp
+  WholeProgramInterface.cpp
   LINK MLIRFuseCodeGen MLIRFuseExecutable MLIRFuseAnalysis
     $<TARGET_NAME_IF_EXISTS:MLIRFuseConversion>
     $<TARGET_NAME_IF_EXISTS:MLIRFuseTransforms>)

@@ -6,9 +6,11 @@
 #include "Compiler/Manifest.h"
 #include "Compiler/Source.h"
 #include "Compiler/Stages.h"
+#include "Compiler/WholeProgram.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
+#include "llvm/Support/BLAKE3.h"
 
 namespace mlir::fuse {
 
@@ -55,13 +57,16 @@ FailureOr<mlir_fuse::Signature> Compilation::describe(ModuleOp source) const {
   return getSignature(entries->front());
 }
 
-LogicalResult Compilation::generateCode(ModuleOp module, const Target &target) {
+static void loadCodeGenDialects(MLIRContext *context, const Target &target) {
   DialectRegistry registry;
   insertCodeGenDialects(registry, target.kind);
-  MLIRContext *context = module.getContext();
   context->appendDialectRegistry(registry);
   for (StringRef name : registry.getDialectNames())
     context->getOrLoadDialect(name);
+}
+
+LogicalResult Compilation::generateCode(ModuleOp module, const Target &target) {
+  loadCodeGenDialects(module.getContext(), target);
   return generateBinaries(module, binaryOptions, report);
 }
 
@@ -91,6 +96,43 @@ static OwningOpRef<ModuleOp> isolate(func::FuncOp entry) {
   return module;
 }
 
+/// Front ends leave helpers as calls, which would keep kernels apart.
+static void addInlining(PassManager &pm) {
+  pm.addPass(createInlinerPass({}, /*defaultPipelineBuilder=*/nullptr));
+  pm.addPass(createSymbolDCEPass());
+}
+
+LogicalResult
+Compilation::compileWholeProgram(func::FuncOp source, const Target &target,
+                                 mlir_fuse::Entry entry,
+                                 mlir_fuse::TargetProgram &program) {
+  OwningOpRef<ModuleOp> module = isolate(source);
+  auto function = module->lookupSymbol<func::FuncOp>(source.getNameAttr());
+  if (failed(runStage(*module, addInlining)) ||
+      failed(lowerWholeProgram(function, options.fusion, entry)))
+    return failure();
+  // The entry's own name may be one of libc's.
+  constexpr StringLiteral symbol = "fuse_whole_program";
+  function.setName(symbol);
+  loadCodeGenDialects(module->getContext(), target);
+  FailureOr<CodeObject> object =
+      generateHostLibrary(*module, {target, options.fastMath});
+  if (failed(object))
+    return failure();
+  ++report.kernelsCompiled;
+  entry.wholeProgram = program.kernels.size();
+  program.entries.push_back(std::move(entry));
+  program.features = target.cpuFeatures;
+  program.kernels.push_back(
+      {.id = llvm::toHex(
+           llvm::BLAKE3::hash<16>(llvm::arrayRefFromStringRef(object->bytes)),
+           /*LowerCase=*/true),
+       .symbol = symbol.str(),
+       .description = "the whole program, foreign ops included, on one thread",
+       .code = std::move(object->bytes)});
+  return success();
+}
+
 LogicalResult Compilation::compileEntry(func::FuncOp entry,
                                         ArrayRef<Target> targets,
                                         bool isRequired) {
@@ -105,7 +147,7 @@ LogicalResult Compilation::compileEntry(func::FuncOp entry,
                            .explain = options.explain};
   OwningOpRef<ModuleOp> traced = isolate(entry);
   if (failed(runStage(*traced, [&](PassManager &pm) {
-        pm.addPass(createSymbolDCEPass());
+        addInlining(pm);
         buildTraceStage(pm, stage);
       })))
     return failure();
@@ -118,6 +160,11 @@ LogicalResult Compilation::compileEntry(func::FuncOp entry,
     return success();
   }
   for (auto [target, program] : llvm::zip_equal(targets, executable.targets)) {
+    if (foreign && !target.isGpu()) {
+      if (failed(compileWholeProgram(entry, target, {*signature}, program)))
+        return failure();
+      continue;
+    }
     OwningOpRef<ModuleOp> module =
         &target == &targets.back() ? traced.release() : traced->clone();
     stage.target = target.name;

@@ -32,6 +32,10 @@ private:
                                   ArrayRef<func::FuncOp> entries);
   LogicalResult compileEntry(func::FuncOp entry, ArrayRef<Target> targets,
                              bool isRequired);
+  /// For a function with foreign ops, on the CPU.
+  LogicalResult compileWholeProgram(func::FuncOp source, const Target &target,
+                                    mlir_fuse::Entry entry,
+                                    mlir_fuse::TargetProgram &program);
   LogicalResult generateCode(ModuleOp module, const Target &target);
 
   const mlir_fuse::CompileOptions &options;

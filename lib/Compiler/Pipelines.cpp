@@ -18,6 +18,10 @@ Operation *findForeignOp(func::FuncOp function) {
         op.hasTrait<OpTrait::ConstantLike>() ||
         isa<func::ReturnOp, tensor::DimOp, tensor::CastOp, tensor::EmptyOp>(op))
       continue;
+    // A scalar result is returned as the 0-d tensor that it comes from.
+    if (isa<tensor::ExtractOp>(op) && op.getNumOperands() == 1 &&
+        llvm::all_of(op.getUsers(), llvm::IsaPred<func::ReturnOp>))
+      continue;
     if (op.getNumRegions() || op.getNumSuccessors() ||
         isa<CallOpInterface>(op) ||
         llvm::any_of(op.getOperandTypes(), llvm::IsaPred<ShapedType>) ||

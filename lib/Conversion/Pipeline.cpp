@@ -9,7 +9,11 @@ namespace {
 #define GEN_PASS_REGISTRATION
 #include "mlir-fuse/Conversion/Passes.h.inc"
 
-struct PipelineFlags final : PassPipelineOptions<PipelineFlags> {
+template <typename Flags>
+struct CommonFlags : PassPipelineOptions<Flags> {
+  template <typename T>
+  using Option = mlir::detail::PassOptions::Option<T>;
+
   Option<bool> fusion{
       *this, "fusion",
       llvm::cl::desc("If false, each primitive gets a trace of its own"),
@@ -17,6 +21,14 @@ struct PipelineFlags final : PassPipelineOptions<PipelineFlags> {
   Option<bool> explain{
       *this, "explain",
       llvm::cl::desc("Emit a remark for each trace and each refusal to fuse")};
+};
+
+struct FusionFlags final : CommonFlags<FusionFlags> {};
+
+struct LaunchFlags final : CommonFlags<LaunchFlags> {
+  Option<std::string> target{*this, "target",
+                             llvm::cl::desc("The chip to tune the kernels for"),
+                             llvm::cl::init(KernelPipelineOptions().target)};
 };
 } // namespace
 
@@ -36,10 +48,18 @@ void buildFusionPipeline(OpPassManager &pm,
 
 void registerConversionPasses() {
   registerFuseConversionPasses();
-  PassPipelineRegistration<PipelineFlags>(
+  PassPipelineRegistration<FusionFlags>(
       "fuse-fusion-pipeline", "Take TOSA, linalg and named ops to traces",
-      [](OpPassManager &pm, const PipelineFlags &flags) {
+      [](OpPassManager &pm, const FusionFlags &flags) {
         buildFusionPipeline(pm, {flags.fusion, flags.explain});
+      });
+  PassPipelineRegistration<LaunchFlags>(
+      "fuse-launch-pipeline",
+      "Take any input to gpu.module ops and the gpu.launch_func ops for them",
+      [](OpPassManager &pm, const LaunchFlags &flags) {
+        buildFusionPipeline(pm, {flags.fusion, flags.explain});
+        buildKernelPipeline(pm,
+                            {.target = flags.target, .explain = flags.explain});
       });
 }
 

@@ -22,6 +22,20 @@ target_link_libraries(MLIRFusePrecompiled PRIVATE MLIRFuseMLIROptions)
 target_precompile_headers(MLIRFusePrecompiled PRIVATE
   ${PROJECT_SOURCE_DIR}/lib/Precompiled.h)
 
+# A process must hold one copy of MLIR, so the passes link it as their host does.
+if(TARGET MLIR AND NOT MLIR_FUSE_STATIC_MLIR)
+  set(MLIR_FUSE_LIBRARY_KIND SHARED)
+  set(MLIR_FUSE_UPSTREAM MLIR LLVM)
+else()
+  set(MLIR_FUSE_LIBRARY_KIND STATIC)
+  set(MLIR_FUSE_UPSTREAM MLIRAffineUtils MLIRControlFlowDialect MLIRFuncDialect
+    MLIRGPUDialect MLIRLinalgDialect MLIRLLVMDialect MLIRTosaDialect
+    MLIRTransforms MLIRVectorDialect)
+endif()
+if(NOT LLVM_ENABLE_RTTI)
+  target_compile_options(MLIRFuseMLIROptions INTERFACE -fno-rtti)
+endif()
+
 add_custom_target(MLIRFuseGenerated)
 
 # fuse_tablegen(Ops.td Ops.h.inc -gen-op-decls): one generated file.
@@ -42,7 +56,7 @@ endfunction()
 # fuse_library(Name sources... [LINK libraries...]): a library free of LLVM.
 function(fuse_library name)
   cmake_parse_arguments(ARG "" "" "LINK" ${ARGN})
-  add_library(${name} SHARED ${ARG_UNPARSED_ARGUMENTS})
+  add_library(${name} ${MLIR_FUSE_LIBRARY_KIND} ${ARG_UNPARSED_ARGUMENTS})
   target_include_directories(${name} INTERFACE
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   target_link_libraries(${name}
@@ -57,5 +71,10 @@ function(fuse_mlir_library name)
   target_link_libraries(obj.${name} PRIVATE MLIRFuseMLIROptions)
   target_precompile_headers(obj.${name} REUSE_FROM MLIRFusePrecompiled)
   add_dependencies(obj.${name} MLIRFuseGenerated)
-  fuse_library(${name} $<TARGET_OBJECTS:obj.${name}> LINK ${ARG_LINK} MLIR LLVM)
+  fuse_library(${name} $<TARGET_OBJECTS:obj.${name}>
+    LINK ${ARG_LINK} ${MLIR_FUSE_UPSTREAM})
+  target_include_directories(${name} SYSTEM INTERFACE
+    "$<BUILD_INTERFACE:${MLIR_INCLUDE_DIRS};${LLVM_INCLUDE_DIRS}>"
+    $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>)
+  target_compile_features(${name} INTERFACE cxx_std_20)
 endfunction()

@@ -33,7 +33,8 @@ struct FusionPipelineOptions {
 void buildFusionPipeline(OpPassManager &pm,
                          const FusionPipelineOptions &options = {});
 
-/// Registers the passes above and `--fuse-fusion-pipeline`.
+/// Registers the passes above, `--fuse-fusion-pipeline`, and
+/// `--fuse-launch-pipeline`, which goes on with `buildKernelPipeline`.
 void registerConversionPasses();
 
 } // namespace mlir::fuse

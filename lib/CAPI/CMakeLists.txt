@@ -1,0 +1,1 @@
+fuse_mlir_library(MLIRFuseCAPI Passes.cpp LINK MLIRFuseConversion)

@@ -1,0 +1,30 @@
+// The entry points through which a stock mlir-opt loads the dialect and passes.
+
+#include "mlir-fuse/Conversion/Passes.h"
+#include "mlir-fuse/Dialect/Dialect.h"
+#include "mlir/Tools/Plugins/DialectPlugin.h"
+#include "mlir/Tools/Plugins/PassPlugin.h"
+
+#include <mutex>
+
+/// Either entry point is enough for the passes, and both may be called.
+static void registerPasses() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    mlir::fuse::registerFuseTransformsPasses();
+    mlir::fuse::registerConversionPasses();
+  });
+}
+
+extern "C" mlir::DialectPluginLibraryInfo mlirGetDialectPluginInfo() {
+  return {MLIR_PLUGIN_API_VERSION, "MLIRFuse", MLIR_FUSE_VERSION,
+          [](mlir::DialectRegistry *registry) {
+            registry->insert<mlir::fuse::FuseDialect>();
+            registerPasses();
+          }};
+}
+
+extern "C" mlir::PassPluginLibraryInfo mlirGetPassPluginInfo() {
+  return {MLIR_PLUGIN_API_VERSION, "MLIRFuse", MLIR_FUSE_VERSION,
+          registerPasses};
+}
