@@ -17,7 +17,8 @@ constexpr size_t kElementsShown = 6;
 /// f16 has the bits of an f32 that is this much smaller, less 13 zeros.
 constexpr float kF16Scale = 0x1p112f;
 
-static uint64_t makeRandomBits(DType dtype, uint64_t random) {
+static uint64_t makeRandomBits(DType dtype, uint64_t random,
+                               uint64_t integerBound) {
   float fraction = static_cast<float>(random >> 40) * 0x1p-24f;
   switch (dtype) {
   case DType::F64:
@@ -31,12 +32,12 @@ static uint64_t makeRandomBits(DType dtype, uint64_t random) {
   case DType::I1:
     return random >> 63;
   default:
-    return random >> 61;
+    return (random >> 32) * integerBound >> 32;
   }
 }
 
 Expected<HostTensor> makeRandomTensor(DType dtype, std::vector<int64_t> shape,
-                                      uint64_t seed) {
+                                      uint64_t seed, int64_t integerBound) {
   int64_t width = getByteWidth(dtype);
   std::optional<size_t> bytes = getDenseBytes(shape, width);
   if (!bytes || *bytes > getHostMemoryBytes() / 2)
@@ -46,7 +47,7 @@ Expected<HostTensor> makeRandomTensor(DType dtype, std::vector<int64_t> shape,
   HostTensor tensor{dtype, std::move(shape), std::string(*bytes, 0)};
   std::mt19937_64 generator(seed);
   for (size_t offset = 0; offset < *bytes; offset += width) {
-    uint64_t bits = makeRandomBits(dtype, generator());
+    uint64_t bits = makeRandomBits(dtype, generator(), integerBound);
     std::memcpy(&tensor.bytes[offset], &bits, width);
   }
   return tensor;

@@ -13,10 +13,9 @@ struct HostTensor {
   std::string bytes;
 };
 
-/// Floats are uniform in [0, 1) and integers in [0, 8), so that logarithms are
-/// defined and most indices are in range.
+/// Floats are uniform in [0, 1), and integers in [0, integerBound).
 Expected<HostTensor> makeRandomTensor(DType dtype, std::vector<int64_t> shape,
-                                      uint64_t seed);
+                                      uint64_t seed, int64_t integerBound);
 
 /// Waits for a result, and makes it dense.
 Expected<HostTensor> download(const Stream &stream, const Result &result);

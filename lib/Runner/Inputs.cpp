@@ -12,6 +12,7 @@ namespace mlir_fuse {
 
 /// Of a dynamic extent, where there is no --shape.
 constexpr int64_t kDefaultExtent = 32;
+constexpr int64_t kMaxIntegerBound = 8;
 
 Expected<std::vector<HostTensor>>
 readInputs(const Signature &signature, std::span<const std::string> paths) {
@@ -66,6 +67,15 @@ static Expected<std::vector<int64_t>> fillShape(const TensorType &type,
   return shape;
 }
 
+/// Random integers may be indices, so they stay below every extent but 0 and 1.
+static int64_t getIntegerBound(std::span<const TensorType> types) {
+  int64_t bound = kMaxIntegerBound;
+  for (const TensorType &type : types)
+    for (int64_t size : type.shape)
+      bound = size > 1 ? std::min(bound, size) : bound;
+  return bound;
+}
+
 static bool isDynamic(const Parameter &parameter) {
   return std::ranges::count(parameter.type.shape, kDynamic) > 0;
 }
@@ -82,18 +92,24 @@ makeRandomInputs(const Signature &signature,
                      std::to_string(dynamic) + " dynamic arguments, got " +
                      std::to_string(shapes.size())};
 
-  std::vector<HostTensor> inputs;
+  std::vector<TensorType> types;
   for (const Parameter &parameter : signature.arguments) {
-    std::vector<int64_t> shape = parameter.type.shape;
+    TensorType &type = types.emplace_back(parameter.type);
     if (isDynamic(parameter) && !shapes.empty()) {
-      FUSE_TRY_VALUE(filled, fillShape(parameter.type, shapes.front()));
-      shape = filled;
+      FUSE_TRY_VALUE(filled, fillShape(type, shapes.front()));
+      type.shape = filled;
       shapes = shapes.subspan(shapes.size() > 1 ? 1 : 0);
     }
-    std::ranges::replace(shape, kDynamic, kDefaultExtent);
-    FUSE_TRY_VALUE(tensor, makeRandomTensor(parameter.type.dtype, shape,
-                                            seed * signature.arguments.size() +
-                                                inputs.size()));
+    std::ranges::replace(type.shape, kDynamic, kDefaultExtent);
+  }
+
+  int64_t bound =
+      std::min(getIntegerBound(types), getIntegerBound(signature.results));
+  std::vector<HostTensor> inputs;
+  for (const auto &[dtype, shape] : types) {
+    FUSE_TRY_VALUE(tensor, makeRandomTensor(dtype, shape,
+                                            seed * types.size() + inputs.size(),
+                                            bound));
     inputs.push_back(std::move(tensor));
   }
   return inputs;

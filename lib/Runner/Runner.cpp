@@ -133,7 +133,8 @@ private:
                        ? launches.size()
                        : std::min(launches.size(), kLaunchesShown);
     for (const LaunchInfo &launch : std::span(launches).first(shown))
-      text << "  " << launch.description << "\n";
+      text << "  " << launch.description << " ["
+           << countOf(launch.blocks, "block") << "]\n";
     if (shown < launches.size())
       text << "  and " << launches.size() - shown << " more\n";
     for (size_t i = 0; i < outputs.size(); ++i)
@@ -156,7 +157,7 @@ private:
                        {"gb_per_s", rate * 1e-9},
                        {"copy_gb_per_s", copyRate * 1e-9}};
     text << std::fixed << std::setprecision(2) << "time: " << seconds * 1e6
-         << " us a call, " << rate * 1e-9 << " GB/s, " << std::setprecision(0)
+         << " us a call, " << rate * 1e-9 << " GB/s, " << std::setprecision(1)
          << 100 * rate / copyRate << "% of the device's copy rate ("
          << std::setprecision(2) << copyRate * 1e-9 << " GB/s)\n";
     return {};

@@ -183,6 +183,11 @@ def test_random_inputs_are_seeded_and_in_range(fuse_run, name):
     assert first.mean() == pytest.approx(mean, rel=0.15)
 
 
+def test_random_integers_can_index_any_axis(fuse_run):
+    program = fuse_run.write("p.mlir", identity("99x1x3xi32"))
+    assert set(fuse_run.get(program)[0].flat) == {0, 1, 2}
+
+
 @pytest.mark.parametrize(
     ("shape", "flags", "expected"),
     [
