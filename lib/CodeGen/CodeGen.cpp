@@ -8,6 +8,7 @@
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Operator.h"
+#include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir_fuse::codegen;
 
@@ -28,6 +29,16 @@ static void setAmdAttributes(llvm::Function &kernel, const Target &target,
                              int64_t threads, int64_t residentWorkgroups) {
   kernel.getParent()->addModuleFlag(llvm::Module::Error,
                                     "amdhsa_code_object_version", 500);
+  kernel.addFnAttr("amdgpu-flat-work-group-size",
+                   llvm::formatv("{0},{0}", threads).str());
+  llvm::LLVMContext &context = kernel.getContext();
+  auto size = [&](int64_t extent) {
+    return llvm::ConstantAsMetadata::get(
+        llvm::ConstantInt::get(llvm::Type::getInt32Ty(context), extent));
+  };
+  kernel.setMetadata(
+      "reqd_work_group_size",
+      llvm::MDNode::get(context, {size(threads), size(1), size(1)}));
   // Keeps LLVM from merging accesses beyond the widths that were scheduled.
   kernel.addFnAttr(llvm::Attribute::NoImplicitFloat);
   if (!residentWorkgroups)

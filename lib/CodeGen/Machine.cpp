@@ -17,6 +17,7 @@
 #include "llvm/Transforms/Scalar/LICM.h"
 #include "llvm/Transforms/Scalar/LoopPassManager.h"
 #include "llvm/Transforms/Scalar/LoopRotation.h"
+#include "llvm/Transforms/Scalar/Scalarizer.h"
 #include "llvm/Transforms/Scalar/SimplifyCFG.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 
@@ -101,12 +102,19 @@ void Machine::optimize(Module &module) {
   hoist.addPass(
       createFunctionToLoopPassAdaptor(std::move(loop), /*UseMemorySSA=*/true));
   hoist.addPass(SimplifyCFGPass());
+  // LLVM 22's AMD back end can mistake a vector wider than a register for an
+  // f64, and then negates only its last element. Loads and stores stay wide.
+  if (target.kind == Target::Kind::Amd)
+    hoist.addPass(ScalarizerPass({.ScalarizeMinBits = 32}));
 
   ModulePassManager passes;
   passes.addPass(createModuleToFunctionPassAdaptor(std::move(fold)));
   passes.addPass(AlwaysInlinerPass());
   passes.addPass(GlobalDCEPass());
   passes.addPass(createModuleToFunctionPassAdaptor(std::move(hoist)));
+  // Finds that the kernel needs no hidden arguments and no dispatch packet.
+  if (target.kind == Target::Kind::Amd)
+    cantFail(builder.parsePassPipeline(passes, "amdgpu-attributor"));
   passes.run(module, modules);
 }
 

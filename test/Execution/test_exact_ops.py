@@ -106,6 +106,18 @@ def test_no_fma_forms_across_ops(machine, dtype):
     check(machine, body, [a, b], a * b + a, dtype)
 
 
+@pytest.mark.devices("all")
+@pytest.mark.parametrize(("dtype", "bits"), [("f32", "i32"), ("f16", "i16")])
+def test_negating_selected_bits_reaches_every_lane(machine, dtype, bits):
+    a, b = (x.view(DTYPES[bits]) for x in pairs(dtype))
+    body = """%odd = arith.trunci %a : {a} to {i1}
+              %bits = arith.select %odd, %a, %b : {i1}, {a}
+              %x = arith.bitcast %bits : {a} to {y}
+              %y = arith.negf %x : {y}"""
+    expected = -np.where(a % 2 == 1, a, b).view(DTYPES[dtype])
+    check(machine, body, [a, b], expected, dtype)
+
+
 @pytest.mark.parametrize("dtype", ["f32", "f64"])
 def test_fma_rounds_once(machine, dtype):
     a, b = (values(dtype, seed)[:300] for seed in (0, 1))
