@@ -89,7 +89,9 @@ void Lowering::passOperands() {
     Value argument =
         pass(convertScalarToDtype(host, draft.loc, outer, passed, true));
     inside.replaceAllUsesWith(
-        convertScalarToDtype(b, draft.loc, argument, type, true));
+        type.isIndex()
+            ? arith::IndexCastOp::create(b, type, argument)
+            : convertScalarToDtype(b, draft.loc, argument, type, true));
   }
 }
 
