@@ -1,2 +1,3 @@
 add_executable(fuse-opt fuse-opt.cpp)
-target_link_libraries(fuse-opt PRIVATE MLIRFuseMLIROptions MLIRFuseCompiler)
+target_link_libraries(fuse-opt PRIVATE
+  MLIRFuseMLIROptions MLIRFuseCompiler MLIRFuseTilingPasses)

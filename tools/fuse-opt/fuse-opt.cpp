@@ -1,6 +1,7 @@
 // mlir-opt, with the project's dialect, passes and pipelines.
 
 #include "mlir-fuse/Compiler/Pipelines.h"
+#include "mlir-fuse/TilingPasses/Passes.h"
 #include "mlir/IR/DialectRegistry.h"
 #include "mlir/InitAllDialects.h"
 #include "mlir/InitAllExtensions.h"
@@ -14,6 +15,7 @@ int main(int argc, char **argv) {
   mlir::registerAllPasses();
   mlir::fuse::registerFuseDialects(registry);
   mlir::fuse::registerFusePasses();
+  mlir::fuse::registerFuseTilingPasses();
   return mlir::asMainReturnCode(
       mlir::MlirOptMain(argc, argv, "mlir-fuse optimizer\n", registry));
 }
