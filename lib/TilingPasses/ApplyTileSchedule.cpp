@@ -3,6 +3,7 @@
 
 #include "Executable/Files.h"
 #include "TilingPasses/TileLoops.h"
+#include "Transforms/SafeDivision.h"
 #include "mlir-fuse/Conversion/Passes.h"
 #include "mlir-fuse/Dialect/Primitives.h"
 #include "mlir-fuse/Tiling/Search.h"
@@ -11,8 +12,10 @@
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/Dominance.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "mlir/Transforms/CSE.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 #include "mlir/Transforms/RegionUtils.h"
 
@@ -83,6 +86,7 @@ ElementFormula::ElementFormula(Operation *op,
     copy->setOperand(place, argument);
   func::ReturnOp::create(builder, op->getLoc(), copy->getResults());
   (void)applyPatternsGreedily(*function, decompose);
+  function->walk(makeDivisionSafe);
 }
 
 Value ElementFormula::build(OpBuilder &builder, ValueRange elements) const {
@@ -187,6 +191,11 @@ void ScheduleApplier::finishFunction() {
   for (StringRef name :
        {machineAttrName, opNumbersAttrName, tensorNumbersAttrName})
     function->removeAttr(name);
+
+  // The loops were built with many equal constants and conditions.
+  IRRewriter rewriter(function.getContext());
+  DominanceInfo dominance;
+  eliminateCommonSubExpressions(rewriter, dominance, function);
 }
 
 void ScheduleApplier::apply(const tiling::Schedule &schedule) {
