@@ -6,6 +6,8 @@
 #include "Executable/Files.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/LLVMIR/ROCDLDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Threading.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Support/BLAKE3.h"
@@ -50,9 +52,31 @@ static std::string getKernelId(gpu::GPUFuncOp kernel,
       /*LowerCase=*/true);
 }
 
-static StringRef getDescription(gpu::GPUFuncOp kernel) {
-  auto schedule = kernel->getAttrOfType<StringAttr>("fuse.schedule");
-  return schedule ? schedule.getValue() : "";
+/// "exp, addf; width=4,...": the arithmetic on data, as opposed to that on
+/// indices, and the schedule.
+static std::string getDescription(gpu::GPUFuncOp kernel) {
+  constexpr size_t kMaxNames = 12;
+  DenseSet<Value> loaded;
+  auto isData = [&](Value value) {
+    return loaded.contains(value) ||
+           isa<FloatType>(getElementTypeOrSelf(value));
+  };
+  llvm::SetVector<StringRef> names;
+  kernel.walk([&](Operation *op) {
+    bool usesData = llvm::any_of(op->getOperands(), isData);
+    if (usesData || isa<LLVM::LoadOp, scf::IfOp>(op))
+      loaded.insert_range(op->getResults());
+    if (usesData && isa_and_nonnull<arith::ArithDialect, math::MathDialect>(
+                        op->getDialect()))
+      names.insert(op->getName().stripDialect());
+  });
+  std::string text =
+      llvm::join(names.getArrayRef().take_front(kMaxNames), ", ");
+  if (names.empty() || names.size() > kMaxNames)
+    text += names.empty() ? "copy" : ", ...";
+  if (auto schedule = kernel->getAttrOfType<StringAttr>("fuse.schedule"))
+    text += "; " + schedule.str();
+  return text;
 }
 
 static Attribute getTargetAttr(Builder &builder, const Target &target) {

@@ -5,10 +5,9 @@ fuse_mlir_library(MLIRFuseCompiler
   Dialects.cpp
   Expressions.cpp
   Manifest.cpp
+  Picture.cpp
   Pipelines.cpp
   Source.cpp
   WholeProgram.cpp
   WholeProgramInterface.cpp
-  LINK MLIRFuseCodeGen MLIRFuseExecutable MLIRFuseAnalysis
-    $<TARGET_NAME_IF_EXISTS:MLIRFuseConversion>
-    $<TARGET_NAME_IF_EXISTS:MLIRFuseTransforms>)
+  LINK MLIRFuseCodeGen MLIRFuseConversion MLIRFuseExecutable)

@@ -144,7 +144,8 @@ LogicalResult Compilation::compileEntry(func::FuncOp entry,
   };
   GpuPipelineOptions stage{.fusion = options.fusion,
                            .schedule = options.schedule,
-                           .explain = options.explain};
+                           .explain = options.explain ||
+                                      !options.explainGraph.empty()};
   OwningOpRef<ModuleOp> traced = isolate(entry);
   if (failed(runStage(*traced, [&](PassManager &pm) {
         addInlining(pm);

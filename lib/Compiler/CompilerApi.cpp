@@ -4,8 +4,11 @@
 #include "mlir-fuse/Compiler/CompilerApi.h"
 
 #include "Compiler/Compilation.h"
+#include "Compiler/Picture.h"
 #include "Compiler/Source.h"
+#include "Executable/Files.h"
 #include "mlir-fuse/Compiler/Pipelines.h"
+#include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
 using namespace mlir::fuse;
@@ -18,26 +21,42 @@ struct Storage {
   /// The first error; the later ones only follow from it.
   std::string error;
   std::string remarks;
+  Picture picture;
 };
 
 } // namespace
 
-/// "file:line:column: message".
-static std::string format(Diagnostic &diagnostic) {
-  std::string text;
-  llvm::raw_string_ostream os(text);
-  auto place = diagnostic.getLocation()->findInstanceOf<FileLineColLoc>();
-  if (place) {
-    os << place.getFilename().getValue();
-    if (place.getLine())
-      os << ':' << place.getLine() << ':' << place.getColumn();
-    os << ": ";
-  }
-  os << diagnostic;
-  return text;
+/// "file:line:column", as far as it is known.
+static std::string getPlace(Location location) {
+  auto place = location->findInstanceOf<FileLineColLoc>();
+  if (!place)
+    return "";
+  if (!place.getLine())
+    return place.getFilename().str();
+  return llvm::formatv("{0}:{1}:{2}", place.getFilename().getValue(),
+                       place.getLine(), place.getColumn());
 }
 
-using Action = function_ref<FailureOr<std::string>(Compilation &, ModuleOp)>;
+static FailureOr<std::string> compile(Compilation &compilation,
+                                      ModuleOp source) {
+  FailureOr<mlir_fuse::Executable> executable = compilation.compile(source);
+  if (failed(executable))
+    return failure();
+  mlir_fuse::Status status = mlir_fuse::verifyExecutable(*executable);
+  if (status.failed())
+    return source.emitError(status.getError().message);
+  return mlir_fuse::writeExecutable(*executable);
+}
+
+static FailureOr<std::string> describe(Compilation &compilation,
+                                       ModuleOp source) {
+  FailureOr<mlir_fuse::Signature> signature = compilation.describe(source);
+  if (failed(signature))
+    return failure();
+  return mlir_fuse::writeSignature(*signature);
+}
+
+using Action = FailureOr<std::string> (*)(Compilation &, ModuleOp);
 
 static bool run(FuseBytes source, const mlir_fuse::CompileOptions &options,
                 Compilation &compilation, Action action, Storage &storage) {
@@ -45,11 +64,16 @@ static bool run(FuseBytes source, const mlir_fuse::CompileOptions &options,
   registerFuseDialects(registry);
   MLIRContext context(registry);
   context.printOpOnDiagnostic(false);
-  context.getDiagEngine().registerHandler([&](Diagnostic &diagnostic) {
-    if (diagnostic.getSeverity() != DiagnosticSeverity::Error)
-      storage.remarks += format(diagnostic) + "\n";
-    else if (storage.error.empty())
-      storage.error = format(diagnostic);
+  ScopedDiagnosticHandler handler(&context, [&](Diagnostic &diagnostic) {
+    std::string place = getPlace(diagnostic.getLocation());
+    std::string line = place + (place.empty() ? "" : ": ") + diagnostic.str();
+    DiagnosticSeverity severity = diagnostic.getSeverity();
+    if (severity == DiagnosticSeverity::Remark)
+      storage.picture.add(diagnostic.str(), place);
+    if (severity == DiagnosticSeverity::Error && storage.error.empty())
+      storage.error = line;
+    else if (severity == DiagnosticSeverity::Warning || options.explain)
+      storage.remarks += line + "\n";
   });
   OwningOpRef<ModuleOp> module =
       parseSource({source.data, source.size}, options.sourceName, context);
@@ -59,7 +83,13 @@ static bool run(FuseBytes source, const mlir_fuse::CompileOptions &options,
   if (failed(output))
     return false;
   storage.output = std::move(*output);
-  return true;
+  if (action != compile || options.explainGraph.empty())
+    return true;
+  mlir_fuse::Status status = mlir_fuse::writeFileAtomically(
+      options.explainGraph, storage.picture.str());
+  if (status.failed())
+    storage.error = status.getError().message;
+  return !status.failed();
 }
 
 static bool answer(FuseBytes source, const char *json,
@@ -82,25 +112,6 @@ static bool answer(FuseBytes source, const char *json,
   reply->output = {storage->output.data(), storage->output.size()};
   reply->message = {message.data(), message.size()};
   return succeeded;
-}
-
-static FailureOr<std::string> compile(Compilation &compilation,
-                                      ModuleOp source) {
-  FailureOr<mlir_fuse::Executable> executable = compilation.compile(source);
-  if (failed(executable))
-    return failure();
-  mlir_fuse::Status status = mlir_fuse::verifyExecutable(*executable);
-  if (status.failed())
-    return source.emitError(status.getError().message);
-  return mlir_fuse::writeExecutable(*executable);
-}
-
-static FailureOr<std::string> describe(Compilation &compilation,
-                                       ModuleOp source) {
-  FailureOr<mlir_fuse::Signature> signature = compilation.describe(source);
-  if (failed(signature))
-    return failure();
-  return mlir_fuse::writeSignature(*signature);
 }
 
 bool fuseCompilerCompile(FuseBytes source, const char *options,

@@ -42,7 +42,8 @@ void buildFusionPipeline(OpPassManager &pm,
     pm.addPass(createIsolatePass());
     return;
   }
-  pm.addPass(createElementwisePass({options.explain}, options.veto));
+  // Only the last pass sees the traces that will run.
+  pm.addPass(createElementwisePass({.explain = false}, options.veto));
   pm.addPass(createReduceOnReadPass({options.explain}, options.veto));
 }
 

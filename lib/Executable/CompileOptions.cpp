@@ -32,9 +32,11 @@ void mapFields(IO &io, CompileOptions &options) {
   io.field("results", options.results);
   io.field("dump_dir", options.dumpDir);
   io.field("explain", options.explain);
+  io.field("explain_graph", options.explainGraph);
   io.field("stats", options.stats);
   io.field("source_name", options.sourceName);
   io.field("specialize", options.specialize);
+  io.field("autotune", options.autotune);
 }
 
 std::string writeCompileOptions(const CompileOptions &options) {

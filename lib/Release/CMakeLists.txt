@@ -6,10 +6,8 @@ set(release ${PROJECT_BINARY_DIR}/release)
 
 add_library(MLIRFuseReleaseCompiler SHARED EXCLUDE_FROM_ALL OptMain.cpp)
 foreach(part Dialect Analysis Transforms Conversion CodeGen Compiler)
-  if(TARGET obj.MLIRFuse${part})
   target_sources(MLIRFuseReleaseCompiler PRIVATE
     $<TARGET_OBJECTS:obj.MLIRFuse${part}>)
-  endif()
 endforeach()
 set_target_properties(MLIRFuseReleaseCompiler PROPERTIES
   OUTPUT_NAME MLIRFuseCompiler LIBRARY_OUTPUT_DIRECTORY ${release}/lib
@@ -48,5 +46,5 @@ target_sources(MLIRFuseReleaseCompiler PRIVATE
 add_executable(fuse-opt-release EXCLUDE_FROM_ALL fuse-opt.cpp)
 target_link_libraries(fuse-opt-release PRIVATE MLIRFuseReleaseCompiler)
 set_target_properties(fuse-opt-release PROPERTIES
-  OUTPUT_NAME fuse-opt RUNTIME_OUTPUT_DIRECTORY ${release}/bin
+  RUNTIME_OUTPUT_DIRECTORY ${release}/bin
   BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN/../lib)

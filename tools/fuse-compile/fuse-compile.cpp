@@ -39,6 +39,8 @@ constexpr Flag<Settings> kFlags[] = {
      FUSE_SET(options.schedule = value)},
     {"--explain", "", "say what was fused, what was not, and why",
      FUSE_SET(options.explain = true)},
+    {"--graph", "G.dot", "write the same as a Graphviz picture",
+     FUSE_SET(options.explainGraph = value)},
     {"--stats", "", "print each kernel's registers, memory and access widths",
      FUSE_SET(options.stats = true)},
     {"--dump-dir", "DIR", "write each code object, its IR and its assembly",
@@ -48,7 +50,7 @@ constexpr Flag<Settings> kFlags[] = {
 static Status compile(const std::string &program, Settings &settings) {
   CompileOptions &options = settings.options;
   if (settings.output.empty() && options.dumpDir.empty() && !options.stats &&
-      !options.explain)
+      !options.explain && options.explainGraph.empty())
     return misuse("expected -o and a file to write");
   if (options.targets.empty())
     options.targets = {"gfx942"};

@@ -50,6 +50,8 @@ struct CompileOptions {
   std::string dumpDir;
   /// Say what was fused, what was not, and why.
   bool explain = false;
+  /// Where to write the same as a Graphviz picture.
+  std::string explainGraph;
   /// Say what each kernel takes from its chip.
   bool stats = false;
   /// What messages call the source.
@@ -57,6 +59,9 @@ struct CompileOptions {
   /// For the runtime: compile for the shape class of each call that no earlier
   /// executable takes. If false, compile once, for any sizes.
   bool specialize = true;
+  /// For the runtime: with each executable, compile a few other schedules, time
+  /// them on the call's arguments, and keep the fastest.
+  bool autotune = false;
 };
 
 std::string writeCompileOptions(const CompileOptions &options);
