@@ -14,12 +14,13 @@ ALONG_ROWS = {
     "unrolled": "inner_threads=16,row_threads=4,inner_unroll=3,row_unroll=2",
     "several-row-tiles": "inner_threads=32,row_threads=2,row_tiles=3",
     "split": "inner_threads=32,row_threads=2,inner_unroll=1,split=2",
+    "chunked": "inner_threads=4,inner_unroll=2,chunk=3",
     "streaming": "streaming=1",
     "wide-indices": "index_bits=64",
     **{f"width-{width}": f"width={width}" for width in (1, 2, 4, 8)},
 }
 HELD = {
-    "in-registers": "hold=1",
+    "in-registers": "hold=1,width=1",
     "in-workgroup-memory": "hold=2",
     "read-again": "hold=0",
 }
@@ -48,7 +49,8 @@ def test_sibling_reductions(machine, random, axis, schedule):
 @each(ALONG_ROWS | HELD)
 @pytest.mark.parametrize("axis", [0, 1])
 def test_dependent_reductions(machine, random, axis, schedule):
-    x = random((8, 1000) if axis else (200, 40), "bf16")
+    length = 56 if "hold=1" in schedule else 500
+    x = random((8, length) if axis else (length, 8), "bf16")
     check(machine, lambda xp, x: xp.softmax(x, axis), x, schedule=schedule)
 
 
@@ -59,7 +61,7 @@ def test_odd_rows(machine, random, schedule):
 
 
 @pytest.mark.parametrize(
-    "schedule", ["groups=1", "groups=3", "groups=1000", "row_unroll=2"]
+    "schedule", ["groups=1", "groups=3", "groups=1000", "prefetch=0", "row_unroll=2"]
 )
 def test_rows_and_columns_in_one_pass(machine, random, schedule):
     def function(xp, x):

@@ -20,7 +20,9 @@ VIEWS = {
     "update": lambda xp, x: xp.update(
         x, xp.slice(x, 1, 0, 9) * 2, (0, 3, 0), (1, 2, 1)
     ),
-    "iota": lambda xp, x: x * xp.iota(x, 1, "f32") + xp.iota(x, 2, "f32"),
+    "iota": lambda xp, x: (
+        x * xp.cast(xp.iota(x, 1, "i32") - xp.iota(x, 2, "i32"), "f32")
+    ),
 }
 
 
@@ -57,7 +59,7 @@ def test_gathers(machine, random, axis, shapes):
     check(machine, function, random((52, 52)), ids, index, shapes=shapes)
 
 
-@pytest.mark.parametrize("bad", [9, -10, 2**31, -(2**62)])
+@pytest.mark.parametrize("bad", [9, -10, 2**32 + 1, -(2**62)])
 def test_an_index_out_of_range_is_reported_once(machine, random, bad):
     lookup = lambda xp, table, ids: xp.lookup(table, ids)
     table = random((9, 8))

@@ -31,6 +31,8 @@ SCHEDULE_FIELDS = {
     "peel": (0, 1),
     "index_bits": (64,),
     "streaming": (0, 1),
+    "chunk": (0, 1, 3),
+    "prefetch": (0, 1),
 }
 
 
@@ -246,7 +248,7 @@ class Generator:
         self.step("update", x, self.fresh(part, self[x].dtype), offsets, steps)
 
     def iota(self, x):
-        self.step("iota", x, self.axis(x), self.choice(["i32", "i64", "f32"]))
+        self.step("iota", x, self.axis(x), self.choice(["i32", "i64", "ui8"]))
 
     def take(self, x):
         axis = self.axis(x)

@@ -142,6 +142,9 @@ class Reference(Ops):
         if dtype == x.dtype:
             return x
         (low, high), unknown = x.wide(), x.unknown
+        if dtype in ("f16", "bf16") and not x.is_float:
+            # As in PyTorch and ml_dtypes.
+            return self.cast(self.cast(x, "f32"), dtype)
         if dtype in FLOATS:
             low, high = (round_to(v.astype(np.longdouble), dtype) for v in (low, high))
             return self._derived([x], low, high, unknown, signs=x.is_float)
