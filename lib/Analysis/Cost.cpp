@@ -6,6 +6,7 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "llvm/ADT/StringExtras.h"
 
 namespace mlir::fuse {
 
@@ -43,6 +44,21 @@ int64_t instructionsOf(Operation *op) {
     return 1;
   return isa<arith::RemFOp>(op) || isa<math::MathDialect>(op->getDialect()) ? 48
                                                                             : 1;
+}
+
+std::string describeWork(ArrayRef<Operation *> primitives) {
+  constexpr size_t mostNames = 12;
+  llvm::SmallSetVector<StringRef, mostNames> names;
+  for (Operation *primitive : primitives)
+    primitive->walk<WalkOrder::PreOrder>([&](Operation *op) {
+      if (!isa<MapOp, YieldOp>(op) && !costsNothing(op) &&
+          !op->hasTrait<OpTrait::ConstantLike>())
+        names.insert(op->getName().stripDialect());
+    });
+  if (names.empty())
+    return "copy";
+  return llvm::join(names.getArrayRef().take_front(mostNames), ", ") +
+         (names.size() > mostNames ? ", ..." : "");
 }
 
 double Cost::nanoseconds() const {

@@ -24,6 +24,9 @@ struct Cost {
 Cost estimateCost(const TracePlan &plan, ArrayRef<Value> outputs,
                   Extents &extents);
 
+/// Names what some primitives compute, each kind of op once.
+std::string describeWork(ArrayRef<Operation *> primitives);
+
 /// About how many machine instructions a scalar op takes.
 int64_t instructionsOf(Operation *op);
 

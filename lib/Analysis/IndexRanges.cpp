@@ -146,6 +146,37 @@ Index commonFactor(const Term &term, Index divisor) {
   return divisor.getSpace().sum({common});
 }
 
+Index withoutRemainders(Index index) {
+  Index total = index * 0;
+  for (const Term &term : index.getTerms()) {
+    Index product = index.getSpace().constant(term.factor);
+    for (const Atom *atom : term.atoms)
+      product = product * (atom->kind == Atom::Kind::Remainder
+                               ? atom->dividend.mod(atom->limit)
+                               : atom->self);
+    total = total + product;
+  }
+  return total;
+}
+
+/// The quotient, if the divisor or a factor of it goes by the ranges alone:
+/// (8 * i + lane) / 64 is i / 8.
+Index divideByFactors(Index dividend, Index divisor) {
+  if (Index quotient = divideByRange(dividend, divisor))
+    return withoutRemainders(quotient);
+  auto [quotient, rest] = divide(dividend, divisor);
+  for (const Term &term : rest.getTerms()) {
+    Index common = commonFactor(term, divisor);
+    if (common.is(1) || common == divisor)
+      continue;
+    if (Index coarse = divideByRange(rest, common))
+      return withoutRemainders(quotient) +
+             withoutRemainders(coarse).floorDiv(
+                 takeMultiples(divisor, common).quotient);
+  }
+  return {};
+}
+
 } // namespace
 
 Index Index::getLowerBound() const { return bound(*this, false); }
@@ -166,19 +197,14 @@ Index Index::floorDiv(Index divisor) const {
     return *this;
   if (divisor.getConstant().value_or(0) < 0)
     return (*this * -1).floorDiv(divisor * -1);
-  if (Index quotient = divideByRange(*this, divisor))
+  if (Index quotient = divideByFactors(*this, divisor))
     return quotient;
+  // Digits that were put together in another order show only as remainders.
+  if (Index digits = withRemainders(); digits != *this)
+    if (Index quotient = divideByFactors(digits, divisor))
+      return quotient;
 
   auto [quotient, rest] = divide(*this, divisor);
-  // (8 * i + lane) / 64 is i / 8.
-  for (const Term &term : rest.getTerms()) {
-    Index common = commonFactor(term, divisor);
-    if (common.is(1) || common == divisor)
-      continue;
-    if (Index coarse = divideByRange(rest, common))
-      return quotient +
-             coarse.floorDiv(takeMultiples(divisor, common).quotient);
-  }
   // (a / b + c) / d is (a + b * c) / (b * d).
   for (const Term &term : rest.getTerms()) {
     const Atom *inner = getSpace().sum({term}).getAtom();

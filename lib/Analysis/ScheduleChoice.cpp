@@ -11,7 +11,7 @@
 namespace mlir::fuse {
 namespace {
 
-constexpr int64_t usualThreads = 256;
+constexpr int64_t usualThreads = 256, mapThreads = 128;
 /// Loads that a thread of a reduction has in flight.
 constexpr int64_t loadsInFlight = 4;
 /// The least that neighbouring lanes should read together, along a row and
@@ -51,10 +51,12 @@ private:
   void chooseForMap();
   void chooseForRows();
   bool holdRows();
+  int64_t leastThreadsFor(int64_t count) const;
   void chooseForColumns();
   void chooseForBoth();
   void chooseForCpu();
   void splitIfFewRows();
+  void vary(int64_t alternative);
   llvm::Error makeLegal();
 
   bool folds(unsigned axis) const { return p.stateWords[axis] > 0; }
@@ -116,7 +118,10 @@ void Chooser::chooseForMap() {
   unsigned along = s.vectorAxis, across = 1 - along;
   if (p.transposes) {
     // Each thread turns a square of vectors in its registers.
-    s.width = std::min<int64_t>(s.width, p.instructions > 16 ? 4 : 8);
+    if (!isForced("width"))
+      s.width = std::min<int64_t>(s.width, p.elementBytes >= 4   ? 2
+                                           : p.instructions > 16 ? 4
+                                                                 : 8);
     bool square = s.width > 1 && p.divisors[Rows] >= s.width;
     s.unroll[Rows] = square ? s.width : std::min(loadsInFlight, vectors(Rows));
     s.threads[Rows] =
@@ -129,14 +134,31 @@ void Chooser::chooseForMap() {
     // One full load for each thread saturates memory; more only cost time.
     int64_t loads =
         p.readBytes ? ceilDiv(target.vectorBytes, p.readBytes * s.width) : 1;
+    // Small workgroups waste less of a unit whose registers run out.
+    int64_t threads = std::max(mapThreads, 4 * target.waveSize);
     s.threads[along] = p.extents[across].most == 1
-                           ? usualThreads
-                           : std::min(usualThreads, roundUp2(vectors(along)));
-    s.threads[across] = usualThreads / s.threads[along];
+                           ? threads
+                           : std::min(threads, roundUp2(vectors(along)));
+    s.threads[across] = threads / s.threads[along];
+    // With so little to keep, all threads fit and none spills.
+    if (p.instructions < 24 &&
+        p.readBytes * s.width <= 5 * target.vectorBytes && p.elementBytes <= 4)
+      s.resident = target.threadsPerUnit / threads;
     s.unroll[s.threads[across] > 1 ? across : along] =
         std::min(roundUp2(loads), loadsInFlight);
   }
   s.split = 1;
+}
+
+/// Enough threads that a row of `count` vectors is read in long segments, but
+/// not so many that more than a fifth of them idle.
+int64_t Chooser::leastThreadsFor(int64_t count) const {
+  if (vectorBytes() * count <= rowSegmentBytes / 2)
+    return 1;
+  int64_t threads = std::min(roundUp2(count), rowSegmentBytes / vectorBytes());
+  while (4 * ceilDiv(count, threads) * threads > 5 * count)
+    threads /= 2;
+  return threads;
 }
 
 /// Tries to keep rows in registers, or else in workgroup memory.
@@ -149,8 +171,7 @@ bool Chooser::holdRows() {
   int64_t count = mostVectors();
   int64_t threads = roundUp2(ceilDiv(count, usual));
   if (s.vectorAxis == Inner)
-    threads = std::max(
-        threads, std::min(roundUp2(count), rowSegmentBytes / vectorBytes()));
+    threads = std::max(threads, leastThreadsFor(count));
   // A second workgroup must fit beside this one, to load while it computes.
   int64_t limit = s.vectorAxis == Rows   ? target.maxThreads / s.threads[Rows]
                   : p.streamedPasses > 1 ? target.maxThreads / 2
@@ -178,7 +199,7 @@ void Chooser::splitIfFewRows() {
   int64_t full = target.computeUnits * target.threadsPerUnit;
   int64_t wanted = p.streamedPasses > 1 ? full / 4 : full * 3 / 2;
   int64_t threads = tiles(Rows) * s.workgroupSize();
-  if (!p.ordered && threads < wanted && tiles(Inner) > splitTiles)
+  if (!p.ordered && threads < wanted && tiles(Inner) > 2 * splitTiles)
     s.split = clamp(tiles(Inner) * threads / full, 1, splitTiles);
 }
 
@@ -191,12 +212,9 @@ void Chooser::chooseForRows() {
       count = std::max<int64_t>(count / 2, 1);
     int64_t loads = std::min<int64_t>(
         loadsInFlight * target.vectorBytes / vectorBytes(), 8);
-    int64_t least =
-        vectorBytes() * count <= rowSegmentBytes / 2
-            ? 1
-            : std::min(roundDown2(count), rowSegmentBytes / vectorBytes());
     int64_t limit = p.streamedPasses > 1 ? target.maxThreads : usualThreads;
-    s.threads[Inner] = clamp(roundDown2(count / loads), least, limit);
+    s.threads[Inner] =
+        clamp(roundDown2(count / loads), leastThreadsFor(count), limit);
     s.unroll[Inner] = std::min(ceilDiv(count, s.threads[Inner]), loads);
     if (p.passes == 1 && p.extents[Inner].isExact() && alwaysHasVector() &&
         ceilDiv(count, s.threads[Inner]) <= 2 * loads) {
@@ -229,12 +247,21 @@ void Chooser::chooseForColumns() {
                            ? 1
                            : clamp(roundDown2(vectors(Inner) / (4 * loads)), 1,
                                    2 * usualThreads / s.threads[Rows]);
+    // With few columns, narrow and deep workgroups finish in one launch.
+    if (!p.ordered && tiles(Rows) < target.computeUnits &&
+        tiles(Inner) <= 64 * splitTiles) {
+      s.threads[Rows] =
+          std::min(s.threads[Rows],
+                   std::max<int64_t>(rowSegmentBytes / vectorBytes(), 1));
+      s.threads[Inner] = clamp(roundUp2(vectors(Inner) / loads), 1,
+                               2 * usualThreads / s.threads[Rows]);
+    }
     while (s.threads[Inner] > 1 && exchangeBytes() > target.workgroupBytes / 2)
       s.threads[Inner] /= 2;
   }
-  s.threads[Rows] =
-      std::max(s.threads[Rows], std::min(usualThreads / s.threads[Inner],
-                                         roundUp2(vectors(Rows))));
+  s.threads[Rows] = std::max(
+      s.threads[Rows], std::min(usualThreads / s.threads[Inner],
+                                roundUp2(vectors(Rows) / target.computeUnits)));
   if (s.hold == Schedule::Nowhere)
     splitIfFewRows();
 }
@@ -288,6 +315,18 @@ void Chooser::chooseForCpu() {
     s.hold = Schedule::InWorkgroupMemory;
   s.rowTiles = roundDown2(
       pieceTiles / (s.split ? std::min(s.split, tiles(Inner)) : tiles(Inner)));
+}
+
+void Chooser::vary(int64_t alternative) {
+  unsigned axis = folds(Inner) ? Inner : s.vectorAxis;
+  int64_t &threads = target.isGpu() ? s.threads[axis] : s.rowTiles;
+  std::array<int64_t *, 3> knobs = {&threads, &s.unroll[axis],
+                                    s.groups ? &s.groups
+                                    : s.split && folds(Inner)
+                                        ? &s.split
+                                        : &s.unroll[1 - axis]};
+  int64_t &knob = *knobs[(alternative - 1) / 2];
+  knob = alternative % 2 ? 2 * knob : std::max<int64_t>(knob / 2, 1);
 }
 
 /// The workgroup memory through which waves combine their folds.
@@ -354,6 +393,10 @@ llvm::Error Chooser::makeLegal() {
       s.hold == Schedule::InWorkgroupMemory
           ? std::max<int64_t>(ceilDiv(p.extents[Inner].most, s.tile(Inner)), 1)
           : 0;
+  while (s.heldTiles && s.threads[Rows] * s.threads[Inner] > s.wave &&
+         s.threads[Rows] > 1 && !isForced("row_threads") &&
+         heldRowBytes() + exchangeBytes() > target.workgroupBytes)
+    s.threads[Rows] /= 2;
   if (heldRowBytes() + exchangeBytes() > target.workgroupBytes &&
       !isForced("hold") && s.heldTiles)
     s.heldTiles = s.hold = Schedule::Nowhere;
@@ -404,6 +447,13 @@ llvm::Expected<Schedule> Chooser::run() {
   else
     chooseForColumns();
   llvm::cantFail(s.update(forced));
+  if (int64_t alternative = std::exchange(s.alternative, 0)) {
+    Schedule usual = s;
+    vary(alternative);
+    if (!llvm::errorToBool(makeLegal()))
+      return s;
+    s = usual;
+  }
   if (llvm::Error error = makeLegal())
     return error;
   return s;

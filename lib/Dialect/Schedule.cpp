@@ -36,6 +36,7 @@ auto fieldsOf(Schedule &s) {
       {"resident", &s.resident, 0, 32},
       {"prefetch", &s.prefetch, 0, 1},
       {"streaming", &s.streaming, 0, 1},
+      {"alternative", &s.alternative, 0, 6},
   });
 }
 

@@ -57,6 +57,9 @@ struct Schedule {
   /// [streaming] Whether the last pass over a row goes backwards, to find what
   /// caches still hold, and asks them to keep nothing.
   int64_t streaming = 0;
+  /// [alternative] Only for forcing: 1 to 6 ask for a neighbour of the usual
+  /// choice, whatever the kernel. An autotuner tries them in turn.
+  int64_t alternative = 0;
 
   int64_t lanes(unsigned axis) const { return axis == vectorAxis ? width : 1; }
   int64_t tile(unsigned axis) const {

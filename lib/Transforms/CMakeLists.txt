@@ -19,7 +19,9 @@ fuse_mlir_library(MLIRFuseTransforms
   Kernel/PlanBuffers.cpp
   Kernel/Points.cpp
   Kernel/Schedule.cpp
+  Kernel/Sequence.cpp
   Kernel/Shaping.cpp
+  Kernel/ShareLaunches.cpp
   Kernel/SplitFolds.cpp
   Kernel/Vectorize.cpp
   SafeDivision.cpp

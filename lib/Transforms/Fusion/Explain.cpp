@@ -2,7 +2,6 @@
 
 #include "Transforms/Fusion/Grouping.h"
 
-#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
 namespace mlir::fuse {
@@ -17,22 +16,11 @@ static std::string describeBytes(double bytes) {
   return llvm::formatv("{0} {1}", llvm::format("%.3g", bytes), unit);
 }
 
-/// The ops of a group, those of the bodies included, each named once.
-static std::string describeWork(ArrayRef<Operation *> members) {
-  llvm::SmallSetVector<StringRef, 16> names;
-  for (Operation *member : members)
-    member->walk<WalkOrder::PreOrder>([&](Operation *op) {
-      if (!isa<MapOp, YieldOp>(op) && !op->hasTrait<OpTrait::ConstantLike>())
-        names.insert(op->getName().stripDialect());
-    });
-  return names.empty() ? "copy" : llvm::join(names, ", ");
-}
-
-void explain(Grouping &grouping) {
+void explain(Grouping &grouping, size_t &count) {
   DenseMap<Grouping::Id, size_t> numbers;
   for (Operation *op : grouping.representatives()) {
     Grouping::Id id = grouping.groupOf(op);
-    size_t number = numbers.size();
+    size_t number = count++;
     numbers[id] = number;
     const Grouping::Group &group = grouping[id];
     const Cost &cost = grouping.costOf(id);

@@ -87,7 +87,8 @@ LogicalResult groupPrimitives(Operation *root, const FusionVeto &veto,
                               function_ref<void(Grouping &)> decide);
 
 /// Emits a remark for each group, and for each boundary between two.
-void explain(Grouping &grouping);
+/// Groups are numbered from `count` on, which it advances.
+void explain(Grouping &grouping, size_t &count);
 
 } // namespace mlir::fuse
 

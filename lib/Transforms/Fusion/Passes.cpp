@@ -1,6 +1,8 @@
 // The fusion passes: the order in which groups are offered for merging.
 
+#include "Transforms/Attributes.h"
 #include "Transforms/Fusion/Grouping.h"
+#include "mlir/Interfaces/FunctionInterfaces.h"
 
 namespace mlir::fuse {
 #define GEN_PASS_DEF_ELEMENTWISEPASS
@@ -101,11 +103,12 @@ struct FusionPass : Base<Derived> {
       : Base<Derived>(options), veto(std::move(veto)) {}
 
   void runOnOperation() override {
+    size_t traces = 0;
     if (failed(groupPrimitives(this->getOperation(), veto,
                                [&](Grouping &grouping) {
                                  Derived::decide(grouping);
                                  if (this->explain)
-                                   fuse::explain(grouping);
+                                   fuse::explain(grouping, traces);
                                  grouping.apply(Derived::wrapsReductions);
                                })))
       this->signalPassFailure();
@@ -150,6 +153,9 @@ struct ReduceOnReadPass final
 
 struct IsolatePass final : impl::IsolatePassBase<IsolatePass> {
   void runOnOperation() override {
+    getOperation()->walk([&](FunctionOpInterface function) {
+      function->setAttr(isolatedAttrName, UnitAttr::get(&getContext()));
+    });
     if (failed(groupPrimitives(getOperation(), {}, [](Grouping &grouping) {
           grouping.apply(/*wrapReductions=*/true);
         })))

@@ -2,6 +2,7 @@
 
 #include "Transforms/Kernel/Draft.h"
 
+#include "Transforms/Attributes.h"
 #include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/SetVector.h"
 
@@ -71,6 +72,8 @@ Draft::Draft(KernelOp kernel, Extents &host) : Draft(kernel.getLoc(), host) {
   if (std::optional<AffineMap> map = kernel.getGrid())
     grid = loadInBody(*map).front();
   vectorized = kernel.getVectorized();
+  if (auto text = kernel->getAttrOfType<StringAttr>(descriptionAttrName))
+    description = text.str();
 }
 
 Draft::Draft(const Draft &other) : Draft(other.loc, other.host) {
@@ -87,6 +90,7 @@ Draft::Draft(const Draft &other) : Draft(other.loc, other.host) {
   rowStart = other.rowStart;
   grid = other.grid;
   vectorized = other.vectorized;
+  description = other.description;
 }
 
 OpBuilder Draft::atEnd() const {
@@ -258,6 +262,7 @@ KernelOp Draft::emit(OpBuilder &builder) {
       builder.getAffineMapArrayAttr(layouts), reachMap,
       schedule ? ScheduleAttr::get(context, *schedule) : ScheduleAttr(),
       rowStartMap, vectorized, gridMap);
+  kernel->setAttr(descriptionAttrName, builder.getStringAttr(description));
   kernel.getRegion().takeBody(*region);
   return kernel;
 }

@@ -75,6 +75,8 @@ public:
   std::optional<Schedule> schedule;
   Index rowStart, grid;
   bool vectorized = false;
+  /// What it computes, for people.
+  std::string description;
 
 private:
   AffineMap noExprs() const { return AffineMap::get(loc.getContext()); }

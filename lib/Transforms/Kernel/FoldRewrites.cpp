@@ -64,9 +64,8 @@ static bool isPlainFold(FoldOp fold) {
          });
 }
 
-/// The ops that need a fold for which `matches` holds.
-static DenseSet<Operation *> downstreamOf(Block &body,
-                                          function_ref<bool(FoldOp)> matches) {
+DenseSet<Operation *> downstreamOf(Block &body,
+                                   function_ref<bool(FoldOp)> matches) {
   DenseSet<Operation *> found;
   for (Operation &op : body)
     if ((isa<FoldOp>(op) && matches(cast<FoldOp>(op))) ||
@@ -200,8 +199,11 @@ void foldInOnePass(Draft &draft) {
           b, state[1],
           math::ExpOp::create(b, arith::SubFOp::create(b, state[0], centre)));
       // An empty row has no terms, whatever its centre.
-      Value isEmpty = draft.evaluate<WithinOp>(
-          b, b.getI1Type(), {draft.extents[sum.getOver().front()] * -1});
+      Index negatedCount = draft.getSpace().constant(-1);
+      for (int64_t axis : sum.getOver())
+        negatedCount = negatedCount * draft.extents[axis];
+      Value isEmpty =
+          draft.evaluate<WithinOp>(b, b.getI1Type(), {negatedCount});
       total = arith::SelectOp::create(b, isEmpty, state[1], total);
     } else {
       ValueRange state =

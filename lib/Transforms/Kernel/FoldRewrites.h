@@ -7,6 +7,10 @@
 
 namespace mlir::fuse {
 
+/// The folds for which `matches` holds, and the ops that need one of them.
+DenseSet<Operation *> downstreamOf(Block &body,
+                                   function_ref<bool(FoldOp)> matches);
+
 /// Makes one op of those that compute the same.
 void mergeRepeats(Draft &draft);
 

@@ -299,6 +299,7 @@ void Lowering::run(gpu::GPUModuleOp module) {
   auto threads = static_cast<int32_t>(schedule.workgroupSize());
   function->setAttr(gpu::GPUDialect::getKernelFuncAttrName(), b.getUnitAttr());
   function.setKnownBlockSize(ArrayRef<int32_t>{threads, 1, 1});
+  function->setAttr(descriptionAttrName, b.getStringAttr(draft.description));
   function->setAttr(scheduleAttrName, b.getStringAttr(schedule.str()));
   if (schedule.resident)
     function->setAttr(residentAttrName, b.getI32IntegerAttr(schedule.resident));

@@ -1,5 +1,6 @@
 // Writes the plan of each trace down as a loop-free kernel.
 
+#include "Analysis/Cost.h"
 #include "Transforms/Kernel/FoldRewrites.h"
 #include "Transforms/Kernel/Homes.h"
 #include "Transforms/Kernel/Steps.h"
@@ -210,6 +211,8 @@ Indices simplifyReach(ArrayRef<Index> reach, IndexSpace &space) {
 }
 
 void Outliner::run() {
+  draft.description =
+      describeWork(llvm::to_vector(llvm::make_pointer_range(*trace.getBody())));
   draft.extents = plan.domain.extents(plan.domain.all());
   llvm::append_range(draft.reach, plan.reach);
   for (const Step &step : plan.steps)

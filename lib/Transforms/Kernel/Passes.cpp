@@ -56,7 +56,10 @@ LogicalResult advance(ModuleOp module, Stage last, StringRef target,
     return failure();
   if (last >= Stage::Metadata && failed(generateMetadata(module)))
     return failure();
-  return last == Stage::Buffers ? planBuffers(module) : success();
+  if (last < Stage::Buffers)
+    return success();
+  shareLaunches(module);
+  return planBuffers(module);
 }
 
 template <typename Base, Stage Last>

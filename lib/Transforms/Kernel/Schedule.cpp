@@ -11,8 +11,6 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/IR/IRMapping.h"
 
 namespace mlir::fuse {
 namespace {
@@ -41,11 +39,9 @@ ExtentRange bucketOf(int64_t value) {
 }
 
 /// The kernels that do the work of one, for one shape class.
-struct Variant {
+struct Variant : Sequence {
+  using Sequence::Sequence;
   Assumptions assumptions;
-  std::vector<Draft> kernels;
-  /// Made before the kernel, and moved to where it is needed.
-  SmallVector<Operation *> scratch;
 };
 
 class Scheduler {
@@ -153,19 +149,9 @@ llvm::Error Scheduler::schedule(Draft draft, Ranges ranges, int64_t indexBits,
       chooseSchedule(profile, options.target, forced);
   if (!chosen)
     return chosen.takeError();
-  auto makeScratch = [&](ArrayRef<Index> shape, Type element) -> Value {
-    auto sizes = llvm::map_to_vector(shape, [&](Index extent) -> OpFoldResult {
-      if (std::optional<int64_t> known = extent.getConstant())
-        return builder.getIndexAttr(*known);
-      return host.build(builder, draft.loc, extent);
-    });
-    variant.scratch.push_back(
-        tensor::EmptyOp::create(builder, draft.loc, sizes, element));
-    return variant.scratch.back()->getResult(0);
-  };
   bool foldsRows = profile.stateWords[Rows] > 0;
   if (foldsRows && !chosen->groups) {
-    Draft columns = separateColumns(draft, makeScratch);
+    Draft columns = separateColumns(draft, variant);
     if (llvm::Error error =
             schedule(std::move(draft), ranges, indexBits, forced, variant))
       return error;
@@ -184,13 +170,12 @@ llvm::Error Scheduler::schedule(Draft draft, Ranges ranges, int64_t indexBits,
   Ranges finishRanges = ranges;
   if (foldsRows) {
     int64_t groups = chosen->groups;
-    later =
-        splitFolds(draft, Rows, draft.getSpace().constant(groups), makeScratch);
+    later = splitFolds(draft, Rows, draft.getSpace().constant(groups), variant);
     finishRanges = {ranges[Inner], ExtentRange{groups, groups, groups}};
   } else if (chosen->split && profile.stateWords[Inner]) {
     int64_t span = chosen->split * chosen->tile(Inner);
-    later = splitFolds(draft, Inner, draft.extents[Inner].ceilDiv(span),
-                       makeScratch);
+    later =
+        splitFolds(draft, Inner, draft.extents[Inner].ceilDiv(span), variant);
     ExtentRange &parts = finishRanges[Inner];
     for (int64_t *end : {&parts.least, &parts.typical, &parts.most})
       if (*end != ExtentRange::unbounded)
@@ -209,7 +194,7 @@ llvm::Error Scheduler::schedule(Draft draft, Ranges ranges, int64_t indexBits,
 }
 
 llvm::Expected<Variant> Scheduler::makeVariant(Mode mode, Probe probe) {
-  Variant variant;
+  Variant variant(builder, host);
   Draft draft(original);
   if (mode != Mode::General)
     variant.assumptions.assumeLayout(draft);
@@ -225,26 +210,12 @@ llvm::Expected<Variant> Scheduler::makeVariant(Mode mode, Probe probe) {
   return variant;
 }
 
-/// Emits the kernels, and returns the values of the original's results.
 SmallVector<Value> Scheduler::emit(Variant &variant, OpBuilder &where) {
-  for (Operation *scratch : variant.scratch)
-    scratch->moveBefore(where.getBlock(), where.getInsertionPoint());
-  IRMapping written;
-  for (Draft &draft : variant.kernels) {
-    if (options.explain)
+  if (options.explain)
+    for (const Draft &draft : variant.kernels)
       emitRemark(draft.loc) << "kernel for " << options.target.name << ": "
                             << draft.schedule->str();
-    // Sizes are computed ahead of all variants, which share them.
-    KernelOp made = draft.emit(builder);
-    made->moveBefore(where.getBlock(), where.getInsertionPoint());
-    for (OpOperand &input : made.getInputsMutable())
-      if (llvm::is_contained(variant.scratch, input.get().getDefiningOp()))
-        input.set(written.lookup(input.get()));
-    written.map(made.getOutputs(), made.getResults());
-  }
-  return llvm::map_to_vector(kernel.getOutputs(), [&](Value output) {
-    return written.lookup(output);
-  });
+  return variant.emit(where, kernel.getOutputs());
 }
 
 SmallVector<Value> Scheduler::emitChoice(MutableArrayRef<Variant> variants,
@@ -290,10 +261,7 @@ LogicalResult Scheduler::run() {
         }))
       variants.push_back(std::move(*variant));
     else
-      llvm::for_each(variant->scratch, [&](Operation *scratch) {
-        host.forget(scratch);
-        scratch->erase();
-      });
+      variant->discard();
   }
   // Code made for empty tensors is slow, so others should not find it.
   if (hasExamples && !host.estimate(points))
@@ -317,11 +285,34 @@ LogicalResult Scheduler::run() {
   return success();
 }
 
+/// Rows that interleave in memory are summed as columns first.
+LogicalResult separateShortAxis(KernelOp kernel, Extents &host) {
+  auto folds = kernel.getOps<FoldOp>();
+  if (kernel.getSchedule() || folds.empty() ||
+      (*folds.begin()).getOver().size() < 2)
+    return success();
+  Draft draft(kernel, host);
+  std::optional<unsigned> axis = findShortFoldedAxis(draft);
+  OpBuilder builder(kernel);
+  Sequence sequence(builder, host);
+  std::vector<Draft> later;
+  if (axis)
+    later = foldAxisLast(draft, *axis, sequence);
+  sequence.kernels.push_back(std::move(draft));
+  llvm::move(later, std::back_inserter(sequence.kernels));
+  kernel.replaceAllUsesWith(sequence.emit(builder, kernel.getOutputs()));
+  host.forget(kernel);
+  kernel.erase();
+  return success();
+}
+
 } // namespace
 
 LogicalResult scheduleKernels(ModuleOp module, const ScheduleOptions &options) {
   if (llvm::Error error = Schedule().update(options.forced))
     return emitError(module.getLoc(), llvm::toString(std::move(error)));
+  if (failed(forEachWithExtents<KernelOp>(module, separateShortAxis)))
+    return failure();
   return forEachWithExtents<KernelOp>(
       module, [&](KernelOp kernel, Extents &host) {
         return kernel.getSchedule() ? success()

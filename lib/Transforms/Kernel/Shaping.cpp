@@ -158,9 +158,8 @@ static size_t countInner(const Draft &draft, ArrayRef<Access> accesses,
   return count < axes.size() && extentOfLast(count) >= shortAxis ? count : 0;
 }
 
-void mergeAxes(Draft &draft, const Target &target) {
-  SmallVector<Access> accesses = accessesOf(draft);
-  Index lead = accesses.front().offset;
+/// The axes longer than 1, from the slowest in memory to the fastest.
+static AxisList inMemoryOrder(const Draft &draft, Index lead) {
   AxisList axes;
   for (auto [axis, extent] : llvm::enumerate(draft.extents))
     if (!extent.is(1))
@@ -169,6 +168,37 @@ void mergeAxes(Draft &draft, const Target &target) {
     return std::pair(strideOf(draft, lead, a), b) >
            std::pair(strideOf(draft, lead, b), a);
   });
+  return axes;
+}
+
+std::optional<unsigned> findShortFoldedAxis(const Draft &draft) {
+  constexpr int64_t shortBytes = 128, manyTerms = 64, largeBytes = 1 << 20;
+  auto folds = draft.getBody().getOps<FoldOp>();
+  ArrayRef<int64_t> over = (*folds.begin()).getOver();
+  Access lead = accessesOf(draft).front();
+  AxisList axes = inMemoryOrder(draft, lead.offset);
+  if (axes.size() < 3 || lead.weight < largeBytes ||
+      !llvm::is_contained(over, axes.back()) ||
+      llvm::is_contained(over, axes[axes.size() - 2]) ||
+      llvm::any_of(
+          folds,
+          [&](FoldOp fold) {
+            return fold.isOrdered() || fold.getOver() != over;
+          }))
+    return std::nullopt;
+  int64_t terms = 1;
+  for (int64_t axis : over)
+    terms *= axis == axes.back() ? 1 : draft.host.estimate(draft.extents[axis]);
+  if (draft.host.estimate(draft.extents[axes.back()]) * lead.elementBytes >=
+          shortBytes ||
+      terms < manyTerms)
+    return std::nullopt;
+  return axes.back();
+}
+
+void mergeAxes(Draft &draft, const Target &target) {
+  SmallVector<Access> accesses = accessesOf(draft);
+  AxisList axes = inMemoryOrder(draft, accesses.front().offset);
 
   std::array<AxisList, 2> groups;
   if (!hasFolds(draft)) {
@@ -230,8 +260,8 @@ static int64_t wordsOf(Value value) {
   return llvm::divideCeil(bytesOf(value.getType()), 4);
 }
 
-static void describeWork(const Draft &draft, const Target &target,
-                         KernelProfile &profile) {
+static void profileWork(const Draft &draft, const Target &target,
+                        KernelProfile &profile) {
   for (Operation &op : draft.getBody()) {
     profile.instructions += instructionsOf(&op);
     if (auto fold = dyn_cast<FoldOp>(op)) {
@@ -274,7 +304,7 @@ static int64_t runOf(const Draft &draft, Index offset, unsigned axis) {
 
 KernelProfile profileOf(Draft &draft, const Target &target) {
   KernelProfile profile;
-  describeWork(draft, target, profile);
+  profileWork(draft, target, profile);
   SmallVector<Access> accesses = accessesOf(draft);
   const Access &lead = accesses.front();
   unsigned along = draft.extents[Rows].is(1) && !draft.extents[Inner].is(1)

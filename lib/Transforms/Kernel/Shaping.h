@@ -26,6 +26,10 @@ SmallVector<Access> accessesOf(const Draft &draft);
 /// folds, and on the CPU a broadcast.
 void mergeAxes(Draft &draft, const Target &target);
 
+/// A folded axis that is contiguous but short, and lies just inside one that is
+/// not folded, as a group's channels do in an image. Rows then interleave.
+std::optional<unsigned> findShortFoldedAxis(const Draft &draft);
+
 /// Makes the rows the inner axis, and the other way round.
 void swapAxes(Draft &draft);
 

@@ -2,6 +2,7 @@
 
 #include "Transforms/Kernel/SplitFolds.h"
 
+#include "Transforms/Kernel/FoldRewrites.h"
 #include "Transforms/Kernel/Phases.h"
 #include "Transforms/Kernel/Shaping.h"
 
@@ -39,12 +40,12 @@ class Handover {
 public:
   /// The results of `fold` are stored at `position`, for each point of `over`.
   Handover(Draft &from, FoldOp fold, ArrayRef<Index> shape,
-           const Indices &position, AxisSet over, MakeScratch makeScratch) {
+           const Indices &position, AxisSet over, Sequence &sequence) {
     OpBuilder builder = from.atEnd();
     for (Value result : fold.getResults()) {
       Type type = result.getType();
-      buffers.push_back(
-          {makeScratch(shape, type), from.denseLayout(shape), true});
+      buffers.push_back({sequence.addScratch(from.loc, shape, type),
+                         from.denseLayout(shape), true});
       from.write(builder, result, from.addBuffer(buffers.back()), position,
                  over);
     }
@@ -67,18 +68,23 @@ private:
   Index count;
 };
 
-/// Lets `to` read the finished results of its fold `stale` from `from`'s.
-void handOver(Draft &from, FoldOp fold, Draft &to, Operation *stale,
-              MakeScratch makeScratch) {
-  Handover results(from, fold, from.extents[Rows], {from.axis(Rows)}, rowsBit,
-                   makeScratch);
-  stale->replaceAllUsesWith(results.read(to, stale, {to.axis(Rows)}));
+/// Stores the results of `fold` for each point of `over`, and reads them in
+/// `to`.
+SmallVector<Value> handOver(Draft &from, FoldOp fold, AxisSet over, Draft &to,
+                            Operation *before, Sequence &sequence) {
+  Indices shape, position;
+  for (int64_t axis : toAxisList(over)) {
+    shape.push_back(from.extents[axis]);
+    position.push_back(from.axis(axis));
+  }
+  return Handover(from, fold, shape, position, over, sequence)
+      .read(to, before, position);
 }
 
 } // namespace
 
 std::vector<Draft> splitFolds(Draft &first, unsigned axis, Index parts,
-                              MakeScratch makeScratch) {
+                              Sequence &sequence) {
   Phases phases(first);
   SmallVector<Operation *> folds, staying;
   for (ArrayRef<Operation *> sinks :
@@ -109,12 +115,13 @@ std::vector<Draft> splitFolds(Draft &first, unsigned axis, Index parts,
     partial.setPartial(true);
     Handover partials(first, partial, inOrder(parts, first.extents[kept]),
                       inOrder(first.axis(Parts), first.axis(kept)),
-                      axisBit(kept) | axisBit(Parts), makeScratch);
+                      axisBit(kept) | axisBit(Parts), sequence);
     total.getInputsMutable().assign(partials.read(
         finish, total, inOrder(finish.axis(axis), finish.axis(kept))));
     total.removeFormAttr();
     if (pointsWait)
-      handOver(finish, total, later.back(), restOps[place], makeScratch);
+      restOps[place]->replaceAllUsesWith(handOver(
+          finish, total, rowsBit, later.back(), restOps[place], sequence));
   }
 
   filterSinks(first, firstOps, stayingPlaces, /*keep=*/true);
@@ -122,6 +129,8 @@ std::vector<Draft> splitFolds(Draft &first, unsigned axis, Index parts,
     filterSinks(finish, finishOps, {}, /*keep=*/true);
   filterSinks(later.back(), restOps, stayingPlaces, /*keep=*/false);
   for (Draft &draft : later) {
+    draft.description =
+        (&draft == &finish ? "finish of " : "rest of ") + draft.description;
     draft.schedule.reset();
     draft.rowStart = {};
   }
@@ -130,7 +139,52 @@ std::vector<Draft> splitFolds(Draft &first, unsigned axis, Index parts,
   return later;
 }
 
-Draft separateColumns(Draft &first, MakeScratch makeScratch) {
+std::vector<Draft> foldAxisLast(Draft &first, unsigned last,
+                                Sequence &sequence) {
+  foldInOnePass(first);
+  DenseSet<Operation *> late =
+      downstreamOf(first.getBody(), [](FoldOp) { return true; });
+  SmallVector<Operation *> firstOps = opsOf(first);
+  SmallVector<Operation *> folds =
+      llvm::filter_to_vector(firstOps, [&](Operation *op) {
+        return isa<FoldOp>(op) &&
+               llvm::none_of(op->getOperands(), [&](Value operand) {
+                 return late.contains(operand.getDefiningOp());
+               });
+      });
+  AxisSet over = toAxisSet(cast<FoldOp>(folds.front()).getOver());
+  AxisSet kept = (axisBit(first.extents.size()) - 1) & ~over;
+  bool pointsWait = llvm::any_of(firstOps, [&](Operation *op) {
+    auto write = dyn_cast<WriteOp>(op);
+    return write ? (toAxisSet(write.getOver()) & over) != 0
+                 : isa<FoldOp, RequireOp>(op) && !llvm::is_contained(folds, op);
+  });
+
+  std::vector<Draft> later(pointsWait ? 2 : 1, first);
+  Draft &finish = later.front();
+  SmallVector<Operation *> finishOps = opsOf(finish),
+                           restOps = opsOf(later.back());
+  for (unsigned place : placesOf(first, folds)) {
+    auto partial = cast<FoldOp>(firstOps[place]);
+    auto total = cast<FoldOp>(finishOps[place]);
+    partial.setOver(toAxisList(over & ~axisBit(last)));
+    total.setOver(toAxisList(axisBit(last)));
+    total.getInputsMutable().assign(handOver(
+        first, partial, kept | axisBit(last), finish, total, sequence));
+    total.removeFormAttr();
+    if (pointsWait)
+      restOps[place]->replaceAllUsesWith(handOver(
+          finish, total, kept, later.back(), restOps[place], sequence));
+  }
+  filterSinks(first, firstOps, {}, /*keep=*/true);
+  if (pointsWait)
+    filterSinks(finish, finishOps, {}, /*keep=*/true);
+  for (int64_t axis : toAxisList(over & ~axisBit(last)))
+    finish.extents[axis] = first.getSpace().constant(1);
+  return later;
+}
+
+Draft separateColumns(Draft &first, Sequence &sequence) {
   Places columnPlaces = placesOf(first, Phases(first).columnSinks);
   Draft second(first);
   SmallVector<Operation *> firstOps = opsOf(first), secondOps = opsOf(second);
@@ -148,7 +202,8 @@ Draft separateColumns(Draft &first, MakeScratch makeScratch) {
           return axisOf(cast<FoldOp>(stale)) == Inner &&
                  llvm::is_contained(needs, user);
         }))
-      handOver(first, cast<FoldOp>(own), second, stale, makeScratch);
+      stale->replaceAllUsesWith(
+          handOver(first, cast<FoldOp>(own), rowsBit, second, stale, sequence));
 
   filterSinks(first, firstOps, columnPlaces, /*keep=*/false);
   filterSinks(second, secondOps, columnPlaces, /*keep=*/true);

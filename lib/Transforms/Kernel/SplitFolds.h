@@ -3,24 +3,26 @@
 #ifndef MLIR_FUSE_TRANSFORMS_KERNEL_SPLITFOLDS_H
 #define MLIR_FUSE_TRANSFORMS_KERNEL_SPLITFOLDS_H
 
-#include "Transforms/Kernel/Draft.h"
+#include "Transforms/Kernel/Sequence.h"
 
 namespace mlir::fuse {
-
-/// Gives a new tensor of that shape and element type, to pass values from one
-/// kernel to a later one.
-using MakeScratch = function_ref<Value(ArrayRef<Index> shape, Type element)>;
 
 /// Makes the folds along `axis` that wait for no other partial ones, over
 /// `parts` workgroups. `first` keeps those and the writes that go with them.
 /// Returns the kernel that finishes them in a fixed order and, if points still
 /// wait for the results, one more that does the rest.
 std::vector<Draft> splitFolds(Draft &first, unsigned axis, Index parts,
-                              MakeScratch makeScratch);
+                              Sequence &sequence);
+
+/// For a kernel whose axes are not yet merged: `first` folds all of its folded
+/// axes but `last`, and keeps nothing else. Returns the kernel that folds that
+/// one and, if points wait for the results, one more that does the rest.
+std::vector<Draft> foldAxisLast(Draft &first, unsigned last,
+                                Sequence &sequence);
 
 /// Takes the folds along the rows out of `first`, and returns a kernel of them
 /// in which they run along the inner axis.
-Draft separateColumns(Draft &first, MakeScratch makeScratch);
+Draft separateColumns(Draft &first, Sequence &sequence);
 
 } // namespace mlir::fuse
 

@@ -3,17 +3,11 @@
 #ifndef MLIR_FUSE_TRANSFORMS_KERNEL_STEPS_H
 #define MLIR_FUSE_TRANSFORMS_KERNEL_STEPS_H
 
+#include "Transforms/Attributes.h"
 #include "mlir-fuse/Target.h"
 #include "mlir/IR/BuiltinOps.h"
 
 namespace mlir::fuse {
-
-/// Attributes that the steps leave on modules, functions and kernels.
-inline constexpr StringLiteral targetAttrName = "fuse.target",
-                               tracesAttrName = "fuse.traces",
-                               faultsAttrName = "fuse.faults",
-                               scheduleAttrName = "fuse.schedule",
-                               residentAttrName = "fuse.resident_workgroups";
 
 struct ScheduleOptions {
   Target target;
@@ -27,6 +21,7 @@ LogicalResult scheduleKernels(ModuleOp module, const ScheduleOptions &options);
 LogicalResult vectorizeKernels(ModuleOp module);
 LogicalResult generateLoops(ModuleOp module);
 LogicalResult generateMetadata(ModuleOp module);
+void shareLaunches(ModuleOp module);
 LogicalResult planBuffers(ModuleOp module);
 
 } // namespace mlir::fuse
