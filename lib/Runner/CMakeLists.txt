@@ -1,6 +1,5 @@
 # What fuse-run does, apart from its flags. It is not installed.
 add_library(MLIRFuseRunner STATIC
-  Benchmark.cpp
   HostTensor.cpp
   Inputs.cpp
   Npy.cpp

@@ -3,10 +3,10 @@
 #include "Runner/Runner.h"
 #include "Executable/Files.h"
 
-#include "Runner/Benchmark.h"
 #include "Runner/Inputs.h"
 #include "Runner/Npy.h"
 #include "Runtime/LaunchJson.h"
+#include "Runtime/Timing.h"
 #include "Runtime/Wording.h"
 #include "mlir-fuse/Executable/Executable.h"
 
@@ -17,6 +17,24 @@ namespace mlir_fuse {
 
 /// Without --explain, only so many launches are listed.
 constexpr size_t kLaunchesShown = 8;
+constexpr double kBatchSeconds = 0.05;
+/// Too long for any cache.
+constexpr size_t kCopyBytes = 512 << 20;
+
+/// Bytes read plus bytes written a second.
+static Expected<double> measureCopyRate(const Stream &stream) {
+  FUSE_TRY_VALUE(from, stream.allocate(kCopyBytes));
+  FUSE_TRY_VALUE(to, stream.allocate(kCopyBytes));
+  // Pages that nobody wrote are all one page, which the cache would hold.
+  FUSE_TRY(stream.copy(from.getData(), std::string(kCopyBytes, 1).data(),
+                       kCopyBytes, CopyKind::ToDevice));
+  auto copy = [&] {
+    return stream.copy(to.getData(), from.getData(), kCopyBytes,
+                       CopyKind::OnDevice);
+  };
+  FUSE_TRY_VALUE(seconds, measureSeconds(stream, kBatchSeconds, copy));
+  return 2 * kCopyBytes / seconds;
+}
 
 static Expected<Program> openProgram(const Device &device,
                                      const RunRequest &request) {
@@ -25,12 +43,12 @@ static Expected<Program> openProgram(const Device &device,
   options.sourceName = request.program == "-" ? "<stdin>" : request.program;
   // A .fuse file with a damaged start would get a parser's message about MLIR.
   bool isCompiled = isExecutable(bytes) || request.program.ends_with(".fuse");
-  if (isCompiled &&
-      (!options.fusion || options.fastMath || !options.schedule.empty()))
+  if (isCompiled && (!options.fusion || options.fastMath || options.autotune ||
+                     !options.schedule.empty()))
     return Error{ErrorCode::InvalidArgument,
                  options.sourceName +
-                     " is compiled already, and --no-fusion, --fast-math and "
-                     "--schedule need a source"};
+                     " is compiled already, and --no-fusion, --fast-math, "
+                     "--schedule and --autotune need a source"};
   Expected<Program> program =
       isCompiled && !isExecutable(bytes)
           ? Error{ErrorCode::InvalidFile, "not a .fuse file"}
@@ -117,6 +135,7 @@ private:
               {"launches", counters.launches},
               {"compilations", counters.compilations},
               {"cache_hits", counters.cacheHits},
+              {"schedules_timed", counters.schedulesTimed},
               {"kernels", toJson(launches)},
               {"cache_warning", program.getCacheWarning()}};
 
@@ -128,7 +147,10 @@ private:
          << countOf(counters.traces, "trace") << " in "
          << countOf(counters.launches, "launch") << "; "
          << countOf(counters.compilations, "kernel") << " compiled, "
-         << counters.cacheHits << " from the cache\n";
+         << counters.cacheHits << " from the cache";
+    if (counters.schedulesTimed)
+      text << "; " << countOf(counters.schedulesTimed, "schedule") << " timed";
+    text << "\n";
     size_t shown = request.options.explain
                        ? launches.size()
                        : std::min(launches.size(), kLaunchesShown);
@@ -149,7 +171,7 @@ private:
         result.buffer = {};
       return program.run(stream, arguments, results);
     };
-    FUSE_TRY_VALUE(seconds, measureSeconds(stream, call));
+    FUSE_TRY_VALUE(seconds, measureSeconds(stream, kBatchSeconds, call));
     FUSE_TRY_VALUE(copyRate, measureCopyRate(stream));
     double rate = static_cast<double>(bytesMoved) / seconds;
     report["bench"] = {{"microseconds", seconds * 1e6},

@@ -18,6 +18,8 @@ fuse_library(MLIRFuseRuntime
   Stream.cpp
   System.cpp
   ThreadPool.cpp
+  Timing.cpp
+  Trial.cpp
   Variant.cpp
   LINK MLIRFuseExecutable)
 target_link_libraries(MLIRFuseRuntime PRIVATE

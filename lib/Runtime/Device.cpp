@@ -100,6 +100,7 @@ Counters Device::getCounters() const {
   counters.cacheHits = state->cacheHits.get();
   counters.executablesCompiled = state->executablesCompiled.get();
   counters.argumentCopies = state->argumentCopies.get();
+  counters.schedulesTimed = state->schedulesTimed.get();
   state->pool.addCounters(counters);
   return counters;
 }

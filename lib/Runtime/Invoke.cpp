@@ -19,32 +19,40 @@ struct Memory {
   void *data = nullptr;
   /// Empty if the caller owns it.
   Buffer buffer;
+  /// Set if it is a temporary from the caller.
+  std::shared_ptr<void> loan;
 };
 
 class Invocation {
 public:
   Invocation(const Variant &variant, std::span<const int64_t> values,
              const Stream &stream, std::span<const Argument> arguments,
-             std::span<Result> results, const ResultAllocator &allocator)
+             std::span<Result> results, const ResultAllocator &allocator,
+             const TemporaryAllocator &temporaries)
       : variant(variant), entry(variant.entry), values(values), stream(stream),
         device(*stream.state->device.state), arguments(arguments),
-        results(results), allocator(allocator),
+        results(results), allocator(allocator), temporaries(temporaries),
         argumentMemory(arguments.size()), allocations(entry.allocationCount) {}
 
   Status run() {
     FUSE_TRY(bindArguments());
     describeResults();
     Status status = entry.wholeProgram ? callWholeProgram() : runSteps();
-    device.launches.add(launches);
+    count(device.launches, launches);
     if (status.failed())
       for (Result &result : results)
         result = Result();
     else
-      device.traces.add(entry.traces);
+      count(device.traces, entry.traces);
     return status;
   }
 
 private:
+  void count(detail::Counter &counter, int64_t amount) const {
+    if (!stream.state->isTrial)
+      counter.add(amount);
+  }
+
   static size_t getBytes(const Argument &argument) {
     return *getDenseBytes(argument.shape, getByteWidth(argument.dtype));
   }
@@ -57,7 +65,7 @@ private:
         continue;
       FUSE_TRY(allocateFromPool(memory, getBytes(arguments[i])));
       FUSE_TRY(packArgument(stream, arguments[i], memory.data));
-      device.argumentCopies.add(1);
+      count(device.argumentCopies, 1);
     }
     return {};
   }
@@ -111,11 +119,25 @@ private:
     if (!allocator)
       return allocateFromPool(memory, bytes);
     memory.data = allocator(index, results[index], bytes);
+    return checkGiven(memory, bytes, index);
+  }
+
+  Status allocateTemporary(Memory &memory, size_t bytes) {
+    if (!temporaries)
+      return allocateFromPool(memory, bytes);
+    memory.loan = temporaries(bytes);
+    memory.data = memory.loan.get();
+    return checkGiven(memory, bytes, std::nullopt);
+  }
+
+  static Status checkGiven(const Memory &memory, size_t bytes,
+                           std::optional<size_t> result) {
     if (!memory.data && bytes)
-      return Error{ErrorCode::OutOfMemory,
-                   "out of memory: the caller's allocator has no " +
-                       std::to_string(bytes) + " bytes for result " +
-                       std::to_string(index)};
+      return Error{
+          ErrorCode::OutOfMemory,
+          "out of memory: the caller's allocator has no " +
+              std::to_string(bytes) + " bytes for " +
+              (result ? "result " + std::to_string(*result) : "a temporary")};
     if (reinterpret_cast<uintptr_t>(memory.data) % kDenseAlignment && bytes)
       return Error{ErrorCode::InvalidArgument,
                    "the caller's allocator gave memory that is not aligned to "
@@ -136,7 +158,7 @@ private:
     Memory &memory = allocations[step.allocation];
     if (std::optional<size_t> result = variant.returnedAs[step.allocation])
       return allocateResult(memory, *result, *bytes);
-    return allocateFromPool(memory, *bytes);
+    return allocateTemporary(memory, *bytes);
   }
 
   uintptr_t getAddress(BufferRef buffer) const {
@@ -272,6 +294,7 @@ private:
   std::span<const Argument> arguments;
   std::span<Result> results;
   const ResultAllocator &allocator;
+  const TemporaryAllocator &temporaries;
 
   /// An argument has a buffer here if it was copied.
   Scratch<Memory, 64> argumentMemory, allocations;
@@ -281,8 +304,10 @@ private:
 
 Status invoke(const Variant &variant, std::span<const int64_t> values,
               const Stream &stream, std::span<const Argument> arguments,
-              std::span<Result> results, const ResultAllocator &allocator) {
-  return Invocation(variant, values, stream, arguments, results, allocator)
+              std::span<Result> results, const ResultAllocator &allocator,
+              const TemporaryAllocator &temporaries) {
+  return Invocation(variant, values, stream, arguments, results, allocator,
+                    temporaries)
       .run();
 }
 

@@ -6,8 +6,10 @@
 #include "Runtime/Evaluate.h"
 #include "Runtime/Layout.h"
 #include "Runtime/Scratch.h"
-#include "Runtime/Variant.h"
+#include "Runtime/Trial.h"
 #include "Runtime/Wording.h"
+
+#include <set>
 
 namespace mlir_fuse {
 
@@ -15,6 +17,11 @@ namespace mlir_fuse {
 constexpr size_t kMaxSpecializations = 64;
 /// The most executables in the cache for one source and layout.
 constexpr size_t kMaxCachedSpecializations = 256;
+/// Autotuning tries the schedules "alternative=1" to this.
+constexpr int kAlternatives = 6;
+/// Another schedule wins only below this share of the best time so far, so that
+/// noise does not choose.
+constexpr double kWinningRatio = 0.98;
 
 using Arguments = std::span<const Argument>;
 using Values = Scratch<int64_t, 512>;
@@ -29,6 +36,12 @@ struct Candidate {
   std::unique_ptr<Variant> variant;
   /// None if it takes any.
   std::optional<Layout> layout;
+};
+
+/// A variant, and the .fuse file that it is from.
+struct Compiled {
+  std::string bytes;
+  std::unique_ptr<Variant> variant;
 };
 } // namespace
 
@@ -52,6 +65,13 @@ static Status checkAssertions(const Variant &variant,
     if (const Assertion *failure = variant.findFailure(values, guard))
       return makeFailure(*failure, arguments);
   return {};
+}
+
+static std::string joinKernelIds(const Variant &variant) {
+  std::string ids;
+  for (const Kernel &kernel : variant.kernels)
+    ids += kernel.id + " ";
+  return ids;
 }
 
 static void setExample(ArgumentOptions &options, const Argument &argument) {
@@ -103,13 +123,13 @@ struct detail::ProgramState {
   }
 
   /// Calls `use(variant, values)` with the first variant that takes these
-  /// arguments. Only a miss takes a lock.
+  /// arguments. Only a miss takes a lock, or needs the stream `native`.
   template <typename Use>
-  Status dispatch(Arguments arguments, Use use) {
+  Status dispatch(Arguments arguments, Handle native, Use use) {
     FUSE_TRY(checkArguments(signature, arguments));
     for (size_t index = 0;; ++index) {
       if (index == count.load(std::memory_order_acquire))
-        FUSE_TRY(extend(index, arguments));
+        FUSE_TRY(extend(index, arguments, native));
       const auto &[variant, layout] = candidates[index];
       if (layout && !std::ranges::equal(*layout, arguments, {}, {}, getLayout))
         continue;
@@ -142,7 +162,7 @@ private:
   }
 
   /// Makes sure that there is a candidate at `index`.
-  Status extend(size_t index, Arguments arguments) {
+  Status extend(size_t index, Arguments arguments, Handle native) {
     std::lock_guard lock(mutex);
     if (index < count)
       return {};
@@ -159,8 +179,8 @@ private:
         layout += getLayout(arguments[i]);
       }
     }
-    FUSE_TRY_VALUE(variant,
-                   obtain(request, specializes ? layout : "any", arguments));
+    FUSE_TRY_VALUE(variant, obtain(request, specializes ? layout : "any",
+                                   arguments, native));
     return add({std::move(variant),
                 specializes ? std::optional(layout) : std::nullopt});
   }
@@ -169,9 +189,11 @@ private:
   /// slots, since only their guards know which calls each takes.
   Expected<std::unique_ptr<Variant>> obtain(const CompileOptions &request,
                                             const Layout &layout,
-                                            Arguments arguments) {
+                                            Arguments arguments,
+                                            Handle native) {
     // An explanation or a dump comes only from the compiler.
-    bool mustCompile = options.explain || !options.dumpDir.empty();
+    bool mustCompile = options.explain || !options.explainGraph.empty() ||
+                       !options.dumpDir.empty();
     std::string key;
     for (size_t slot = 0; slot < kMaxCachedSpecializations; ++slot) {
       key = digest({"executable", sourceKey, layout, std::to_string(slot)});
@@ -189,8 +211,24 @@ private:
         return cached;
       }
     }
-    FUSE_TRY_VALUE(bytes, compile(request));
-    FUSE_TRY_VALUE(variant, readVariant(bytes));
+    FUSE_TRY_VALUE(compiled, compile(request, arguments));
+    // What could not be tuned now may be tuned by a later process.
+    bool isFinal = !options.autotune ||
+                   !tune(compiled, request, arguments, native).failed();
+    if (isFinal && !mustCompile)
+      cache->store(key, compiled.bytes);
+    return std::move(compiled.variant);
+  }
+
+  Expected<Compiled> compile(const CompileOptions &request,
+                             Arguments arguments) {
+    Cache *kernels = request.dumpDir.empty() ? cache.get() : nullptr;
+    FUSE_TRY_VALUE(output, compileSource(source, request, kernels));
+    device.state->executablesCompiled.add(1);
+    device.state->compilations.add(output.kernelsCompiled);
+    device.state->cacheHits.add(output.cacheHits);
+    explanation += output.explanation;
+    FUSE_TRY_VALUE(variant, readVariant(output.bytes));
     if (!fitsSignature(*variant))
       return Error{ErrorCode::CompileFailed,
                    "the compiler changed the signature of @" + signature.name};
@@ -198,19 +236,43 @@ private:
     Values values(variant->entry.expressions.size());
     evaluate(variant->entry, arguments, values.get());
     FUSE_TRY(checkAssertions(*variant, values.get(), arguments));
-    if (!mustCompile)
-      cache->store(key, bytes);
-    return std::move(variant);
+    return Compiled{std::move(output.bytes), std::move(variant)};
   }
 
-  Expected<std::string> compile(const CompileOptions &request) {
-    Cache *kernels = request.dumpDir.empty() ? cache.get() : nullptr;
-    FUSE_TRY_VALUE(output, compileSource(source, request, kernels));
-    device.state->executablesCompiled.add(1);
-    device.state->compilations.add(output.kernelsCompiled);
-    device.state->cacheHits.add(output.cacheHits);
-    explanation += output.explanation;
-    return std::move(output.bytes);
+  /// Replaces `best` by the fastest alternative, and passes over one that does
+  /// not compile or run. It fails if `best` itself cannot be timed.
+  Status tune(Compiled &best, const CompileOptions &usual, Arguments arguments,
+              Handle native) {
+    if (device.state->pool.captures)
+      return Error{ErrorCode::InvalidArgument, "a stream captures"};
+    FUSE_TRY_VALUE(trial,
+                   Trial::create(device, native, best.variant->entry.signature,
+                                 arguments));
+    auto measure = [&](Variant &variant) -> Expected<double> {
+      FUSE_TRY(variant.prepare(constants));
+      FUSE_TRY_VALUE(seconds, trial.measure(variant));
+      device.state->schedulesTimed.add(1);
+      return seconds;
+    };
+    FUSE_TRY_VALUE(bestSeconds, measure(*best.variant));
+
+    std::set<std::string> seen = {joinKernelIds(*best.variant)};
+    CompileOptions request = usual;
+    request.explain = false;
+    request.dumpDir.clear();
+    for (int alternative = 1; alternative <= kAlternatives; ++alternative) {
+      request.schedule = usual.schedule + (usual.schedule.empty() ? "" : ",") +
+                         "alternative=" + std::to_string(alternative);
+      Expected<Compiled> other = compile(request, arguments);
+      if (other.failed() || !seen.insert(joinKernelIds(*other->variant)).second)
+        continue;
+      Expected<double> seconds = measure(*other->variant);
+      if (!seconds.failed() && *seconds < bestSeconds * kWinningRatio) {
+        bestSeconds = *seconds;
+        best = std::move(*other);
+      }
+    }
+    return {};
   }
 
   /// Calls are checked against `signature` alone, so a variant must agree with
@@ -247,8 +309,8 @@ Expected<Program> Program::create(const Device &device, std::string bytes,
 const Signature &Program::getSignature() const { return state->signature; }
 
 Status Program::run(const Stream &stream, Arguments arguments,
-                    std::span<Result> results,
-                    const ResultAllocator &allocator) const {
+                    std::span<Result> results, const ResultAllocator &allocator,
+                    const TemporaryAllocator &temporaries) const {
   if (stream.state->device != state->device)
     return Error{ErrorCode::InvalidArgument,
                  "the stream is of another device than the program"};
@@ -259,8 +321,10 @@ Status Program::run(const Stream &stream, Arguments arguments,
                      ", got room for " + std::to_string(results.size())};
   stream.state->keepIfCapturing(state);
   return state->dispatch(
-      arguments, [&](const Variant &variant, std::span<const int64_t> values) {
-        return invoke(variant, values, stream, arguments, results, allocator);
+      arguments, stream.state->native,
+      [&](const Variant &variant, std::span<const int64_t> values) {
+        return invoke(variant, values, stream, arguments, results, allocator,
+                      temporaries);
       });
 }
 
@@ -281,7 +345,7 @@ Program::getLaunches(Arguments arguments) const {
         add(step.kernel, values[step.blocks]);
     return Status();
   };
-  FUSE_TRY(state->dispatch(arguments, list));
+  FUSE_TRY(state->dispatch(arguments, /*native=*/nullptr, list));
   return launches;
 }
 

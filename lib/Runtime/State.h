@@ -32,7 +32,7 @@ struct DeviceState {
   Pool pool;
   KernelTable kernels;
   Counter traces, launches, compilations, cacheHits, executablesCompiled,
-      argumentCopies;
+      argumentCopies, schedulesTimed;
 
 private:
   std::mutex faultMutex;
@@ -70,6 +70,10 @@ struct StreamState {
   Driver &driver;
   const Handle native;
   const bool owned;
+  /// Its work is autotuning's, and is not counted.
+  bool isTrial = false;
+  /// If set, the stream whose fault word this one uses.
+  std::shared_ptr<StreamState> sibling;
 
   std::mutex mutex;
   std::atomic<bool> capturing{false};

@@ -32,7 +32,7 @@ static Error misuse(const char *message) {
 
 StreamState::~StreamState() {
   // Only finished work leaves its blocks and its fault word free.
-  if (!freeLists.empty() || faultWord)
+  if (!freeLists.empty() || faultWord || sibling)
     (void)driver.synchronize(native);
   device.state->pool.adopt(freeLists);
   if (faultWord)
@@ -42,6 +42,8 @@ StreamState::~StreamState() {
 }
 
 Expected<uint32_t *> StreamState::getFaultWord() {
+  if (sibling)
+    return sibling->getFaultWord();
   if (uint32_t *word = faultWord)
     return word;
   std::lock_guard lock(mutex);
@@ -53,6 +55,8 @@ Expected<uint32_t *> StreamState::getFaultWord() {
 }
 
 Status StreamState::takeFault() {
+  if (sibling)
+    return sibling->takeFault();
   uint32_t *word = faultWord;
   if (uint32_t code = word ? std::atomic_ref(*word).exchange(0) : 0)
     return device.state->makeFaultError(code);
@@ -113,6 +117,12 @@ Expected<Stream> Stream::wrap(const Device &device, void *native) {
   return Stream{std::make_shared<StreamState>(device, native, /*owned=*/false)};
 }
 
+Expected<Stream> Stream::wrapSibling(void *native) const {
+  FUSE_TRY_VALUE(stream, wrap(state->device, native));
+  stream.state->sibling = state;
+  return stream;
+}
+
 const Device &Stream::getDevice() const { return state->device; }
 void *Stream::getNative() const { return state->native; }
 
@@ -155,6 +165,8 @@ Status Stream::synchronize() const {
   FUSE_TRY(state->driver.synchronize(state->native));
   return state->takeFault();
 }
+
+Status Stream::takeFault() const { return state->takeFault(); }
 
 Expected<Event> Stream::record() const {
   FUSE_TRY_VALUE(native, state->driver.recordEvent(state->native));

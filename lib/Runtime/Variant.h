@@ -35,7 +35,7 @@ public:
   static Expected<std::unique_ptr<Variant>>
   select(const Device &device, Executable executable, const std::string &name);
 
-  /// Must come before the first call.
+  /// Must come before the first call. A second time does nothing.
   Status prepare(ConstantTable &table);
 
   /// The first guard, or the first check, that these values fail; or null.
@@ -79,7 +79,8 @@ private:
 /// Runs the steps of a variant whose assertions hold for `values`.
 Status invoke(const Variant &variant, std::span<const int64_t> values,
               const Stream &stream, std::span<const Argument> arguments,
-              std::span<Result> results, const ResultAllocator &allocator);
+              std::span<Result> results, const ResultAllocator &allocator,
+              const TemporaryAllocator &temporaries);
 
 } // namespace mlir_fuse
 

@@ -154,6 +154,19 @@ def test_reports_what_was_fused(fuse_run, inputs):
     assert lines[-1] == "result 0: f32[2] = 321, 654"
 
 
+def test_autotunes_once(fuse_run, inputs):
+    words = ["p.mlir", "--shape", "300x2000"]
+    usual, plain = fuse_run.get(*words)
+    tuned, cold = fuse_run.get(*words, "--autotune")
+    again, warm = fuse_run.get(*words, "--autotune")
+    assert (plain["schedules_timed"], cold["traces"]) == (0, 1)
+    assert 2 <= cold["schedules_timed"] <= 7
+    assert (warm["schedules_timed"], warm["compilations"]) == (0, 0)
+    assert warm["kernels"] == cold["kernels"] and (again == tuned).all()
+    # Another schedule may add in another order.
+    np.testing.assert_allclose(tuned, usual, rtol=2e-5)
+
+
 def test_a_warm_process_does_not_load_the_compiler(fuse_run, inputs):
     fuse_run.environment["LD_DEBUG"] = "files"
     cold, warm = (fuse_run.succeed("p.mlir", *inputs).stderr for _ in range(2))

@@ -39,8 +39,13 @@ constexpr Flag<Settings> kFlags[] = {
      FUSE_SET(options.fastMath = true)},
     {"--schedule", "TEXT", "force schedule fields on every kernel",
      FUSE_SET(options.schedule = value)},
+    {"--autotune", "",
+     "time a few schedules, and keep the fastest in the cache",
+     FUSE_SET(options.autotune = true)},
     {"--explain", "", "say what was fused, what was not, and why",
      FUSE_SET(options.explain = true)},
+    {"--graph", "G.dot", "write the same as a Graphviz picture",
+     FUSE_SET(options.explainGraph = value)},
     {"--dump-dir", "DIR", "write each code object and its assembly",
      FUSE_SET(options.dumpDir = value)},
 };

@@ -64,7 +64,7 @@ class _Allocator(c.Structure):
 _COUNTERS = (
     *("traces", "launches", "compilations", "cache_hits", "executables_compiled"),
     *("allocations", "driver_allocations", "argument_copies"),
-    *("bytes_in_use", "bytes_cached"),
+    *("bytes_in_use", "bytes_cached", "schedules_timed"),
 )
 
 _P, _N, _S = c.c_void_p, c.c_size_t, c.c_char_p

@@ -33,7 +33,7 @@ struct DeviceInfo {
   int computeUnits = 1;
 };
 
-/// Totals since the device was opened, but for the last two.
+/// Totals since the device was opened, but for the bytes.
 struct Counters {
   int64_t traces = 0;
   int64_t launches = 0;
@@ -49,6 +49,8 @@ struct Counters {
   int64_t argumentCopies = 0;
   int64_t bytesInUse = 0;
   int64_t bytesCached = 0;
+  /// Executables that autotuning timed. Their launches are not counted.
+  int64_t schedulesTimed = 0;
 };
 
 /// A shared handle. Opening a device that is open gives the same one.
@@ -132,6 +134,11 @@ public:
   /// its buffers. Null is the default stream.
   static Expected<Stream> wrap(const Device &device, void *native = nullptr);
 
+  /// Like `wrap`, but the faults of both streams are reported by either. A
+  /// stream that is first met while the caller captures it needs this, since
+  /// no room for a fault can be made then.
+  Expected<Stream> wrapSibling(void *native) const;
+
   const Device &getDevice() const;
   void *getNative() const;
 
@@ -145,6 +152,8 @@ public:
                    CopyKind kind) const;
   /// Waits for all queued work, and reports a kernel's fault once.
   Status synchronize() const;
+  /// Reports, once, a fault of the work that has run so far. It does not wait.
+  Status takeFault() const;
 
   Expected<Event> record() const;
   /// Makes later work on this stream wait for `event`.

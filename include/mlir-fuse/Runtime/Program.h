@@ -46,6 +46,10 @@ struct Result {
 using ResultAllocator =
     std::function<void *(size_t index, const Result &result, size_t bytes)>;
 
+/// Gives 16-byte aligned device memory for a temporary, or null if there is
+/// none. It is dropped while work that uses it is still queued on the stream.
+using TemporaryAllocator = std::function<std::shared_ptr<void>(size_t bytes)>;
+
 struct LaunchInfo {
   std::string kernelId, description;
   int64_t blocks = 0, threads = 0;
@@ -63,10 +67,12 @@ public:
   const Signature &getSignature() const;
 
   /// Checks the arguments, then queues the work on `stream`. `results` has one
-  /// element for each result of the signature.
+  /// element for each result of the signature. The pool stands in for an
+  /// allocator that is null.
   Status run(const Stream &stream, std::span<const Argument> arguments,
              std::span<Result> results,
-             const ResultAllocator &allocator = nullptr) const;
+             const ResultAllocator &allocator = nullptr,
+             const TemporaryAllocator &temporaries = nullptr) const;
 
   /// What `run` would launch. It compiles if `run` would.
   Expected<std::vector<LaunchInfo>>

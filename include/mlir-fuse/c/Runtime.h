@@ -93,6 +93,7 @@ typedef struct FuseCounters {
   int64_t traces, launches, compilations, cacheHits, executablesCompiled;
   int64_t allocations, driverAllocations, argumentCopies;
   int64_t bytesInUse, bytesCached;
+  int64_t schedulesTimed;
 } FuseCounters;
 
 FuseErrorCode fuseErrorGetCode(const FuseError *error);

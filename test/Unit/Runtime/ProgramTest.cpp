@@ -92,6 +92,27 @@ TEST_F(Source, CompilesOnceWhenThreadsMissTogether) {
   EXPECT_EQ(countExecutables(), 3);
 }
 
+TEST_F(Source, AutotuningKeepsTheFastestThatRuns) {
+  for (int process = 0; process < 2; ++process) {
+    Program program = open("scale 1", {.autotune = true});
+    runSizes(program, 2);
+    EXPECT_EQ(getRequest(program, {x, 2, 2}).schedule, "alternative=5");
+  }
+  Counters counters = device.getCounters();
+  EXPECT_EQ(counters.executablesCompiled, 6);
+  EXPECT_EQ(counters.schedulesTimed, 4);
+  EXPECT_EQ(counters.traces, 4);
+  EXPECT_EQ(counters.launches, 8);
+}
+
+TEST_F(Source, AutotuningWritesOnlyCopiesOfArguments) {
+  Program program =
+      open("scale 1", {.arguments = {{.donated = true}}, .autotune = true});
+  must(Call(x, 2, -1, 1).run(program, stream));
+  EXPECT_EQ(must(download(stream, x.getData(), 5)), (Floats{0, -1, -2, 3, 4}));
+  EXPECT_EQ(device.getCounters().schedulesTimed, 4);
+}
+
 TEST_F(Source, SkipsAByteOrderMarkAndPassesDiagnosticsOn) {
   runSizes(open("\xEF\xBB\xBFscale 1"), 1);
   EXPECT_TRUE(fails(Program::create(device, "shift 1"),

@@ -17,6 +17,22 @@ static bool finish(FuseCompilerReply *reply, bool succeeded, std::string text) {
   return succeeded;
 }
 
+/// Alternative 1 does not compile, 2 is the usual schedule again, and 3 does
+/// not fit in memory. All but 5 repeat a launch a thousand times.
+static bool vary(Builder &builder, const std::string &schedule) {
+  int alternative = schedule.empty() ? 0 : schedule.back() - '0';
+  builder.program.kernels[0].id +=
+      std::to_string(alternative == 2 ? 0 : alternative);
+  BufferRef scratch = builder.allocate();
+  if (alternative == 3)
+    builder.entry.steps.back().extents = {builder.constant(int64_t{1} << 50)};
+  builder.scale(Builder::x, scratch);
+  if (alternative != 5)
+    builder.entry.steps.insert(builder.entry.steps.end(), 1000,
+                               Step(builder.entry.steps.back()));
+  return alternative != 1;
+}
+
 bool fuseCompilerDescribe(FuseBytes source, const char *,
                           FuseCompilerReply *reply) {
   if (!std::string_view(source.data, source.size).starts_with("scale "))
@@ -31,8 +47,15 @@ bool fuseCompilerCompile(FuseBytes source, const char *json,
   CompileOptions options = *readCompileOptions(json);
   const ArgumentOptions &x = options.arguments[0];
   Builder builder(options.targets[0], x.strided);
-  builder.returnScaled();
+  if (x.donated) {
+    builder.entry.signature.arguments[0].written = true;
+    builder.addResult(builder.scale(Builder::x, Builder::x));
+  } else {
+    builder.returnScaled();
+  }
   Kernel &kernel = builder.program.kernels[0];
+  if (options.autotune && !vary(builder, options.schedule))
+    return finish(reply, false, "no such schedule");
   kernel.description = json;
   if (x.example) {
     int modulus = std::stoi(std::string(source.data, source.size).substr(6));

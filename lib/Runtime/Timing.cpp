@@ -1,15 +1,12 @@
 // Times work on a stream.
 
-#include "Runner/Benchmark.h"
+#include "Runtime/Timing.h"
 
 #include <algorithm>
 #include <array>
 #include <chrono>
 
 namespace mlir_fuse {
-
-constexpr double kBatchSeconds = 0.05;
-constexpr size_t kCopyBytes = 512 << 20;
 
 static Expected<double> timeBatch(const Stream &stream, int64_t calls,
                                   const std::function<Status()> &call) {
@@ -21,14 +18,14 @@ static Expected<double> timeBatch(const Stream &stream, int64_t calls,
       .count();
 }
 
-Expected<double> measureSeconds(const Stream &stream,
+Expected<double> measureSeconds(const Stream &stream, double batchSeconds,
                                 const std::function<Status()> &call) {
   // The first call touches its memory for the first time.
   FUSE_TRY(timeBatch(stream, 1, call));
   int64_t calls = 1;
   for (;; calls *= 2) {
     FUSE_TRY_VALUE(seconds, timeBatch(stream, calls, call));
-    if (seconds >= kBatchSeconds)
+    if (seconds >= batchSeconds)
       break;
   }
   std::array<double, 5> times;
@@ -38,20 +35,6 @@ Expected<double> measureSeconds(const Stream &stream,
   }
   std::ranges::sort(times);
   return times[times.size() / 2];
-}
-
-Expected<double> measureCopyRate(const Stream &stream) {
-  FUSE_TRY_VALUE(from, stream.allocate(kCopyBytes));
-  FUSE_TRY_VALUE(to, stream.allocate(kCopyBytes));
-  // Pages that nobody wrote are all one page, which the cache would hold.
-  FUSE_TRY(stream.copy(from.getData(), std::string(kCopyBytes, 1).data(),
-                       kCopyBytes, CopyKind::ToDevice));
-  auto copy = [&] {
-    return stream.copy(to.getData(), from.getData(), kCopyBytes,
-                       CopyKind::OnDevice);
-  };
-  FUSE_TRY_VALUE(seconds, measureSeconds(stream, copy));
-  return 2 * kCopyBytes / seconds;
 }
 
 } // namespace mlir_fuse
