@@ -1,0 +1,332 @@
+"""Writes one function of `fuse` ops as text."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import sympy
+import torch
+from torch.utils._sympy.functions import FloorDiv
+
+from mlir_fuse.torch._sizes import Shape, Size, plain
+
+ELEMENT_TYPES = {
+    torch.bool: "i1",
+    torch.uint8: "ui8",
+    torch.int8: "i8",
+    torch.int16: "i16",
+    torch.int32: "i32",
+    torch.int64: "i64",
+    torch.float16: "f16",
+    torch.bfloat16: "bf16",
+    torch.float32: "f32",
+    torch.float64: "f64",
+}
+_TESTS = {"eq", "ne", "lt", "le", "gt", "ge", "isnan", "isinf", "signbit"}
+_BOOLEAN_SPELLINGS = {"add": "or", "mul": "and"} | {
+    name: name
+    for name in [*_TESTS - {"signbit"}, "minimum", "maximum", "select"]
+    + ["not", "and", "or", "xor"]
+}
+_INDEX_OPS = {sympy.Add: "addi", sympy.Mul: "muli", FloorDiv: "floordivsi"}
+
+# A Value, a Python number or a sympy expression.
+Operand: TypeAlias = Any
+
+
+class UnsupportedError(Exception):
+    """An op has no translation for these arguments. The message says why."""
+
+
+@dataclass(frozen=True, eq=False)
+class Value:
+    """A tensor of the function. Its operators broadcast, and do not promote."""
+
+    builder: Builder
+    name: str
+    shape: Shape
+    dtype: torch.dtype
+    # The float32 value that this one is the rounding of, for arithmetic to use.
+    unrounded: Value | None = None
+
+    @property
+    def rank(self) -> int:
+        return len(self.shape)
+
+    @property
+    def type(self) -> str:
+        return tensor_type(self.shape, self.dtype)
+
+    def apply(self, op: str, *others: Operand) -> Value:
+        return self.builder.elementwise(op, self, *others)
+
+    def select(self, yes: Operand, no: Operand) -> Value:
+        return self.builder.select(self, yes, no)
+
+    def to(self, dtype: torch.dtype) -> Value:
+        if dtype == self.dtype:
+            return self
+        return self.builder.named("cast", [self], self.shape, dtype)
+
+    def reduce(self, op: str, axes: Iterable[int], options: str = "") -> Value:
+        """The result keeps `axes`, with extent 1."""
+        axes = sorted(axes)
+        shape = tuple(1 if i in axes else n for i, n in enumerate(self.shape))
+        dtypes = {"any": torch.bool, "all": torch.bool}
+        dtype = torch.int64 if op.startswith("arg") else dtypes.get(op, self.dtype)
+        self.builder.reduces = True
+        options = f"axes {axes} keepdims {options}"
+        return self.builder.named(op, [self], shape, dtype, options)
+
+    def __add__(self, other: Operand) -> Value:
+        return self.apply("add", other)
+
+    def __mul__(self, other: Operand) -> Value:
+        return self.apply("mul", other)
+
+    def __sub__(self, other: Operand) -> Value:
+        return self.apply("sub", other)
+
+    def __rsub__(self, other: Operand) -> Value:
+        return self.builder.elementwise("sub", other, self)
+
+    def __truediv__(self, other: Operand) -> Value:
+        return self.apply("div", other)
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+
+def tensor_type(shape: Shape, dtype: torch.dtype) -> str:
+    extents = "".join(f"{n}x" if isinstance(n, int) else "?x" for n in shape)
+    return f"tensor<{extents}{ELEMENT_TYPES[dtype]}>"
+
+
+def broadcast_shapes(shapes: Iterable[Shape]) -> Shape:
+    result: list[Size] = []
+    for shape in shapes:
+        result[:0] = [1] * (len(shape) - len(result))
+        for axis, size in enumerate(shape, len(result) - len(shape)):
+            if result[axis] == 1 or (isinstance(size, int) and size != 1):
+                result[axis] = size
+    return tuple(result)
+
+
+def _literal(number: Any, dtype: torch.dtype) -> str:
+    if dtype == torch.bool:
+        return "true" if number else "false"
+    element = ELEMENT_TYPES[dtype].removeprefix("u")
+    if dtype.is_floating_point:
+        form = ">d" if dtype == torch.float64 else ">f"
+        try:
+            return f"0x{struct.pack(form, number).hex()} : {element}"
+        except OverflowError:
+            raise UnsupportedError("a number is out of its type's range") from None
+    if not torch.iinfo(dtype).min <= number <= torch.iinfo(dtype).max:
+        raise UnsupportedError("a number is out of its type's range")
+    return f"{int(number)} : {element}"
+
+
+class Builder:
+    """The text depends only on the calls made, so equal regions share a program."""
+
+    def __init__(self) -> None:
+        self.parameters: list[str] = []
+        # What the caller passes after the tensors.
+        self.numbers: dict[sympy.Basic, str] = {}
+        self.reduces = False
+        self._lines: list[str] = []
+        self._names: dict[str, str] = {}
+
+    def emit(self, text: str) -> str:
+        name = self._names.get(text)
+        if name is None:
+            name = self._names[text] = f"%{len(self._names)}"
+            self._lines.append(f"{name} = {text}")
+        return name
+
+    def parameter(self, kind: str) -> str:
+        name = f"%arg{len(self.parameters)}"
+        self.parameters.append(f"{name}: {kind}")
+        return name
+
+    def tensor(self, shape: Shape, dtype: torch.dtype) -> Value:
+        return Value(self, self.parameter(tensor_type(shape, dtype)), shape, dtype)
+
+    def assume_shape(self, x: Value) -> None:
+        """Tells the compiler which of an argument's extents are equal."""
+        for axis, size in enumerate(x.shape):
+            if not isinstance(size, int):
+                own = self.emit(f"tensor.dim {x.name}, {self.index(axis)} : {x.type}")
+                same = self.emit(f"arith.cmpi eq, {own}, {self.index(size)} : index")
+                self._lines.append(f'cf.assert {same}, "a size is not as traced"')
+
+    def finish(self, results: Sequence[tuple[Value, str]]) -> str:
+        """`results` come with their attributes."""
+        declared = ", ".join(f"{x.type} {{{text}}}" for x, text in results)
+        names = ", ".join(x.name for x, _ in results)
+        types = ", ".join(x.type for x, _ in results)
+        body = "\n  ".join([*self._lines, f"return {names} : {types}"])
+        parameters = ", ".join(self.parameters)
+        return f"func.func @main({parameters}) -> ({declared}) {{\n  {body}\n}}\n"
+
+    def _number(self, expression: sympy.Basic, kind: str) -> str:
+        if expression not in self.numbers:
+            self.numbers[expression] = self.parameter(kind)
+        return self.numbers[expression]
+
+    def index(self, size: Size) -> str:
+        size = plain(size)
+        if isinstance(size, int):
+            return self.emit(f"arith.constant {size} : index")
+        op = _INDEX_OPS.get(size.func)
+        if not op or not all(term.is_integer for term in size.args):
+            return self._number(size, "index")
+        result, *terms = map(self.index, size.args)
+        for term in terms:
+            result = self.emit(f"arith.{op} {result}, {term} : index")
+        return result
+
+    def _sizes(self, shape: Shape) -> str:
+        names = [self.index(size) for size in shape if not isinstance(size, int)]
+        return f" sizes({', '.join(names)})" if names else ""
+
+    def splat(self, scalar: str, dtype: torch.dtype) -> Value:
+        element = ELEMENT_TYPES[dtype].removeprefix("u")
+        text = f"fuse.full {scalar} : {element} to {tensor_type((), dtype)}"
+        return Value(self, self.emit(text), (), dtype)
+
+    def convert(self, x: Operand, dtype: torch.dtype) -> Value:
+        """A tensor or a number, as a tensor of `dtype`."""
+        if isinstance(x, Value):
+            return x.to(dtype)
+        x = plain(x)
+        if isinstance(x, sympy.Expr) and x.is_integer:
+            scalar = self.emit(f"arith.index_cast {self.index(x)} : index to i64")
+            return self.splat(scalar, torch.int64).to(dtype)
+        if isinstance(x, sympy.Expr):
+            return self.splat(self._number(x, "f64"), torch.float64).to(dtype)
+        if not isinstance(x, int | float):
+            raise UnsupportedError(f"an operand is a {type(x).__name__}")
+        own = torch.float32 if dtype in (torch.float16, torch.bfloat16) else dtype
+        scalar = self.emit(f"arith.constant {_literal(x, own)}")
+        return self.splat(scalar, own).to(dtype)
+
+    def _make(self, text: str, shape: Shape, dtype: torch.dtype) -> Value:
+        name = self.emit(f"{text} {tensor_type(shape, dtype)}")
+        return Value(self, name, shape, dtype)
+
+    def named(
+        self,
+        op: str,
+        operands: Sequence[Value],
+        shape: Shape,
+        dtype: torch.dtype,
+        options: str = "",
+    ) -> Value:
+        names = ", ".join(x.name for x in operands)
+        types = ", ".join(x.type for x in operands)
+        return self._make(f"fuse.{op} {names} {options} : ({types}) ->", shape, dtype)
+
+    def _unify(self, operands: Sequence[Operand]) -> list[Value]:
+        dtype = next(x.dtype for x in operands if isinstance(x, Value))
+        return [self.convert(x, dtype) for x in operands]
+
+    def elementwise(self, op: str, *operands: Operand) -> Value:
+        values = self._unify(operands)
+        dtype = values[0].dtype
+        if dtype == torch.bool:
+            if op not in _BOOLEAN_SPELLINGS:
+                raise UnsupportedError("it is not translated for bool")
+            op = _BOOLEAN_SPELLINGS[op]
+        shape = broadcast_shapes(x.shape for x in values)
+        return self.named(op, values, shape, torch.bool if op in _TESTS else dtype)
+
+    def select(self, condition: Value, yes: Operand, no: Operand) -> Value:
+        values = [condition.to(torch.bool), *self._unify([yes, no])]
+        shape = broadcast_shapes(x.shape for x in values)
+        return self.named("select", values, shape, values[1].dtype)
+
+    def view(
+        self,
+        x: Value,
+        shape: Shape,
+        axes: Sequence[int | None],
+        moves: dict[int, tuple[Size, int]] | None = None,
+    ) -> Value:
+        """Axis `i` of `x` follows axis `axes[i]` of the result, or none.
+
+        `moves[i]` is its offset and step, if they are not 0 and 1.
+        """
+        if shape == x.shape and list(axes) == list(range(x.rank)) and not moves:
+            return x
+        symbols, positions = [], []
+        for own, axis in enumerate(axes):
+            offset, step = (moves or {}).get(own, (0, 1))
+            if not isinstance(offset := plain(offset), int):
+                symbols.append(self.index(offset))
+                offset = f"s{len(symbols) - 1}"
+            walk = "" if axis is None else f"d{axis} * {step} + "
+            positions.append(f"{walk}{offset}")
+        domain = f"({', '.join(f'd{i}' for i in range(len(shape)))})"
+        operands = f"[{', '.join(symbols)}]" if symbols else ""
+        if symbols:
+            domain += f"[{', '.join(f's{i}' for i in range(len(symbols)))}]"
+        text = f"affine_map<{domain} -> ({', '.join(positions)})>{operands}"
+        text = f"fuse.view {x.name} at {text}{self._sizes(shape)} : {x.type} to"
+        return self._make(text, shape, x.dtype)
+
+    def spread(self, x: Value, shape: Shape, axes: Iterable[int]) -> Value:
+        """Like `view`, but an axis of extent 1 is repeated."""
+        pairs = zip(x.shape, axes, strict=True)
+        followed = [None if n == 1 and shape[i] != 1 else i for n, i in pairs]
+        return self.view(x, shape, followed)
+
+    def broadcast(self, x: Value, shape: Shape) -> Value:
+        return self.spread(x, shape, range(len(shape) - x.rank, len(shape)))
+
+    def permute(self, x: Value, order: Sequence[int]) -> Value:
+        shape = tuple(x.shape[axis] for axis in order)
+        return self.view(x, shape, [order.index(axis) for axis in range(x.rank)])
+
+    def reshape(self, x: Value, shape: Shape) -> Value:
+        if shape == x.shape:
+            return x
+        if [n for n in shape if n != 1] == [n for n in x.shape if n != 1]:
+            kept = (axis for axis, n in enumerate(shape) if n != 1)
+            return self.view(
+                x, shape, [None if n == 1 else next(kept) for n in x.shape]
+            )
+        text = f"fuse.reshape {x.name}{self._sizes(shape)} : {x.type} to"
+        return self._make(text, shape, x.dtype)
+
+    def iota(self, shape: Shape, axis: int) -> Value:
+        text = f"fuse.iota axis {axis}{self._sizes(shape)} :"
+        return self._make(text, shape, torch.int64)
+
+    def update(
+        self, base: Value, block: Value, offsets: Shape, steps: Sequence[int]
+    ) -> Value:
+        text = (
+            f"fuse.update_slice {block.name} into {base.name} offsets "
+            f"[{', '.join(map(self.index, offsets))}] steps {list(steps)} "
+            f": {block.type} into"
+        )
+        return self._make(text, base.shape, base.dtype)
+
+    def gather(self, table: Value, shape: Shape, axes: Sequence[int | Value]) -> Value:
+        """Each axis of `table` follows an axis of the result, or holds indices."""
+        chosen = [i for i, axis in enumerate(axes) if isinstance(axis, Value)]
+        followed = [
+            chosen.index(i) if isinstance(axis, Value) else len(chosen) + axis
+            for i, axis in enumerate(axes)
+        ]
+        table = self.view(table, (*(table.shape[i] for i in chosen), *shape), followed)
+        indices = [axis for axis in axes if isinstance(axis, Value)]
+        names = ", ".join(x.name for x in indices)
+        types = ", ".join(x.type for x in [table, *indices])
+        text = f"fuse.gather {table.name}[{names}] : ({types}) ->"
+        return self._make(text, shape, table.dtype)

@@ -1,0 +1,60 @@
+"""The ops that tracing breaks into ops with a translation."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch._decomp import get_decompositions
+
+_FROM_PYTORCH = """
+    _fused_rms_norm _fused_rms_norm_backward _log_softmax _log_softmax_backward_data
+    _native_batch_norm_legit _native_batch_norm_legit_functional
+    _native_batch_norm_legit_no_training _prelu_kernel _prelu_kernel_backward
+    _safe_softmax binary_cross_entropy binary_cross_entropy_backward
+    binary_cross_entropy_with_logits celu count_nonzero cudnn_batch_norm
+    cudnn_batch_norm_backward deg2rad detach elu elu_backward frac glu glu_backward
+    hardshrink hardsigmoid hardsigmoid_backward hardswish hardswish_backward hardtanh
+    hardtanh_backward heaviside huber_loss huber_loss_backward isneginf isposinf
+    leaky_relu leaky_relu_backward linalg_vector_norm log_sigmoid_backward
+    log_sigmoid_forward logit logit_backward miopen_batch_norm
+    miopen_batch_norm_backward mish mish_backward mse_loss mse_loss_backward nan_to_num
+    nansum native_batch_norm native_batch_norm_backward native_group_norm
+    native_group_norm_backward nll_loss2d_forward nll_loss_forward rad2deg
+    smooth_l1_loss smooth_l1_loss_backward soft_margin_loss soft_margin_loss_backward
+    softplus softplus_backward softshrink stack std_mean threshold xlogy
+"""
+
+
+def _nll_loss_backward(
+    grad: torch.Tensor,
+    x: torch.Tensor,
+    target: torch.Tensor,
+    weight: torch.Tensor | None,
+    reduction: int,
+    ignore_index: int,
+    total_weight: torch.Tensor,
+) -> torch.Tensor:
+    """PyTorch's own scatters into zeros, where a comparison fuses."""
+    axis = min(x.dim() - 1, 1)
+    mean = 1
+    if reduction == mean:
+        grad = grad / total_weight
+    elif grad.dim():
+        grad = grad.unsqueeze(axis)
+    along_classes = [-1, *[1] * (x.dim() - axis - 1)]
+    if weight is not None:
+        grad = grad * weight.view(along_classes)
+    classes = torch.arange(x.shape[axis], device=x.device).view(along_classes)
+    target = target.unsqueeze(axis) if x.dim() > 1 else target
+    return torch.where((classes == target) & (target != ignore_index), -grad, 0)
+
+
+@functools.cache
+def decompositions() -> dict[Any, Callable[..., Any]]:
+    aten = torch.ops.aten
+    table = get_decompositions([getattr(aten, name) for name in _FROM_PYTORCH.split()])
+    return dict(table) | {
+        aten.nll_loss_backward.default: _nll_loss_backward,
+        aten.nll_loss2d_backward.default: _nll_loss_backward,
+    }

@@ -1,0 +1,115 @@
+"""Compiles regions into functions that take PyTorch's tensors."""
+
+import functools
+import json
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch._C._dynamo import guards
+
+from mlir_fuse import _native, _session
+from mlir_fuse.torch._nodes import traced
+from mlir_fuse.torch._sizes import (
+    Examples,
+    is_dense,
+    is_static,
+    shape_of,
+    strides_of,
+)
+from mlir_fuse.torch._translate import Function, Region, translate
+
+
+@dataclass(frozen=True)
+class Program:
+    call: Callable[..., list[Any]]
+    # A line for each launch.
+    kernels: list[str]
+
+
+@functools.cache
+def _open(device: torch.device) -> _native.TorchDevice:
+    exchange = torch.Tensor.__dlpack_c_exchange_api__
+    if device.type == "cpu":
+        allocate = guards._empty_strided_cpu
+        return _native.TorchDevice("cpu", exchange, allocate, torch.uint8, None)
+
+    def allocate_there(shape: Any, strides: Any, dtype: torch.dtype) -> torch.Tensor:
+        return torch.empty_strided(shape, strides, dtype=dtype, device=device)
+
+    # The fast one allocates on the current device.
+    is_alone = torch.cuda.device_count() == 1
+    opened = _native.TorchDevice(
+        f"{'hip' if torch.version.hip else 'cuda'}:{device.index}",
+        exchange,
+        guards._empty_strided_cuda if is_alone else allocate_there,
+        torch.uint8,
+        functools.partial(torch._C._cuda_getCurrentRawStream, device.index),
+    )
+    _session.sync_hooks += [lambda: torch.cuda.synchronize(device), opened.raise_fault]
+    return opened
+
+
+def has_fixed_layout(x: torch.Tensor) -> bool:
+    """Whether a region allocates it with exactly the traced strides."""
+    shape, strides = shape_of(x), strides_of(x)
+    return is_static(shape + strides) and is_dense(shape, strides)
+
+
+@dataclass(frozen=True)
+class _Request:
+    """All that a program depends on."""
+
+    device: torch.device
+    source: str
+    orders: tuple[tuple[int, ...], ...]
+    results: tuple[tuple[Any, Any, Any], ...]
+    examples: tuple[tuple[tuple[int, ...], tuple[int, ...]], ...]
+
+    @staticmethod
+    def make(region: Region, function: Function, example: Examples) -> "_Request":
+        examples = []
+        for x, order in zip(map(traced, region.inputs), function.orders, strict=True):
+            shape, strides = (
+                tuple(example(sizes[axis]) for axis in order)
+                for sizes in (shape_of(x), strides_of(x))
+            )
+            examples.append((shape if x.device == region.device else (0,), strides))
+        examples += [((int(example(n)),), ()) for n in function.numbers]
+        results = [
+            (x.dtype, shape_of(x), strides_of(x))
+            if has_fixed_layout(x)
+            else (x.dtype, None, None)
+            for x in map(traced, region.outputs)
+        ]
+        orders = [*map(tuple, function.orders), *[()] * len(function.numbers)]
+        return _Request(
+            region.device, function.source, *map(tuple, [orders, results, examples])
+        )
+
+    def build(self, device: _native.TorchDevice, options: str) -> Program | Exception:
+        layouts = [_native.ResultLayout(*result) for result in self.results]
+        try:
+            made = _native.TorchFunction(
+                device, self.source, options, self.orders, layouts
+            )
+            return Program(made.call, made.prepare(self.examples))
+        except (RuntimeError, ValueError) as error:
+            error.add_note(self.source)
+            return error
+
+
+def compile_regions(
+    regions: Sequence[Region], example: Examples, options: dict[str, Any]
+) -> dict[Region, tuple[Function, Program | Exception]]:
+    """Equal regions, such as those of a model's layers, share one program."""
+    functions = {region: translate(region, example) for region in regions}
+    requests = {r: _Request.make(r, f, example) for r, f in functions.items()}
+    distinct = sorted(dict.fromkeys(requests.values()), key=lambda r: -len(r.source))
+    text = json.dumps(options)
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        jobs = {r: pool.submit(r.build, _open(r.device), text) for r in distinct}
+    return {r: (functions[r], jobs[requests[r]].result()) for r in regions}

@@ -1,0 +1,126 @@
+"""Rewrites of an ATen graph that need no new tracing."""
+
+from typing import Any
+
+import torch
+from torch.fx import Graph, Node
+
+from mlir_fuse.torch._nodes import aten, escaping, is_item, mutates, owner, traced
+from mlir_fuse.torch._sizes import plain, shape_of, strides_of
+
+_SPLITS = (aten.split.Tensor, aten.split_with_sizes.default, aten.unbind.int)
+_IN_PLACE = {
+    aten.index_put.default: aten.index_put_.default,
+    aten.index_copy.default: aten.index_copy_.default,
+}
+# The op for one element of each `_foreach_` op, where its name is not enough.
+_ELEMENT_OPS = {
+    "_foreach_norm": None,
+    "_foreach_max": None,
+    "_foreach_maximum": aten.clamp_min,
+    "_foreach_minimum": aten.clamp_max,
+}
+
+
+def simplify(graph: Graph) -> None:
+    for node in list(graph.nodes):
+        if node.target in _SPLITS:
+            _expand_split(node)
+        elif str(node.target).startswith("aten._foreach_") and not mutates(node):
+            _expand_foreach(node)
+    graph.eliminate_dead_code()
+    _remove_copies(graph)
+    _update_in_place(graph)
+
+
+def _become(item: Node, target: Any, *args: Any, **kwargs: Any) -> None:
+    item.target, item.args, item.kwargs = target, args, kwargs
+
+
+def _expand_split(node: Node) -> None:
+    """Each part becomes a view of its own."""
+    x, *rest = node.args
+    unbinds = node.target is aten.unbind.int
+    dims = rest if unbinds else rest[1:]
+    dim = dims[0] if dims else node.kwargs.get("dim", 0)
+    for item in list(filter(is_item, node.users)):
+        number = item.args[1] % len(traced(node))
+        if unbinds:
+            _become(item, aten.select.int, x, dim, number)
+        else:
+            start = sum(part.shape[dim] for part in traced(node)[:number])
+            end = start + traced(item).shape[dim]
+            if all(isinstance(plain(n), int) for n in (start, end)):
+                start, end = plain(start), plain(end)
+            _become(item, aten.slice.Tensor, x, dim, start, end)
+
+
+def _expand_foreach(node: Node) -> None:
+    """Each tensor of the lists gets an op of its own."""
+    name = node.target.overloadpacket.__name__
+    ops = _ELEMENT_OPS.get(name, getattr(aten, name.removeprefix("_foreach_"), None))
+    if ops is None or (name.startswith("_foreach_addc") and _has_factors(node)):
+        return
+    for item in list(filter(is_item, node.users)):
+        args = [x[item.args[1]] if isinstance(x, list) else x for x in node.args]
+        kwargs = dict(node.kwargs)
+        if name.startswith("_foreach_addc") and len(args) > 3:
+            kwargs["value"] = args.pop()
+        values = torch.fx.map_arg((args, kwargs), traced)
+        overload = torch._C._jit_resolve_packet(
+            ops._qualified_op_name, *values[0], **values[1]
+        )
+        _become(item, getattr(ops, overload), *args, **kwargs)
+
+
+def _has_factors(node: Node) -> bool:
+    """Whether one tensor holds the factors of all the list's elements."""
+    return bool(node.target._overloadname == "Tensor")
+
+
+def _layout(node: Node) -> object:
+    x = traced(node)
+    if not isinstance(x, torch.Tensor) or x.layout != torch.strided:
+        return node
+    flags = x.is_conj(), x.is_neg(), plain(x.storage_offset())
+    return x.dtype, x.device, shape_of(x), strides_of(x), flags
+
+
+def _remove_copies(graph: Graph) -> None:
+    """Drops each clone that nobody could tell from its source."""
+    written = {
+        owner(x) for node in graph.nodes if mutates(node) for x in node.all_input_nodes
+    }
+    visible = escaping(graph)
+    for node in graph.find_nodes(op="call_function", target=aten.clone.default):
+        source = node.args[0]
+        origin = owner(source)
+        is_shared = origin in visible or origin.op != "call_function"
+        if (
+            _layout(node) == _layout(source)
+            and not written & {node, origin}
+            and not (node in visible and is_shared)
+        ):
+            if node in visible:
+                visible.add(origin)
+            node.replace_all_uses_with(source)
+            graph.erase_node(node)
+
+
+def _update_in_place(graph: Graph) -> None:
+    """Writes a few rows of an argument, such as a KV cache, without copying it."""
+    visible = escaping(graph)
+    for copy in graph.find_nodes(op="call_function", target=aten.copy_.default):
+        home, update = copy.args[:2]
+        if (
+            update.target in _IN_PLACE
+            and update.args[0] is home
+            and home.users.keys() == {update, copy}
+            and home not in update.args[1:]
+            and update not in visible
+            and _layout(update) == _layout(home)
+        ):
+            update.target = _IN_PLACE[update.target]
+            update.meta["is_sole_user"] = True
+            copy.replace_all_uses_with(update)
+            graph.erase_node(copy)

@@ -1,0 +1,93 @@
+"""Sizes, strides and numbers that may be symbolic. Nothing here adds a guard."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeAlias
+
+import sympy
+import torch
+
+# An int, or a sympy expression of the graph's symbols.
+Size: TypeAlias = Any
+Shape: TypeAlias = tuple[Size, ...]
+
+SYMBOLIC_TYPES = (torch.SymInt, torch.SymFloat, torch.SymBool)
+
+
+def plain(number: Any) -> Size:
+    """`number` as a Python number if it is constant, else as an expression."""
+    if isinstance(number, SYMBOLIC_TYPES):
+        number = number.node.expr
+    if not isinstance(number, sympy.Basic) or number.free_symbols:
+        return number
+    if number.is_Boolean:
+        return bool(number)
+    return int(number) if number.is_integer else float(number)
+
+
+def shape_of(tensor: torch.Tensor) -> Shape:
+    return tuple(map(plain, tensor.shape))
+
+
+def strides_of(tensor: torch.Tensor) -> Shape:
+    return tuple(map(plain, tensor.stride()))
+
+
+def is_static(sizes: Iterable[Size]) -> bool:
+    return all(isinstance(size, int) for size in sizes)
+
+
+def symbols_in(value: Any) -> set[sympy.Symbol]:
+    """The symbols of a number, of a tensor's layout, or of a list of those."""
+    if isinstance(value, torch.Tensor):
+        if value.layout != torch.strided:
+            return symbols_in(value.shape)
+        return symbols_in([value.shape, value.stride(), value.storage_offset()])
+    if isinstance(value, list | tuple):
+        return set().union(*map(symbols_in, value))
+    return set(getattr(plain(value), "free_symbols", ()))
+
+
+class Examples:
+    """The values that the symbols had when the graph was traced."""
+
+    def __init__(self) -> None:
+        self.values: dict[sympy.Symbol, Any] = {}
+
+    def __call__(self, size: Size) -> Any:
+        if isinstance(size, sympy.Basic):
+            return plain(size.xreplace(self.values))
+        return size
+
+    def add(self, number: Any) -> sympy.Symbol | None:
+        """Notes `number` if it is a new symbol, and returns that."""
+        symbol = plain(number)
+        if not isinstance(symbol, sympy.Symbol) or symbol in self.values:
+            return None
+        if number.node.hint is None:
+            return None
+        self.values[symbol] = sympy.sympify(number.node.hint)
+        return symbol
+
+    def cover(self, value: Any) -> bool:
+        return symbols_in(value) <= self.values.keys()
+
+    def bytes_of(self, tensor: torch.Tensor) -> int:
+        return int(math.prod(map(self, shape_of(tensor))) * tensor.element_size())
+
+    def order_of(self, tensor: torch.Tensor) -> list[int]:
+        """Its axes in memory, outermost first. One that is not walked stays put."""
+        shape, strides = shape_of(tensor), list(map(self, strides_of(tensor)))
+        walked = [i for i, size in enumerate(shape) if size != 1 and strides[i]]
+        ranked = iter(sorted(walked, key=lambda axis: -strides[axis]))
+        return [next(ranked) if i in walked else i for i in range(len(shape))]
+
+
+def is_dense(shape: Sequence[int], strides: Sequence[int]) -> bool:
+    """Whether the elements fill their memory, in some order of the axes."""
+    expected = 1
+    for stride, size in sorted(zip(strides, shape, strict=True)):
+        if size != 1 and stride != expected:
+            return False
+        expected *= size
+    return True
