@@ -146,6 +146,51 @@ Index commonFactor(const Term &term, Index divisor) {
   return divisor.getSpace().sum({common});
 }
 
+/// `index` with each dividend written as its quotient and a remainder.
+Index toDigits(Index index) {
+  llvm::SmallSetVector<const Atom *, 4> quotients;
+  for (const Term &term : index.getTerms())
+    for (const Atom *atom : term.atoms)
+      if (atom->kind == Atom::Kind::Quotient)
+        quotients.insert(atom);
+
+  // Quotients of one dividend are the digits of a mixed radix. Peel the digits
+  // off from the lowest, each out of the quotient before it.
+  auto isFiner = [](const Atom *fine, const Atom *coarse) {
+    return fine != coarse && fine->dividend == coarse->dividend &&
+           takeMultiples(coarse->limit, fine->limit).rest.is(0);
+  };
+  auto countFiner = [&](const Atom *atom) {
+    return llvm::count_if(
+        quotients, [&](const Atom *other) { return isFiner(other, atom); });
+  };
+  SmallVector<const Atom *> order(quotients.getArrayRef());
+  llvm::sort(order, [&](const Atom *a, const Atom *b) {
+    return std::pair(countFiner(a), a->age) < std::pair(countFiner(b), b->age);
+  });
+
+  Index result = index;
+  for (auto [i, atom] : llvm::enumerate(order)) {
+    Index whole = atom->dividend, radix = atom->limit;
+    for (const Atom *finer : ArrayRef(order).take_front(i))
+      if (isFiner(finer, atom)) {
+        whole = finer->self;
+        radix = takeMultiples(atom->limit, finer->limit).quotient;
+      }
+    if (whole.getConstant())
+      continue;
+    // A constant in the dividend may have merged with another.
+    const Term &last = whole.getTerms().back();
+    Index variable = last.atoms.empty() ? whole - last.factor : whole;
+    Index times = takeMultiples(result, variable).quotient;
+    if (times.is(0) || times.varies())
+      continue;
+    Index digit = index.getSpace().atom(Atom::Kind::Remainder, 0, whole, radix);
+    result = result + times * (digit + radix * atom->self - whole);
+  }
+  return result;
+}
+
 Index withoutRemainders(Index index) {
   Index total = index * 0;
   for (const Term &term : index.getTerms()) {
@@ -200,7 +245,7 @@ Index Index::floorDiv(Index divisor) const {
   if (Index quotient = divideByFactors(*this, divisor))
     return quotient;
   // Digits that were put together in another order show only as remainders.
-  if (Index digits = withRemainders(); digits != *this)
+  if (Index digits = toDigits(*this); digits != *this)
     if (Index quotient = divideByFactors(digits, divisor))
       return quotient;
 
@@ -216,53 +261,11 @@ Index Index::floorDiv(Index divisor) const {
 }
 
 Index Index::withRemainders() const {
-  llvm::SmallSetVector<const Atom *, 4> quotients;
   bool adds = false, subtracts = false;
-  for (const Term &term : getTerms()) {
+  for (const Term &term : getTerms())
     if (!term.atoms.empty())
       (term.factor < 0 ? subtracts : adds) = true;
-    for (const Atom *atom : term.atoms)
-      if (atom->kind == Atom::Kind::Quotient)
-        quotients.insert(atom);
-  }
-  if (quotients.empty() || !adds || !subtracts)
-    return *this;
-
-  // Quotients of one dividend are the digits of a mixed radix. Peel the digits
-  // off from the lowest, each out of the quotient before it.
-  auto isFiner = [](const Atom *fine, const Atom *coarse) {
-    return fine != coarse && fine->dividend == coarse->dividend &&
-           takeMultiples(coarse->limit, fine->limit).rest.is(0);
-  };
-  auto countFiner = [&](const Atom *atom) {
-    return llvm::count_if(
-        quotients, [&](const Atom *other) { return isFiner(other, atom); });
-  };
-  SmallVector<const Atom *> order(quotients.getArrayRef());
-  llvm::sort(order, [&](const Atom *a, const Atom *b) {
-    return std::pair(countFiner(a), a->age) < std::pair(countFiner(b), b->age);
-  });
-
-  Index result = *this;
-  for (auto [i, atom] : llvm::enumerate(order)) {
-    Index whole = atom->dividend, radix = atom->limit;
-    for (const Atom *finer : ArrayRef(order).take_front(i))
-      if (isFiner(finer, atom)) {
-        whole = finer->self;
-        radix = takeMultiples(atom->limit, finer->limit).quotient;
-      }
-    if (whole.getConstant())
-      continue;
-    // A constant in the dividend may have merged with another.
-    const Term &last = whole.getTerms().back();
-    Index variable = last.atoms.empty() ? whole - last.factor : whole;
-    Index times = takeMultiples(result, variable).quotient;
-    if (times.is(0) || times.varies())
-      continue;
-    Index digit = getSpace().atom(Atom::Kind::Remainder, 0, whole, radix);
-    result = result + times * (digit + radix * atom->self - whole);
-  }
-  return result;
+  return adds && subtracts ? toDigits(*this) : *this;
 }
 
 } // namespace mlir::fuse

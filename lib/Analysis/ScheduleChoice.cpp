@@ -105,6 +105,10 @@ void Chooser::chooseVector() {
         std::min(p.fullWidth, roundDown2(p.extents[s.vectorAxis].typical));
     return;
   }
+  // Every lane of a column has accumulators of its own.
+  while (s.vectorAxis == Rows && s.width > 1 &&
+         s.width * p.stateWords[Inner] > usualHeldWords)
+    s.width /= 2;
   // Peeling costs an edge, and makes every other access of the row narrow.
   if (p.canPeel && s.vectorAxis == Inner && !folds(Rows) &&
       vectorBytes() < target.vectorBytes / 2 &&

@@ -4,6 +4,7 @@
 
 #include "CodeGen/CodeGen.h"
 #include "Executable/Files.h"
+#include "Transforms/Attributes.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/LLVMIR/ROCDLDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -52,31 +53,13 @@ static std::string getKernelId(gpu::GPUFuncOp kernel,
       /*LowerCase=*/true);
 }
 
-/// "exp, addf; width=4,...": the arithmetic on data, as opposed to that on
-/// indices, and the schedule.
+/// What the kernel computes, and its schedule: "exp, addf; width=4,...".
 static std::string getDescription(gpu::GPUFuncOp kernel) {
-  constexpr size_t kMaxNames = 12;
-  DenseSet<Value> loaded;
-  auto isData = [&](Value value) {
-    return loaded.contains(value) ||
-           isa<FloatType>(getElementTypeOrSelf(value));
-  };
-  llvm::SetVector<StringRef> names;
-  kernel.walk([&](Operation *op) {
-    bool usesData = llvm::any_of(op->getOperands(), isData);
-    if (usesData || isa<LLVM::LoadOp, scf::IfOp>(op))
-      loaded.insert_range(op->getResults());
-    if (usesData && isa_and_nonnull<arith::ArithDialect, math::MathDialect>(
-                        op->getDialect()))
-      names.insert(op->getName().stripDialect());
-  });
-  std::string text =
-      llvm::join(names.getArrayRef().take_front(kMaxNames), ", ");
-  if (names.empty() || names.size() > kMaxNames)
-    text += names.empty() ? "copy" : ", ...";
-  if (auto schedule = kernel->getAttrOfType<StringAttr>("fuse.schedule"))
-    text += "; " + schedule.str();
-  return text;
+  SmallVector<StringRef> parts;
+  for (StringRef name : {descriptionAttrName, scheduleAttrName})
+    if (auto text = kernel->getAttrOfType<StringAttr>(name))
+      parts.push_back(text);
+  return llvm::join(parts, "; ");
 }
 
 static Attribute getTargetAttr(Builder &builder, const Target &target) {

@@ -22,6 +22,8 @@ public:
   /// That sizes are multiples of the vector width, where an access gains by it.
   /// Unless `sparingly`, also where peeling would do.
   void assumeAlignment(Draft &draft, const Target &target, bool sparingly);
+  /// That `symbol` is `value`.
+  void replace(Draft &draft, Index symbol, Index value);
   void assumeZero(Index index);
   void assumeNonNegative(Index index);
 
@@ -33,7 +35,6 @@ public:
                            Extents &host) const;
 
 private:
-  void replace(Draft &draft, Index symbol, Index value);
   void assumeStrides(Draft &draft, LayoutOp layout);
 
   llvm::SmallSetVector<Index, 4> zero, nonNegative;

@@ -260,6 +260,10 @@ void Lowering::run(gpu::GPUModuleOp module) {
           within.replaceAllUsesWith(lowerWithin(within));
         })
         .Case([&](RequireOp require) { lowerRequire(require); })
+        .Case([&](SourceOp source) {
+          source.replaceAllUsesWith(
+              source.getRead().getDefiningOp<LLVM::LoadOp>().getAddr());
+        })
         .Case([&](PositionOp position) {
           if (position.use_empty())
             return;

@@ -11,8 +11,6 @@
 
 namespace mlir::fuse {
 
-using AxisList = SmallVector<int64_t>;
-
 /// An access counts as heavy from this share of the leading one's bytes.
 constexpr double heavyShare = 1.0 / 8;
 
@@ -60,9 +58,7 @@ static int64_t offsetAt(const Draft &draft, Index offset, unsigned axis,
       .value_or(0);
 }
 
-/// The distance in memory between neighbours along `axis`; the largest number
-/// if there is none.
-static uint64_t strideOf(const Draft &draft, Index offset, unsigned axis) {
+uint64_t strideOf(const Draft &draft, Index offset, unsigned axis) {
   uint64_t stride = std::abs(offsetAt(draft, offset, axis, 1) -
                              offsetAt(draft, offset, axis, 0));
   return stride ? stride : UINT64_MAX;
@@ -76,8 +72,7 @@ static int64_t fastestAxis(const Draft &draft, Index offset,
   });
 }
 
-/// Rewrites the indices for new axes, each the merge of some old ones.
-static void regroup(Draft &draft, const std::array<AxisList, 2> &groups) {
+void mergeGroups(Draft &draft, ArrayRef<AxisList> groups) {
   IndexSpace &space = draft.getSpace();
   Substitution substitution;
   Indices extents;
@@ -93,7 +88,11 @@ static void regroup(Draft &draft, const std::array<AxisList, 2> &groups) {
   draft.substitute(substitution);
   extents.push_back(space.constant(1));
   draft.extents = extents;
+}
 
+/// Makes rows and inner of two groups of axes.
+static void regroup(Draft &draft, const std::array<AxisList, 2> &groups) {
+  mergeGroups(draft, groups);
   AxisSet rows = toAxisSet(groups[Rows]), inner = toAxisSet(groups[Inner]);
   for (Operation &op : draft.getBody()) {
     if (auto fold = dyn_cast<FoldOp>(op))
@@ -158,8 +157,7 @@ static size_t countInner(const Draft &draft, ArrayRef<Access> accesses,
   return count < axes.size() && extentOfLast(count) >= shortAxis ? count : 0;
 }
 
-/// The axes longer than 1, from the slowest in memory to the fastest.
-static AxisList inMemoryOrder(const Draft &draft, Index lead) {
+AxisList inMemoryOrder(const Draft &draft, Index lead) {
   AxisList axes;
   for (auto [axis, extent] : llvm::enumerate(draft.extents))
     if (!extent.is(1))

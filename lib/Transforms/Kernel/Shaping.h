@@ -21,6 +21,19 @@ struct Access {
 /// being contiguous.
 SmallVector<Access> accessesOf(const Draft &draft);
 
+using AxisList = SmallVector<int64_t>;
+
+/// The distance in memory between neighbours along `axis`; the largest number
+/// if there is none.
+uint64_t strideOf(const Draft &draft, Index offset, unsigned axis);
+
+/// The axes longer than 1, from the slowest in memory to the fastest.
+AxisList inMemoryOrder(const Draft &draft, Index lead);
+
+/// Rewrites the indices for new axes, each the merge of some old ones, and one
+/// more of extent 1. What folds and writes run over is left to the caller.
+void mergeGroups(Draft &draft, ArrayRef<AxisList> groups);
+
 /// Merges the axes into rows and inner, each in the order of memory, and adds
 /// the axis of parts. Only a transposition keeps two axes in a kernel without
 /// folds, and on the CPU a broadcast.

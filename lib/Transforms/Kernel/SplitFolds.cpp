@@ -38,11 +38,11 @@ void filterSinks(Draft &draft, ArrayRef<Operation *> ops, const Places &places,
 /// Carries the results of folds from the draft that makes them to others.
 class Handover {
 public:
-  /// The results of `fold` are stored at `position`, for each point of `over`.
-  Handover(Draft &from, FoldOp fold, ArrayRef<Index> shape,
+  /// The results of `op` are stored at `position`, for each point of `over`.
+  Handover(Draft &from, Operation *op, ArrayRef<Index> shape,
            const Indices &position, AxisSet over, Sequence &sequence) {
     OpBuilder builder = from.atEnd();
-    for (Value result : fold.getResults()) {
+    for (Value result : op->getResults()) {
       Type type = result.getType();
       buffers.push_back({sequence.addScratch(from.loc, shape, type),
                          from.denseLayout(shape), true});
@@ -68,17 +68,41 @@ private:
   Index count;
 };
 
-/// Stores the results of `fold` for each point of `over`, and reads them in
+/// Stores the results of `op` for each point of `over`, and reads them in
 /// `to`.
-SmallVector<Value> handOver(Draft &from, FoldOp fold, AxisSet over, Draft &to,
+SmallVector<Value> handOver(Draft &from, Operation *op, AxisSet over, Draft &to,
                             Operation *before, Sequence &sequence) {
   Indices shape, position;
   for (int64_t axis : toAxisList(over)) {
     shape.push_back(from.extents[axis]);
     position.push_back(from.axis(axis));
   }
-  return Handover(from, fold, shape, position, over, sequence)
+  return Handover(from, op, shape, position, over, sequence)
       .read(to, before, position);
+}
+
+/// What follows from `folds` once for each row, and is then used by its points
+/// or stored. A kernel without rows would compute it again at every point.
+SmallVector<Operation *> lastOfRow(const Draft &draft,
+                                   ArrayRef<Operation *> folds, AxisSet over) {
+  DenseMap<Operation *, AxisSet> variation = draft.getVariation();
+  DenseSet<Operation *> early = downstreamOf(draft.getBody(), [&](FoldOp fold) {
+    return llvm::is_contained(folds, fold);
+  });
+  DenseSet<Operation *> late = downstreamOf(draft.getBody(), [&](FoldOp fold) {
+    return !llvm::is_contained(folds, fold);
+  });
+  auto isOfRow = [&](Operation *op) {
+    return early.contains(op) && !late.contains(op) &&
+           !(variation.lookup(op) & over) && op->getNumResults();
+  };
+  return llvm::filter_to_vector(opsOf(draft), [&](Operation *op) {
+    return isOfRow(op) && llvm::all_of(op->getResultTypes(), isElementType) &&
+           llvm::any_of(op->getUsers(), [&](Operation *user) {
+             return !isOfRow(user) ||
+                    !llvm::all_of(user->getResultTypes(), isElementType);
+           });
+  });
 }
 
 } // namespace
@@ -160,6 +184,8 @@ std::vector<Draft> foldAxisLast(Draft &first, unsigned last,
                  : isa<FoldOp, RequireOp>(op) && !llvm::is_contained(folds, op);
   });
 
+  Places rowResults = placesOf(first, lastOfRow(first, folds, over));
+
   std::vector<Draft> later(pointsWait ? 2 : 1, first);
   Draft &finish = later.front();
   SmallVector<Operation *> finishOps = opsOf(finish),
@@ -172,10 +198,11 @@ std::vector<Draft> foldAxisLast(Draft &first, unsigned last,
     total.getInputsMutable().assign(handOver(
         first, partial, kept | axisBit(last), finish, total, sequence));
     total.removeFormAttr();
-    if (pointsWait)
-      restOps[place]->replaceAllUsesWith(handOver(
-          finish, total, kept, later.back(), restOps[place], sequence));
   }
+  for (unsigned place : pointsWait ? rowResults : Places())
+    restOps[place]->replaceAllUsesWith(handOver(finish, finishOps[place], kept,
+                                                later.back(), restOps[place],
+                                                sequence));
   filterSinks(first, firstOps, {}, /*keep=*/true);
   if (pointsWait)
     filterSinks(finish, finishOps, {}, /*keep=*/true);
