@@ -21,6 +21,7 @@ add_library(fuse_hip_sim SHARED
   Isa/Decode.cpp
   Isa/FloatOperations.cpp
   Isa/IntegerOperations.cpp
+  Isa/Matrix.cpp
   Isa/Memory.cpp
   Isa/Operand.cpp
   Isa/Operation.cpp

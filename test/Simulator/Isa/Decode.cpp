@@ -38,7 +38,8 @@ static Action decodeText(StringRef text, uint32_t firstDword,
     action = decodeDual(syntax, second);
     second.checkAllTaken();
   }
-  for (auto family : {decodeAlu, decodeMemory, decodeControl, decodeCrossLane})
+  for (auto family :
+       {decodeAlu, decodeMemory, decodeControl, decodeCrossLane, decodeMatrix})
     if (!action)
       action = family(syntax);
   if (!action)

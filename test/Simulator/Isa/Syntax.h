@@ -48,6 +48,7 @@ int64_t parseInteger(llvm::StringRef text);
 Action decodeAlu(Syntax &syntax);
 Action decodeControl(Syntax &syntax);
 Action decodeCrossLane(Syntax &syntax);
+Action decodeMatrix(Syntax &syntax);
 Action decodeMemory(Syntax &syntax);
 /// Two vector operations that are issued as one instruction (VOPD).
 Action decodeDual(Syntax &first, Syntax &second);
