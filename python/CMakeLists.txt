@@ -14,8 +14,12 @@ endif()
 
 nanobind_add_module(MLIRFusePython NOMINSIZE NB_SUPPRESS_WARNINGS
   NB_DOMAIN mlir_fuse
-  native/Module.cpp)
-target_link_libraries(MLIRFusePython PRIVATE MLIRFuseOptions MLIRFuseRuntime)
+  native/Control.cpp
+  native/Exchange.cpp
+  native/Module.cpp
+  native/Tensors.cpp
+  native/Torch.cpp)
+target_link_libraries(MLIRFusePython PRIVATE MLIRFuseOptions MLIRFuseStream)
 
 set(package ${PROJECT_BINARY_DIR}/python/mlir_fuse)
 set_target_properties(MLIRFusePython PROPERTIES

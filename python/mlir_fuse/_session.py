@@ -1,17 +1,40 @@
-"""What concerns all work at once: waiting for it, and counting it."""
+"""What concerns all work at once: devices, waiting, counting and switches."""
 
+import functools
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from mlir_fuse import _native
+from mlir_fuse._native import Device
 
 # A front end with streams of its own adds to these.
 counters = Counter(fallback_ops=0)
 sync_hooks: list[Callable[[], None]] = []
 
+DeviceLike = Device | str | None
+
+
+@functools.cache
+def default_device() -> Device:
+    """`$FUSE_DEVICE`, or else the first of HIP, CUDA and the CPU that is there."""
+    return Device("auto")
+
+
+def resolve_device(device: DeviceLike) -> Device:
+    if device is None:
+        return default_device()
+    return device if isinstance(device, Device) else Device(device)
+
+
+def flush() -> None:
+    """Launch what this thread has recorded, and do not wait for a GPU."""
+    _native.flush()
+
 
 def sync() -> None:
-    """Run what this thread has recorded, and wait for it."""
+    """Run what this thread has recorded, wait for it, and raise what failed."""
+    _native.synchronize()
     for hook in sync_hooks:
         hook()
 
@@ -19,3 +42,19 @@ def sync() -> None:
 def stats() -> dict[str, int]:
     """Totals of the process, over all devices and threads."""
     return {**_native.counters(), **counters}
+
+
+def release_caches() -> None:
+    """Forget the plans, unload their kernels, and give pooled memory back."""
+    _native.release_caches()
+
+
+@contextmanager
+def fusion(enabled: bool) -> Iterator[None]:
+    """Turn fusion on or off within a `with` block, for all threads."""
+    before = _native.is_fusion_enabled()
+    _native.set_fusion(enabled)
+    try:
+        yield
+    finally:
+        _native.set_fusion(before)

@@ -29,6 +29,11 @@ T unwrap(Expected<T> expected) {
 /// Opens a device for good, so that `stats()` counts its work.
 Device openDevice(std::string_view name);
 
+void bindControl(nb::module_ &module);
+void bindExchange(nb::module_ &module);
+void bindTensors(nb::module_ &module);
+void bindTorch(nb::module_ &module);
+
 } // namespace mlir_fuse::python
 
 #endif // MLIR_FUSE_PYTHON_NATIVE_BINDING_H

@@ -1,9 +1,9 @@
 // The native module: its errors, devices and counters.
 
-#include "Binding.h"
+#include "Casters.h"
+#include "mlir-fuse/Stream/Control.h"
 
 #include <algorithm>
-#include <vector>
 
 namespace mlir_fuse::python {
 
@@ -12,12 +12,23 @@ static std::vector<Device> &getDevices() {
   return *devices;
 }
 
+static PyObject *argumentError;
+
 void raise(const Error &error) {
-  PyObject *type = error.code == ErrorCode::InvalidArgument ? PyExc_ValueError
+  PyObject *type = error.code == ErrorCode::InvalidArgument ? argumentError
                    : error.code == ErrorCode::OutOfMemory ? PyExc_MemoryError
                                                           : PyExc_RuntimeError;
   PyErr_SetString(type, error.message.c_str());
   throw nb::python_error();
+}
+
+static void bindErrors(nb::module_ &module) {
+  nb::tuple bases =
+      nb::make_tuple(nb::handle(PyExc_ValueError), nb::handle(PyExc_TypeError));
+  argumentError = PyErr_NewExceptionWithDoc(
+      "mlir_fuse.ArgumentError", "A wrong shape, element type or value.",
+      bases.ptr(), nullptr);
+  module.attr("ArgumentError") = nb::handle(argumentError);
 }
 
 Device openDevice(std::string_view name) {
@@ -25,6 +36,36 @@ Device openDevice(std::string_view name) {
   if (!std::ranges::count(getDevices(), device))
     getDevices().push_back(device);
   return device;
+}
+
+static void bindDevice(nb::module_ &module) {
+  auto getId = [](const Device &device) { return device.getInfo().id; };
+  nb::class_<Device>(module, "Device", "The CPU, or one GPU.")
+      .def("__init__",
+           [](Device *self, std::string_view name) {
+             new (self) Device(openDevice(name));
+           })
+      .def_prop_ro("kind",
+                   [=](const Device &device) {
+                     return getId(device).substr(0, getId(device).find(':'));
+                   })
+      .def_prop_ro(
+          "ordinal",
+          [](const Device &device) { return device.getInfo().ordinal; })
+      .def_prop_ro("name",
+                   [](const Device &device) { return device.getInfo().name; })
+      .def_prop_ro("target",
+                   [](const Device &device) { return device.getInfo().target; })
+      .def("set_memory_limit", &Device::setMemoryLimit)
+      .def("__eq__", &Device::operator==, nb::is_operator())
+      .def("__hash__",
+           [=](const Device &device) {
+             return nb::hash(nb::cast(getId(device)));
+           })
+      .def("__str__", getId)
+      .def("__repr__", [=](const Device &device) {
+        return "Device('" + getId(device) + "')";
+      });
 }
 
 static nb::dict getCounters() {
@@ -39,11 +80,28 @@ static nb::dict getCounters() {
   add("compilations", &Counters::compilations);
   add("cache_hits", &Counters::cacheHits);
   add("allocations", &Counters::allocations);
-  counters["plan_hits"] = 0;
-  counters["plan_misses"] = 0;
+  add("driver_allocations", &Counters::driverAllocations);
+  add("bytes_in_use", &Counters::bytesInUse);
+  add("bytes_cached", &Counters::bytesCached);
+  StreamCounters streams = getStreamCounters();
+  counters["plan_hits"] = streams.planHits;
+  counters["plan_misses"] = streams.planMisses;
+  counters["plans"] = streams.plans;
+  counters["retries"] = streams.retries;
+  counters["queued_ops"] = streams.queuedOps;
   return counters;
 }
 
-NB_MODULE(_native, module) { module.def("counters", getCounters); }
+NB_MODULE(_native, module) {
+  // Memory that a queued op or another library holds may outlive Python.
+  nb::set_leak_warnings(false);
+  bindErrors(module);
+  bindDevice(module);
+  bindTensors(module);
+  bindExchange(module);
+  bindControl(module);
+  module.def("counters", getCounters);
+  bindTorch(module);
+}
 
 } // namespace mlir_fuse::python

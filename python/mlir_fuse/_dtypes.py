@@ -1,0 +1,131 @@
+"""Element types, and the standard's functions on them."""
+
+import copy as copying
+import functools
+from dataclasses import dataclass
+
+from mlir_fuse import _native
+from mlir_fuse._native import ArgumentError, DType, Tensor
+from mlir_fuse._session import DeviceLike
+
+Scalar = bool | int | float
+Operand = Tensor | Scalar
+
+# The bits of each float type's fraction.
+_FRACTIONS = {
+    DType.float16: 10,
+    DType.bfloat16: 7,
+    DType.float32: 23,
+    DType.float64: 52,
+}
+_SIGNED = {DType.int8, DType.int16, DType.int32, DType.int64}
+_UNSIGNED = {DType.uint8, DType.uint16, DType.uint32, DType.uint64}
+_KINDS = {
+    "bool": {DType.bool},
+    "signed integer": _SIGNED,
+    "unsigned integer": _UNSIGNED,
+    "integral": _SIGNED | _UNSIGNED,
+    "real floating": set(_FRACTIONS),
+    "complex floating": set(),
+    "numeric": set(DType) - {DType.bool},
+}
+
+
+@dataclass(frozen=True)
+class FloatInfo:
+    bits: int
+    eps: float
+    max: float
+    min: float
+    smallest_normal: float
+    dtype: DType
+
+
+@dataclass(frozen=True)
+class IntegerInfo:
+    bits: int
+    max: int
+    min: int
+    dtype: DType
+
+
+def _dtype_of(x: Tensor | DType) -> DType:
+    return x.dtype if isinstance(x, Tensor) else x
+
+
+def default_dtype(value: Scalar) -> DType:
+    if isinstance(value, int):
+        return DType.bool if isinstance(value, bool) else DType.int64
+    return DType.float32
+
+
+def astype(
+    x: Tensor, dtype: DType, /, *, copy: bool = True, device: DeviceLike = None
+) -> Tensor:
+    """Convert the elements. A float goes to an integer toward zero."""
+    if device is not None:
+        x = x.to_device(device)
+    if x.dtype == dtype:
+        return copying.copy(x) if copy else x
+    return _native.cast(x, dtype)
+
+
+def bitcast(x: Tensor, dtype: DType, /) -> Tensor:
+    """The same bits as another type of that width."""
+    return _native.bitcast(x, dtype)
+
+
+def isdtype(dtype: DType, kind: DType | str | tuple[DType | str, ...]) -> bool:
+    """Whether `dtype` is that type, of a kind such as "integral", or any of several."""
+    if isinstance(kind, tuple):
+        return any(isdtype(dtype, one) for one in kind)
+    if isinstance(kind, DType):
+        return dtype == kind
+    if kind not in _KINDS:
+        raise ArgumentError(f"isdtype: no kind of type is called {kind!r}")
+    return dtype in _KINDS[kind]
+
+
+def result_type(*arrays_and_dtypes: Operand | DType) -> DType:
+    """The type that these promote to."""
+    types = [_dtype_of(x) for x in arrays_and_dtypes if isinstance(x, Tensor | DType)]
+    if not types:
+        raise ArgumentError("result_type: expected at least one tensor or type")
+    dtype = functools.reduce(_native.promote, types)
+    for x in arrays_and_dtypes:
+        if isinstance(x, float) and dtype not in _FRACTIONS:
+            dtype = default_dtype(x)
+        if isinstance(x, int) and dtype == DType.bool:
+            dtype = default_dtype(x)
+    return dtype
+
+
+def can_cast(from_: Tensor | DType, to: DType, /) -> bool:
+    """Whether promotion within one kind of type leads from one to the other."""
+    source = _dtype_of(from_)
+    if DType.uint64 in (source, to) and _SIGNED & {source, to}:
+        return False
+    kinds = ("bool", "integral", "real floating")
+    related = any({source, to} <= _KINDS[kind] for kind in kinds)
+    return related and _native.promote(source, to) == to
+
+
+def finfo(type: Tensor | DType, /) -> FloatInfo:
+    """The limits of a float type."""
+    dtype = _dtype_of(type)
+    if dtype not in _FRACTIONS:
+        raise ArgumentError(f"finfo: expected a float type, got {dtype.name}")
+    bits, fraction = 8 * dtype.itemsize, _FRACTIONS[dtype]
+    bias, eps = (1 << (bits - fraction - 2)) - 1, 2.0**-fraction
+    largest = (2 - eps) * 2.0**bias
+    return FloatInfo(bits, eps, largest, -largest, 2.0 ** (1 - bias), dtype)
+
+
+def iinfo(type: Tensor | DType, /) -> IntegerInfo:
+    """The limits of an integer type."""
+    dtype = _dtype_of(type)
+    if not isdtype(dtype, "integral"):
+        raise ArgumentError(f"iinfo: expected an integer type, got {dtype.name}")
+    bits = 8 * dtype.itemsize
+    smallest = -(1 << (bits - 1)) if dtype in _SIGNED else 0
+    return IntegerInfo(bits, smallest + (1 << bits) - 1, smallest, dtype)

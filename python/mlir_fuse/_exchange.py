@@ -1,0 +1,119 @@
+"""Tensors to and from NumPy arrays and other libraries' memory."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from mlir_fuse import _native
+from mlir_fuse._native import ArgumentError, Device, DType, Tensor
+from mlir_fuse._session import DeviceLike, resolve_device
+
+_DLPACK_VERSION = (1, 1)
+_DEVICE_TYPES = {"cpu": 1, "cuda": 2, "hip": 10}
+# Pinned host memory, of CUDA and of ROCm, is the CPU's too.
+_DEVICE_KINDS = {code: kind for kind, code in _DEVICE_TYPES.items()} | {
+    3: "cpu",
+    11: "cpu",
+}
+# What DLPack calls the default stream, where all tensors' work is launched.
+_DEFAULT_STREAMS = {"cpu": None, "cuda": 1, "hip": 0}
+_NO_STREAM = -1
+
+
+def numpy_dtype(dtype: DType) -> np.dtype[Any]:
+    if dtype != DType.bfloat16:
+        return np.dtype(dtype.name)
+    # It takes long to import, and only this type needs it.
+    import ml_dtypes
+
+    return np.dtype(ml_dtypes.bfloat16)
+
+
+def _bytes_of(array: NDArray[Any]) -> NDArray[np.uint8]:
+    return array.reshape(-1).view(np.uint8)
+
+
+def from_numpy(array: NDArray[Any], device: Device) -> Tensor:
+    dtype = DType.__members__.get(array.dtype.name)
+    if dtype is None:
+        raise ArgumentError(f"a tensor cannot hold {array.dtype.name}")
+    dense = np.ascontiguousarray(array, array.dtype.newbyteorder("="))
+    return _native.from_host(device, dtype, array.shape, _bytes_of(dense))
+
+
+def to_numpy(
+    x: Tensor, dtype: DTypeLike | None = None, copy: bool | None = None
+) -> NDArray[Any]:
+    """A copy, so that writing it changes no tensor, unless `copy` is False."""
+    if copy is False:
+        if x.device.kind != "cpu":
+            raise ValueError(f"NumPy needs a copy of a tensor on {x.device}")
+        return np.asarray(np.from_dlpack(x, copy=False), dtype, copy=False)
+    array = np.empty(x.shape, numpy_dtype(x.dtype))
+    _native.read(x, _bytes_of(array))
+    return np.asarray(array, dtype)
+
+
+def to_device(x: Tensor, device: DeviceLike, /, *, stream: None = None) -> Tensor:
+    """The tensor on `device`. A copy goes through the host."""
+    target = resolve_device(device)
+    return x if target == x.device else from_numpy(to_numpy(x), target)
+
+
+def snapshot(x: Tensor) -> Tensor:
+    """A copy, taken now, that no other library can write."""
+    copied = _native.copy(x)
+    _native.flush()
+    return copied
+
+
+def dlpack_device(x: Tensor) -> tuple[int, int]:
+    return _DEVICE_TYPES[x.device.kind], x.device.ordinal
+
+
+def _find_device(device_type: int, ordinal: int) -> Device:
+    kind = _DEVICE_KINDS.get(device_type)
+    if kind is None:
+        raise BufferError(f"no device is of DLPack's type {device_type}")
+    return Device(kind if kind == "cpu" else f"{kind}:{ordinal}")
+
+
+def to_dlpack(
+    x: Tensor,
+    *,
+    stream: int | None = None,
+    max_version: tuple[int, int] | None = None,
+    dl_device: tuple[int, int] | None = None,
+    copy: bool | None = None,
+) -> object:
+    """A capsule with the tensor's memory, which work on `stream` may then use."""
+    if dl_device is not None and tuple(dl_device) != dlpack_device(x):
+        if copy is False:
+            raise BufferError(f"a tensor leaves {x.device} only as a copy")
+        x = to_device(x, _find_device(*dl_device))
+    elif copy:
+        x = _native.copy(x)
+    kind = x.device.kind
+    if stream is None or stream in (_NO_STREAM, _DEFAULT_STREAMS[kind]):
+        stream = 0
+    shared = _native.share(x, stream, _DEVICE_TYPES[kind], copy is not False)
+    return shared.__dlpack__(max_version=max_version)
+
+
+def from_dlpack(
+    x: Any, /, *, device: DeviceLike = None, copy: bool | None = None
+) -> Tensor:
+    """A tensor in the memory of `x`, which is read when an op runs, and not written."""
+    home = _find_device(*x.__dlpack_device__())
+    stream = _DEFAULT_STREAMS[home.kind]
+    try:
+        capsule = x.__dlpack__(stream=stream, max_version=_DLPACK_VERSION)
+    except TypeError:
+        capsule = x.__dlpack__(stream=stream)
+    tensor = _native.borrow(home, capsule)
+    if device is None or resolve_device(device) == home:
+        return snapshot(tensor) if copy else tensor
+    if copy is False:
+        raise ValueError(f"from_dlpack: the array leaves {home} only as a copy")
+    return to_device(tensor, device)

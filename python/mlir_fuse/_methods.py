@@ -1,0 +1,100 @@
+"""The methods of Tensor that are written in Python. Importing this adds them."""
+
+import math
+import operator
+import sys
+from collections.abc import Iterator
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from mlir_fuse import _exchange, _indexing, _manipulation, _reductions
+from mlir_fuse._dtypes import astype
+from mlir_fuse._elementwise import positive
+from mlir_fuse._native import ArgumentError, Tensor
+
+API_VERSION = "2024.12"
+
+
+def _namespace(x: Tensor, /, *, api_version: str | None = None) -> ModuleType:
+    if api_version not in (None, "2021.12", "2022.12", "2023.12", API_VERSION):
+        raise ValueError(f"the array API is of {API_VERSION}, not {api_version}")
+    return sys.modules["mlir_fuse"]
+
+
+def _item(x: Tensor) -> Any:
+    """The one element, as a Python number."""
+    if x.size != 1:
+        raise ArgumentError(f"expected one element, got the shape {x.shape}")
+    return _exchange.to_numpy(x).item()
+
+
+def _length(x: Tensor) -> int:
+    if x.ndim == 0:
+        raise TypeError("a tensor with no axes has no length")
+    return x.shape[0]
+
+
+def _iterate(x: Tensor) -> Iterator[Tensor]:
+    return (x[i] for i in range(len(x)))
+
+
+def _transposed(x: Tensor) -> Tensor:
+    if x.ndim != 2:
+        raise ArgumentError(f"T: expected a matrix, got the shape {x.shape}")
+    return x.mT
+
+
+def _multiply_in_place(x: Tensor, other: Tensor) -> Tensor:
+    x._assign(x @ other)
+    return x
+
+
+def _describe(x: Tensor) -> str:
+    values = np.array2string(_exchange.to_numpy(x), separator=", ", prefix="Tensor(")
+    return f"Tensor({values}, dtype={x.dtype.name}, device={x.device})"
+
+
+def _index(x: Tensor) -> int:
+    if x.ndim != 0:
+        raise TypeError(f"a tensor of shape {x.shape} is no index")
+    return operator.index(_item(x))
+
+
+_MEMBERS = {
+    "size": property(lambda x: math.prod(x.shape)),
+    "T": property(_transposed),
+    "mT": property(_manipulation.matrix_transpose),
+    "to_device": _exchange.to_device,
+    "item": _item,
+    "tolist": lambda x: _exchange.to_numpy(x).tolist(),
+    "astype": astype,
+    "reshape": _manipulation.reshape,
+    **{
+        name: getattr(_reductions, name)
+        for name in ("sum", "mean", "max", "min", "argmax", "argmin", "all", "any")
+    },
+    "__array__": _exchange.to_numpy,
+    # Makes NumPy's numbers leave `number * tensor` to the tensor.
+    "__array_priority__": 100,
+    "__array_namespace__": _namespace,
+    "__dlpack__": _exchange.to_dlpack,
+    "__dlpack_device__": _exchange.dlpack_device,
+    "__getitem__": _indexing.get_item,
+    "__setitem__": _indexing.set_item,
+    "__len__": _length,
+    "__iter__": _iterate,
+    "__pos__": positive,
+    "__matmul__": _reductions.matmul,
+    "__imatmul__": _multiply_in_place,
+    "__bool__": lambda x: bool(_item(x)),
+    "__int__": lambda x: int(_item(x)),
+    "__float__": lambda x: float(_item(x)),
+    "__index__": _index,
+    "__deepcopy__": lambda x, memo: _exchange.snapshot(x),
+    "__repr__": _describe,
+    "__hash__": None,
+}
+for _name, _member in _MEMBERS.items():
+    setattr(Tensor, _name, _member)
