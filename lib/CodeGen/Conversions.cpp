@@ -2,6 +2,7 @@
 
 #include "CodeGen/Lanes.h"
 #include "CodeGen/Steps.h"
+#include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 
@@ -37,6 +38,20 @@ static Lanes roundToOdd(Lanes x) {
   return bits.unless(error.abs() > 0, truncated | 1).asFloat();
 }
 
+/// `x`, behind an empty AMD instruction that no fold sees through. LLVM 22
+/// cannot select `llvm.arithmetic.fence` on a value that all threads share.
+static Lanes pinToRegisters(Lanes x) {
+  Type *type = x.getElementType();
+  auto *nothing = InlineAsm::get(FunctionType::get(type, type, false), "",
+                                 "=v,0", /*hasSideEffects=*/false);
+  return mapLanes(x, [&](ArrayRef<Value *> scalar) {
+    CallInst *call = x.getBuilder().CreateCall(nothing, scalar);
+    call->setDoesNotAccessMemory();
+    call->addFnAttr(Attribute::WillReturn);
+    return call;
+  });
+}
+
 void expandConversions(Function &kernel, const Target &target) {
   rewriteInstructions(
       kernel, [&](IRBuilderBase &builder, Instruction &instruction) -> Value * {
@@ -55,9 +70,7 @@ void expandConversions(Function &kernel, const Target &target) {
         // instruction, which skips a rounding and turns -0 into +0.
         if (isa<FPTruncInst>(op) && element->isHalfTy() &&
             target.kind == Target::Kind::Amd)
-          return x.call(Intrinsic::arithmetic_fence)
-              .convert(element)
-              .getValue();
+          return pinToRegisters(x).convert(element).getValue();
         if (isa<SIToFPInst, UIToFPInst>(op) && element->is16bitFPTy()) {
           Value *wide = builder.CreateCast(op->getOpcode(), x.getValue(),
                                            x.getTypeOf(builder.getFloatTy()));

@@ -88,3 +88,8 @@ def test_fast_math_stays_near(machine, random):
     function = lambda xp, x: xp.tanh(xp.log(x + 5)) * xp.exp(-x)
     (y,) = run(machine, function, x, fast_math=True).results
     np.testing.assert_allclose(y, np.tanh(np.log(x + 5.0)) * np.exp(-x), 1e-3)
+
+
+@pytest.mark.devices("all")
+def test_rounding_a_value_that_all_threads_share_to_f16(machine, random):
+    check(machine, lambda xp, x: xp.tanh(x), random((), "f16"))
