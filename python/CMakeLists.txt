@@ -7,7 +7,7 @@ if(Python_FOUND)
     OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
   find_package(nanobind CONFIG QUIET)
 endif()
-if(NOT nanobind_FOUND)
+if(NOT nanobind_FOUND AND NOT SKBUILD)
   message(STATUS "No Python with nanobind, so the Python package is not built")
   return()
 endif()
@@ -31,4 +31,21 @@ list(REMOVE_ITEM entries __pycache__)
 foreach(entry ${entries})
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/mlir_fuse/${entry}
     ${package}/${entry} SYMBOLIC)
+endforeach()
+
+if(NOT SKBUILD)
+  return()
+endif()
+
+# A wheel holds the self-contained compiler, so it needs no LLVM.
+set(libraries MLIRFuseExecutable MLIRFuseRuntime MLIRFuseStream)
+set_target_properties(MLIRFusePython PROPERTIES INSTALL_RPATH $ORIGIN/lib)
+install(TARGETS MLIRFusePython COMPONENT Python DESTINATION mlir_fuse)
+install(TARGETS ${libraries} COMPONENT Python DESTINATION mlir_fuse/lib)
+install(PROGRAMS $<TARGET_FILE:MLIRFuseReleaseCompiler>
+  COMPONENT Python DESTINATION mlir_fuse/lib)
+# Of the code that is compiled in.
+foreach(part libclc-22 libxxhash-dev llvm-22-dev nlohmann-json3-dev)
+  install(FILES /usr/share/doc/${part}/copyright OPTIONAL RENAME ${part}
+    COMPONENT Python DESTINATION ${SKBUILD_METADATA_DIR}/licenses)
 endforeach()

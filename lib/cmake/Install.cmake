@@ -48,8 +48,11 @@ fuse_install(Passes
           MLIRFusePlugin MLIRFuseTransforms
   HEADERS Conversion Dialect Transforms Target.h c/Passes.h)
 fuse_install(Runtime
-  TARGETS MLIRFuseExecutable MLIRFuseRuntime
-  HEADERS Executable Runtime Compiler/CompilerApi.h c/Runtime.h)
+  TARGETS MLIRFuseExecutable MLIRFuseRuntime MLIRFuseStream
+  HEADERS Executable Runtime Stream Compiler/CompilerApi.h c/Runtime.h
+          Dialect/OpTable.h)
+install(FILES ${PROJECT_BINARY_DIR}/include/mlir-fuse/Dialect/OpTable.inc
+  COMPONENT Runtime DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/mlir-fuse/Dialect)
 fuse_install(Compiler
   TARGETS MLIRFuseCodeGen MLIRFuseCompiler
   HEADERS Compiler/Pipelines.h)
