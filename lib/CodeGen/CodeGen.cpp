@@ -89,6 +89,8 @@ compile(Operation *module, const CodeGenOptions &options,
 
   machine.optimize(*code);
   llvm::for_each(*code, widenBFloat16InPairs);
+  if (target.kind == Target::Kind::Nvidia)
+    llvm::for_each(*code, separateTruncationsFromStores);
   CodeObject object;
   if (options.listings)
     llvm::raw_string_ostream(object.llvmIR) << *code;

@@ -38,18 +38,46 @@ static Lanes roundToOdd(Lanes x) {
   return bits.unless(error.abs() > 0, truncated | 1).asFloat();
 }
 
+/// `assembly` must give its one operand back.
+static Value *passThroughAssembly(IRBuilderBase &builder, Value *value,
+                                  StringRef assembly, StringRef constraints) {
+  Type *type = value->getType();
+  CallInst *call = builder.CreateCall(
+      InlineAsm::get(FunctionType::get(type, type, false), assembly,
+                     constraints, /*hasSideEffects=*/false),
+      value);
+  call->setDoesNotAccessMemory();
+  call->addFnAttr(Attribute::WillReturn);
+  return call;
+}
+
 /// `x`, behind an empty AMD instruction that no fold sees through. LLVM 22
 /// cannot select `llvm.arithmetic.fence` on a value that all threads share.
 static Lanes pinToRegisters(Lanes x) {
-  Type *type = x.getElementType();
-  auto *nothing = InlineAsm::get(FunctionType::get(type, type, false), "",
-                                 "=v,0", /*hasSideEffects=*/false);
   return mapLanes(x, [&](ArrayRef<Value *> scalar) {
-    CallInst *call = x.getBuilder().CreateCall(nothing, scalar);
-    call->setDoesNotAccessMemory();
-    call->addFnAttr(Attribute::WillReturn);
-    return call;
+    return passThroughAssembly(x.getBuilder(), scalar.front(), "", "=v,0");
   });
+}
+
+void separateTruncationsFromStores(Function &kernel) {
+  for (Instruction &op : instructions(kernel)) {
+    auto *store = dyn_cast<StoreInst>(&op);
+    if (!store)
+      continue;
+    Value *value = store->getValueOperand();
+    if (auto *cast = dyn_cast<BitCastInst>(value))
+      value = cast->getOperand(0);
+    if (!isa<TruncInst, ExtractElementInst>(value) ||
+        !value->getType()->isIntegerTy() || value->getType()->isIntegerTy(64))
+      continue;
+    IRBuilder<> builder(store);
+    bool isWord = value->getType()->isIntegerTy(32);
+    Value *own = passThroughAssembly(
+        builder, builder.CreateZExt(value, builder.getIntNTy(isWord ? 32 : 16)),
+        isWord ? "mov.b32 $0, $1;" : "mov.b16 $0, $1;",
+        isWord ? "=r,r" : "=h,h");
+    store->setOperand(0, builder.CreateTrunc(own, value->getType()));
+  }
 }
 
 void expandConversions(Function &kernel, const Target &target) {

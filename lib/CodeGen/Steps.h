@@ -33,6 +33,11 @@ void emulateBFloat16(llvm::Function &kernel);
 /// It runs last, since it hides the widening from LLVM's optimizer.
 void widenBFloat16InPairs(llvm::Function &kernel);
 
+/// For NVIDIA. LLVM stores the low bits of a wider register in one instruction,
+/// but if a float op wrote that register, the driver's assembler converts its
+/// value to an integer instead (seen with CUDA 13.0). It runs last.
+void separateTruncationsFromStores(llvm::Function &kernel);
+
 /// Brings in the definitions of the library functions that a GPU kernel calls.
 llvm::Error linkDeviceLibrary(llvm::Module &module, const Target &target);
 

@@ -75,6 +75,19 @@ def test_bitcasts(machine, random):
     check(machine, function, *(random(70, dtype) for dtype, _ in pairs))
 
 
+@pytest.mark.parametrize("length", [1, 2, 67])
+def test_the_low_bits_of_a_computed_float(machine, random, length):
+    narrowings = {"f64": "i64 i32 i16 i8", "f32": "i32 i16 i8", "f16": "i16 i8"}
+
+    def function(xp, *xs):
+        for x, types in zip(xs, narrowings.values(), strict=True):
+            whole, *parts = types.split()
+            yield from (xp.cast(xp.bitcast(x * x, whole), part) for part in parts)
+
+    xs = (random(length, dtype) for dtype in narrowings)
+    check(machine, lambda *arguments: list(function(*arguments)), *xs)
+
+
 def test_select_on_every_type(machine, random):
     def function(xp, condition, *xs):
         return [xp.select(condition, x, xp.flip(x, (0,))) for x in xs]
