@@ -19,6 +19,8 @@ constexpr int64_t loadsInFlight = 4;
 constexpr int64_t rowSegmentBytes = 64, columnSegmentBytes = 256;
 /// Registers that a thread gives to its share of a row.
 constexpr int64_t usualHeldWords = 16, maxHeldWords = 32;
+/// What a GPU moves in about the time of two launches.
+constexpr int64_t littleBytes = 12 << 20;
 /// Tiles that one workgroup of a split reduction takes.
 constexpr int64_t splitTiles = 4;
 /// The most terms that are added one after another.
@@ -36,6 +38,11 @@ int64_t roundDown2(int64_t n) {
 }
 int64_t clamp(int64_t n, int64_t low, int64_t high) {
   return std::max(std::min(n, high), low);
+}
+
+/// Whether more than a fifth of the threads' turns at `count` vectors are idle.
+bool idles(int64_t count, int64_t threads) {
+  return 4 * ceilDiv(count, threads) * threads > 5 * count;
 }
 
 class Chooser {
@@ -71,7 +78,10 @@ private:
     return ceilDiv(vectors(axis), s.threads[axis] * s.unroll[axis]);
   }
   int64_t mostVectors() const { return p.extents[Inner].most / s.lanes(Inner); }
-  int64_t vectorBytes() const { return s.width * p.elementBytes; }
+  /// A forced vector may be longer than a segment, and then counts as one.
+  int64_t vectorBytes() const {
+    return std::min(s.width * p.elementBytes, rowSegmentBytes);
+  }
   /// An idle thread of a held row repeats its last vector, so there must be
   /// one.
   bool alwaysHasVector() const {
@@ -154,15 +164,15 @@ void Chooser::chooseForMap() {
   s.split = 1;
 }
 
-/// Enough threads that a row of `count` vectors is read in long segments, but
-/// not so many that more than a fifth of them idle.
+/// Enough threads that a row of `count` vectors is read in long segments.
 int64_t Chooser::leastThreadsFor(int64_t count) const {
-  if (vectorBytes() * count <= rowSegmentBytes / 2)
+  // Caches put narrow loads together, but not narrow stores.
+  if (vectorBytes() * count <= rowSegmentBytes / (p.writesPoints ? 4 : 2))
     return 1;
   int64_t threads = std::min(roundUp2(count), rowSegmentBytes / vectorBytes());
-  while (4 * ceilDiv(count, threads) * threads > 5 * count)
+  while (threads > 2 && idles(count, threads))
     threads /= 2;
-  return threads;
+  return std::min(threads, std::max<int64_t>(roundDown2(count), 1));
 }
 
 /// Tries to keep rows in registers, or else in workgroup memory.
@@ -174,6 +184,9 @@ bool Chooser::holdRows() {
   int64_t most = std::max<int64_t>(maxHeldWords / words, 1);
   int64_t count = mostVectors();
   int64_t threads = roundUp2(ceilDiv(count, usual));
+  if (threads > 1 && idles(count, threads) &&
+      ceilDiv(count, threads / 2) <= most)
+    threads /= 2;
   if (s.vectorAxis == Inner)
     threads = std::max(threads, leastThreadsFor(count));
   // A second workgroup must fit beside this one, to load while it computes.
@@ -181,6 +194,10 @@ bool Chooser::holdRows() {
                   : p.streamedPasses > 1 ? target.maxThreads / 2
                                          : usualThreads;
   threads = std::min(threads, limit);
+  // Still, one alone is faster than reading the row twice.
+  if (s.vectorAxis == Inner && p.streamedPasses > 1 &&
+      ceilDiv(count, threads) > most)
+    threads = target.maxThreads;
   if (ceilDiv(count, threads) <= most) {
     s.threads[Inner] = threads;
     s.unroll[Inner] = ceilDiv(count, threads);
@@ -190,7 +207,7 @@ bool Chooser::holdRows() {
   if (s.vectorAxis == Rows || p.streamedPasses == 1 || !p.heldBytes ||
       p.extents[Inner].most * p.heldBytes > target.workgroupBytes * 7 / 8)
     return false;
-  s.threads[Inner] = threads;
+  s.threads[Inner] = limit;
   s.unroll[Inner] = 2;
   s.hold = Schedule::InWorkgroupMemory;
   return true;
@@ -251,9 +268,11 @@ void Chooser::chooseForColumns() {
                            ? 1
                            : clamp(roundDown2(vectors(Inner) / (4 * loads)), 1,
                                    2 * usualThreads / s.threads[Rows]);
-    // With few columns, narrow and deep workgroups finish in one launch.
+    // Little work is bound by latency, and narrow, deep workgroups end soonest.
     if (!p.ordered && tiles(Rows) < target.computeUnits &&
-        tiles(Inner) <= 64 * splitTiles) {
+        p.extents[Inner].typical <=
+            littleBytes / p.elementBytes /
+                std::max<int64_t>(p.extents[Rows].typical, 1)) {
       s.threads[Rows] =
           std::min(s.threads[Rows],
                    std::max<int64_t>(rowSegmentBytes / vectorBytes(), 1));
