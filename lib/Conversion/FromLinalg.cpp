@@ -15,16 +15,15 @@ namespace mlir::fuse {
 
 /// The loops that index `init`, in its order. Fails unless the op writes all of
 /// it: each of its axes must be a loop of its own, or a single element.
-static std::optional<SmallVector<int64_t>> getWrittenLoops(linalg::LinalgOp op,
-                                                           OpOperand &init) {
+static std::optional<SmallVector<int64_t>>
+getWrittenLoops(PrimitiveBuilder &b, linalg::LinalgOp op, OpOperand &init) {
   AffineMap map = op.getMatchingIndexingMap(&init);
   SmallVector<int64_t> loops;
-  for (auto [index, size] :
-       llvm::zip_equal(map.getResults(), op.getShape(&init))) {
+  for (auto [axis, index] : llvm::enumerate(map.getResults())) {
     auto loop = dyn_cast<AffineDimExpr>(index);
     if (loop && !llvm::is_contained(loops, loop.getPosition()))
       loops.push_back(loop.getPosition());
-    else if (index != 0 || size != 1)
+    else if (index != 0 || !isOneInteger(b.extentOf(init.get(), axis)))
       return std::nullopt;
   }
   return loops;
@@ -44,7 +43,8 @@ namespace {
 /// first result, so that a transposed write becomes a transposed read.
 class LoopNest {
 public:
-  static std::optional<LoopNest> match(linalg::LinalgOp op);
+  static std::optional<LoopNest> match(PrimitiveBuilder &b,
+                                       linalg::LinalgOp op);
   SmallVector<Value> import(PrimitiveBuilder &b);
 
 private:
@@ -61,16 +61,17 @@ private:
 };
 } // namespace
 
-std::optional<LoopNest> LoopNest::match(linalg::LinalgOp op) {
+std::optional<LoopNest> LoopNest::match(PrimitiveBuilder &b,
+                                        linalg::LinalgOp op) {
   if (!op.hasPureTensorSemantics() || !hasPrimitiveTensors(op) ||
       op->getNumResults() == 0)
     return std::nullopt;
   for (AffineMap map : op.getIndexingMapsArray())
     if (map.getNumSymbols() != 0 || hasSlidingWindow(map))
       return std::nullopt;
-  auto written = getWrittenLoops(op, *op.getDpsInitOperand(0));
+  auto written = getWrittenLoops(b, op, *op.getDpsInitOperand(0));
   for (OpOperand &init : op.getDpsInitsMutable()) {
-    auto loops = getWrittenLoops(op, init);
+    auto loops = getWrittenLoops(b, op, init);
     if (!loops || !std::ranges::is_permutation(*loops, *written))
       return std::nullopt;
   }
@@ -223,7 +224,7 @@ static bool sizesTensors(Operation *op) {
 
 static Replacement importUpstream(PrimitiveBuilder &b, Operation *op) {
   if (auto structured = dyn_cast<linalg::LinalgOp>(op)) {
-    std::optional<LoopNest> nest = LoopNest::match(structured);
+    std::optional<LoopNest> nest = LoopNest::match(b, structured);
     return nest ? Replacement(nest->import(b)) : std::nullopt;
   }
   if (auto softmax = dyn_cast<linalg::SoftmaxOp>(op)) {

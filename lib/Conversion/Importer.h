@@ -12,7 +12,8 @@ namespace mlir::fuse {
 /// A value for each result of an op: of a compatible type, or null if unused.
 using Replacement = std::optional<SmallVector<Value>>;
 
-/// Builds what replaces the op, in front of it, or declines and builds nothing.
+/// Builds what replaces the op, in front of it, or declines and builds at most
+/// sizes.
 using Importer = Replacement (*)(PrimitiveBuilder &, Operation *);
 
 inline Replacement replaceWith(Value value) {

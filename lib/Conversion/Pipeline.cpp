@@ -38,13 +38,15 @@ void buildFusionPipeline(OpPassManager &pm,
   pm.addPass(createFromLinalgPass());
   pm.addPass(createDecomposePass());
   pm.addPass(createCSEPass());
-  if (!options.fusion) {
+  if (options.fusion) {
+    // Only the last pass sees the traces that will run.
+    pm.addPass(createElementwisePass({.explain = false}, options.veto));
+    pm.addPass(createReduceOnReadPass({options.explain}, options.veto));
+  } else {
     pm.addPass(createIsolatePass());
-    return;
   }
-  // Only the last pass sees the traces that will run.
-  pm.addPass(createElementwisePass({.explain = false}, options.veto));
-  pm.addPass(createReduceOnReadPass({options.explain}, options.veto));
+  // For the size arithmetic that fusion adds.
+  pm.addPass(createCSEPass());
 }
 
 void registerConversionPasses() {

@@ -129,10 +129,13 @@ OpFoldResult PrimitiveBuilder::extentOf(Value tensor, int64_t axis) {
 OpFoldResult PrimitiveBuilder::extentOf(tensor::DimOp op, int64_t axis) {
   Value tensor = op.getSource();
   Operation *source = tensor.getDefiningOp();
-  if (op->getBlock() == tensor.getParentBlock() &&
-      !(source && isPrimitive(source)) && sizeOperands(tensor).empty())
-    extents.try_emplace({tensor, axis}, op.getResult());
-  return extentOf(tensor, axis);
+  if ((source && isPrimitive(source)) || !sizeOperands(tensor).empty() ||
+      !typeOf(tensor).isDynamicDim(axis) || extents.contains({tensor, axis}))
+    return extentOf(tensor, axis);
+  // Only here does it dominate all later uses of the tensor.
+  if (op->getBlock() == tensor.getParentBlock())
+    extents[{tensor, axis}] = op.getResult();
+  return op.getResult();
 }
 
 Shape PrimitiveBuilder::shapeOf(Value tensor) {

@@ -91,7 +91,18 @@ SmallVector<Value> ScalarBody::importBlock(Block &source, IRMapping &mapping,
     scalars.setLoc(op.getLoc());
     mapping.map(op.getResults(), importOp(op, mapping, loopAxes, condition));
   }
-  return lookUp(source.back().getOperands(), mapping);
+  return llvm::map_to_vector(lookUp(source.back().getOperands(), mapping),
+                             [&](Value value) { return toSignless(value); });
+}
+
+/// Only a scalar from outside the body can have a signedness.
+Value ScalarBody::toSignless(Value value) {
+  Type type = getBodyType(value.getType());
+  if (value.getType() == type)
+    return value;
+  SmallVector<Value, 1> results;
+  builder.createOrFold<UnrealizedConversionCastOp>(results, type, value);
+  return results.front();
 }
 
 SmallVector<Value> ScalarBody::importOp(Operation &op, IRMapping &mapping,
@@ -99,7 +110,7 @@ SmallVector<Value> ScalarBody::importOp(Operation &op, IRMapping &mapping,
                                         Value condition) {
   SmallVector<Value> operands = lookUp(op.getOperands(), mapping);
   if (isa<UnrealizedConversionCastOp>(op))
-    return operands;
+    return {toSignless(operands[0])};
   if (auto index = dyn_cast<linalg::IndexOp>(op))
     return {position(loopAxes[index.getDim()])};
   if (auto dim = dyn_cast<tensor::DimOp>(op))

@@ -72,6 +72,7 @@ private:
               const IRMapping &known = {});
   /// The tensors behind `arguments`; a primitive needs at least one.
   SmallVector<Value> tensorsOf(ArrayRef<Value> arguments);
+  Value toSignless(Value value);
   Value findTensor(Value value, Type element);
   SmallVector<Value> importBlock(Block &source, IRMapping &mapping,
                                  ArrayRef<int64_t> loopAxes, Value condition);

@@ -40,6 +40,7 @@ private:
   bool arePlainFolds(Stores stores, AxisSet over);
   void writeGeneric(Scope &outer, Stores stores, AxisSet reduced,
                     function_ref<void(Scope &, ValueRange)> prepare);
+  void fill(Store &store, Value scalar);
   void writeFolds(Stores stores, AxisSet over);
   void writeRows(Stores narrow, Stores wide);
   void writeRow(Scope &row, Stores narrow, Stores wide);
@@ -229,22 +230,30 @@ bool TraceWriter::arePlainFolds(Stores stores, AxisSet over) {
   return stored.size() == stores.size() && stored.size() == results;
 }
 
+void TraceWriter::fill(Store &store, Value scalar) {
+  Value &tensor = store.layout.tensor;
+  Value element = castSignedness(b, scalar, elementOf(tensor));
+  tensor = linalg::FillOp::create(b, element, tensor).getResult(0);
+}
+
 /// One generic for `stores`, which may need the reductions along `over`.
 void TraceWriter::writeFolds(Stores stores, AxisSet over) {
   if (stores.empty())
     return;
+  if (auto full = dyn_cast_if_present<FullOp>(plan.steps.front().op);
+      full && plan.steps.size() == 1) {
+    for (Store *store : stores)
+      fill(*store, full.getValue());
+    return;
+  }
   if (!arePlainFolds(stores, over))
     return writeGeneric(top, stores, 0, [&](Scope &scope, ValueRange) {
       steps.emitFolds(scope, over);
     });
   for (Store *store : stores) {
     auto reduce = cast<ReduceOp>(plan.steps[store->value.step].op);
-    Value &tensor = store->layout.tensor;
-    Value identity = b.constant(
-        cast<TypedAttr>(reduce.getIdentityAttr()[store->value.number]));
-    tensor = linalg::FillOp::create(
-                 b, castSignedness(b, identity, elementOf(tensor)), tensor)
-                 .getResult(0);
+    fill(*store, b.constant(cast<TypedAttr>(
+                     reduce.getIdentityAttr()[store->value.number])));
   }
   writeGeneric(top, stores, over, [&](Scope &scope, ValueRange old) {
     llvm::MapVector<unsigned, SmallVector<Value>> accumulators;

@@ -16,7 +16,10 @@ import pytest
 
 from checking import upstream
 from harness.dtypes import DTYPES, FLOATS
+from harness.runtime import FuseError
 from harness.workloads import TOLERANCES
+
+pytestmark = upstream.needed
 
 INPUTS = Path(__file__).parent / "Inputs"
 ROUTES = {
@@ -69,17 +72,18 @@ each_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 
 
 @pytest.fixture(scope="session")
-def module(request, tmp_path_factory):
+def module(tmp_path_factory):
     """`module(path, route=None)`: the file as upstream runs it, after our passes."""
 
     @functools.cache
     def build(path, route=None):
         source = path.read_text()
         if route:
-            prefix = request.config.option.prefix
-            source = upstream.with_plugin(prefix, source, ROUTES[route])
+            source = upstream.with_plugin(source, ROUTES[route])
             assert "fuse." not in source
-        return upstream.Module(source, tmp_path_factory.mktemp("upstream") / "module.so")
+        return upstream.Module(
+            source, tmp_path_factory.mktemp("upstream") / "module.so"
+        )
 
     return build
 
@@ -87,14 +91,17 @@ def module(request, tmp_path_factory):
 @each_case
 def test_as_kernels(machine, module, case):
     traces = case.settings.get("traces", "1")
+    run = functools.partial(machine.run, case.path.read_text(), entry=case.name)
     if traces == "foreign" and machine.name != "cpu":
-        with pytest.raises(Exception, match="cannot make a kernel of"):
-            machine.compile(case.path.read_text(), entry=case.name, specialize=False)
+        with pytest.raises(FuseError, match="cannot make a kernel of"):
+            run(*case.arguments)
         return
-    outcome = machine.run(case.path.read_text(), *case.arguments, entry=case.name)
+    outcome = run(*case.arguments)
     case.verify(outcome.results, module)
     descriptions = [launch["description"] for launch in outcome.launches]
-    assert any("whole program" in text for text in descriptions) == (traces == "foreign")
+    assert any("whole program" in text for text in descriptions) == (
+        traces == "foreign"
+    )
     assert traces == "foreign" or outcome.counters["traces"] <= int(traces)
 
 

@@ -6,10 +6,16 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from harness.dtypes import DTYPES
+from harness.runtime import DEFAULT_PREFIX
 
 TOOLS = Path("/usr/lib/llvm-22/bin")
+PLUGIN = DEFAULT_PREFIX / "lib" / "MLIRFusePlugin.so"
+
+# A release is also tested on machines that have no LLVM.
+needed = pytest.mark.skipif(not TOOLS.exists(), reason="LLVM is not installed")
 
 FROM_TOSA = (
     "func.func(tosa-to-linalg-named,tosa-to-linalg,tosa-to-tensor,"
@@ -38,9 +44,8 @@ def mlir_opt(source, passes, *flags):
     return tool("mlir-opt", *flags, pipeline, text=source)
 
 
-def with_plugin(prefix, source, passes):
-    plugin = prefix / "lib" / "MLIRFusePlugin.so"
-    flags = (f"--load-dialect-plugin={plugin}", f"--load-pass-plugin={plugin}")
+def with_plugin(source, passes):
+    flags = (f"--load-dialect-plugin={PLUGIN}", f"--load-pass-plugin={PLUGIN}")
     return mlir_opt(source, passes, *flags)
 
 

@@ -327,13 +327,13 @@ func.func @products(%m: tensor<6x9xf32>, %v: tensor<9xf32>, %u: tensor<6xf32>, %
   return %r : tensor<f32>
 }
 
-func.func @flipped_row_sums(%x: tensor<7x5xf32>, %init: tensor<7xf32>) -> (tensor<7xf32>, tensor<7xf32>) {
+func.func @flipped_row_sums(%x: tensor<7x5xf32>, %init: tensor<7xf32>) -> tensor<7xf32> {
   %s = linalg.reduce { arith.addf } ins(%x : tensor<7x5xf32>) outs(%init : tensor<7xf32>) dimensions = [1]
   %r = linalg.generic {indexing_maps = [affine_map<(i) -> (6 - i)>, affine_map<(i) -> (i)>], iterator_types = ["parallel"]}
       ins(%s : tensor<7xf32>) outs(%init : tensor<7xf32>) {
   ^bb0(%e: f32, %old: f32):
-    %p = arith.mulf %e, %old : f32
+    %p = arith.negf %e : f32
     linalg.yield %p : f32
   } -> tensor<7xf32>
-  return %s, %r : tensor<7xf32>, tensor<7xf32>
+  return %r : tensor<7xf32>
 }

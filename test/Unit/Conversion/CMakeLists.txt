@@ -1,0 +1,1 @@
+fuse_unit_test(ConversionTest PatternsTest.cpp LINK MLIRFuseConversion)
