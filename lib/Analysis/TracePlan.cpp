@@ -52,6 +52,8 @@ private:
   SmallPtrSet<Operation *, 32> members;
   TracePlan plan;
   DenseSet<List> lists;
+  /// Where a position of a view or a reshape lies in its source.
+  DenseMap<std::pair<Operation *, const Index *>, List> sources;
   DenseMap<std::tuple<const void *, const Index *, const Index *>, StepResult>
       known;
   const char *reason = nullptr;
@@ -106,10 +108,15 @@ StepResult Planner::request(Value tensor, List position, List guard) {
   };
   Operation *op = insideOp(tensor);
   for (; op && isa<ViewOp, ReshapeOp>(op); op = insideOp(tensor)) {
-    if (isa<ReshapeOp>(op))
-      plan.reach.insert(extents.countOf(tensor));
+    auto [source, isNew] = sources.try_emplace({op, position.data()});
+    if (isNew) {
+      if (isa<ReshapeOp>(op))
+        plan.reach.insert(extents.countOf(tensor));
+      source->second =
+          positionIn(op->getOperand(0), sourcePosition(op, position, extents));
+    }
     tensor = op->getOperand(0);
-    position = positionIn(tensor, sourcePosition(op, position, extents));
+    position = source->second;
   }
   if (reason)
     return {};

@@ -13,6 +13,7 @@ fuse_mlir_library(MLIRFuseConversion
   ScalarBody.cpp
   ScalarBuilder.cpp
   Selection.cpp
+  ShareValues.cpp
   Statistics.cpp
   StepEmitter.cpp
   ToLinalg.cpp

@@ -2,7 +2,6 @@
 
 #include "mlir-fuse/Conversion/Passes.h"
 #include "mlir/Pass/PassRegistry.h"
-#include "mlir/Transforms/Passes.h"
 
 namespace mlir::fuse {
 namespace {
@@ -37,7 +36,7 @@ void buildFusionPipeline(OpPassManager &pm,
   pm.addPass(createFromTosaPass());
   pm.addPass(createFromLinalgPass());
   pm.addPass(createDecomposePass());
-  pm.addPass(createCSEPass());
+  pm.addPass(createShareValuesPass());
   if (options.fusion) {
     // Only the last pass sees the traces that will run.
     pm.addPass(createElementwisePass({.explain = false}, options.veto));
@@ -46,7 +45,7 @@ void buildFusionPipeline(OpPassManager &pm,
     pm.addPass(createIsolatePass());
   }
   // For the size arithmetic that fusion adds.
-  pm.addPass(createCSEPass());
+  pm.addPass(createShareValuesPass());
 }
 
 void registerConversionPasses() {

@@ -23,6 +23,10 @@ def DecomposePass : ImportPass<"fuse-decompose"> {
   let summary = "Inline streams, and turn named ops into primitives";
 }
 
+def ShareValuesPass : Pass<"fuse-share-values"> {
+  let summary = "Merge the equal primitives and sizes of each block";
+}
+
 def ToLinalgPass : Pass<"fuse-to-linalg"> {
   let summary = "Turn every fuse op into upstream ops on tensors";
   let description = [{
