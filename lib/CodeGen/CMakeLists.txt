@@ -7,6 +7,14 @@ find_program(MLIR_FUSE_LLVM_EXTRACT llvm-extract
 find_path(MLIR_FUSE_LIBCLC_DIR amdgcn-amd-amdhsa.bc
   PATHS /usr/lib/clc /usr/share/clc ${LLVM_INSTALL_PREFIX}/share/clc REQUIRED)
 
+# lld, hidden inside whatever links it. Linker.cpp says why a call is wrapped.
+add_library(MLIRFuseLLD INTERFACE)
+target_link_libraries(MLIRFuseLLD INTERFACE
+  ${MLIR_FUSE_LLD_ELF} ${MLIR_FUSE_LLD_COMMON}
+  ${MLIR_FUSE_ZLIB} ${MLIR_FUSE_ZSTD})
+target_link_options(MLIRFuseLLD INTERFACE
+  LINKER:--exclude-libs,ALL,--wrap=_ZN4llvm2cl25ResetAllOptionOccurrencesEv)
+
 # The functions of libclc that Math.cpp calls are 100 KB of its 8 MB.
 set(unary "a?(sin|cos|tan)h?|cbrt|erfc?|exp(2|m1)?|log(2|10|1p)?")
 set(functions "^_Z[0-9]((${unary})[fd]|(atan2|fmod|pow)(ff|dd))$")
@@ -35,7 +43,4 @@ fuse_mlir_library(MLIRFuseCodeGen
   LINK MLIRFuseAnalysis MLIRFuseExecutable)
 set_property(SOURCE Library.cpp PROPERTY
   COMPILE_DEFINITIONS FUSE_BITCODE_DIR="${CMAKE_CURRENT_BINARY_DIR}")
-target_link_libraries(MLIRFuseCodeGen PRIVATE
-  ${MLIR_FUSE_LLD_ELF} ${MLIR_FUSE_LLD_COMMON}
-  ${MLIR_FUSE_ZLIB} ${MLIR_FUSE_ZSTD})
-target_link_options(MLIRFuseCodeGen PRIVATE LINKER:--exclude-libs,ALL)
+target_link_libraries(MLIRFuseCodeGen PRIVATE $<BUILD_INTERFACE:MLIRFuseLLD>)

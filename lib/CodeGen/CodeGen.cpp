@@ -71,7 +71,7 @@ compile(Operation *module, const CodeGenOptions &options,
       module, context, "kernel", /*disableVerification=*/true);
   if (!code)
     return failure();
-  Machine machine(target);
+  Machine machine(target, *code);
   machine.adopt(*code);
   finishEntry(*code);
   for (llvm::Function &function : *code) {

@@ -86,13 +86,15 @@ struct Power {
   Lanes fraction;
   Lanes exponent;
 
-  /// For n from -252 to 254; two factors reach denormals and infinity. Where
-  /// `vanishes`, the result is an exact zero, which unlike an underflow costs
-  /// no microcode assist.
-  Lanes evaluate(Lanes vanishes) const {
+  /// The value times `factor`, for n from -252 to 254; two factors reach
+  /// denormals and infinity. Where `vanishes`, the result is an exact zero,
+  /// which unlike an underflow costs no microcode assist.
+  Lanes evaluate(Lanes vanishes, std::optional<Lanes> factor = {}) const {
     Lanes half = exponent >> 1;
     Lanes first = fromExponent(half + kExponentBias);
     Lanes second = fromExponent(exponent - half + kExponentBias);
+    if (factor)
+      first = first * *factor;
     return fraction.fma(first, first) * second.unless(vanishes, 0);
   }
 
@@ -105,10 +107,13 @@ struct Power {
 
 } // namespace
 
-static Power reduceExp(Lanes x) {
+/// Of e^(x + `low`), where `low` is below the last place of `x`.
+static Power reduceExp(Lanes x, std::optional<Lanes> low = {}) {
   Lanes rounded = x.fma(log2e, kRounder);
   Lanes n = rounded - kRounder;
   Lanes r = n.fma(-tail(ln2), n.fma(-ln2, x));
+  if (low)
+    r = r + *low;
   Lanes p = r.polynomial({1.387067488e-03, 8.366265334e-03, 4.166743532e-02,
                           1.666654646e-01, 4.999999702e-01});
   return {p.fma(r * r, r), rounded.bits()};
@@ -184,6 +189,26 @@ Lanes Formulas::erf(Lanes x) const {
   Lanes far = target.isGpu() ? x.like(1) - hardwareExp2(q)
                              : -reduceExp2(q.atLeast(-30)).evaluateMinusOne(0);
   return withSignOf(far.unless(a < 0.75, near), x);
+}
+
+Lanes Formulas::erfc(Lanes x) const {
+  constexpr double kVanishes = 10.125;
+  Lanes a = x.abs().atMost(kVanishes);
+  // erfc(a) = e^(-a^2) * (1 + p) / (1 + 2a), where p is small and smooth.
+  Lanes p =
+      ((a - 2) / (a + 2))
+          .polynomial({-4.007991520e-04, -1.233744086e-03, 1.308997860e-03,
+                       8.634605445e-03, -8.055256680e-03, -5.420479923e-02,
+                       1.640539318e-01, -1.660314649e-01, -9.276385605e-02,
+                       2.769784033e-01});
+  // A step of refinement takes out the roundings of both sums.
+  Lanes reciprocal = x.like(1) / a.fma(2, 1);
+  Lanes rough = p.fma(reciprocal, reciprocal);
+  Lanes residue = (a * -2).fma(rough, x.like(1) - rough) + p;
+  Lanes square = a * a;
+  Lanes result = reduceExp(-square, a.fma(-a, square))
+                     .evaluate(a == kVanishes, residue.fma(reciprocal, rough));
+  return result.unless(x < 0, x.like(2) - result);
 }
 
 //===----------------------------------------------------------------------===//

@@ -32,6 +32,7 @@ public:
   Lanes log1p(Lanes x) const;
   Lanes tanh(Lanes x) const;
   Lanes erf(Lanes x) const;
+  Lanes erfc(Lanes x) const;
   Lanes rsqrt(Lanes x) const;
   Lanes sin(Lanes x) const;
   Lanes cos(Lanes x) const;

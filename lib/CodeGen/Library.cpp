@@ -2,7 +2,6 @@
 // libclc that CMakeLists.txt cuts out, and on the CPU the system's libm.
 
 #include "CodeGen/Formulas.h"
-#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Operator.h"
@@ -48,15 +47,6 @@ static Lanes callEachLane(StringRef name, ArrayRef<Lanes> arguments,
   });
 }
 
-static Lanes callInDouble(StringRef name, ArrayRef<Lanes> arguments,
-                          const Target &target) {
-  auto wide = map_to_vector(arguments, [](Lanes x) {
-    return x.convert(x.getBuilder().getDoubleTy());
-  });
-  return callEachLane(name, wide, target)
-      .convert(arguments[0].getElementType());
-}
-
 Lanes callLibrary(StringRef name, ArrayRef<Lanes> arguments,
                   const Target &target) {
   if (!target.isGpu())
@@ -65,12 +55,13 @@ Lanes callLibrary(StringRef name, ArrayRef<Lanes> arguments,
   // The rest makes up for the places where libclc departs from C.
   Lanes x = arguments[0];
   bool isFloat = x.getElementType()->isFloatTy();
-  // In f32, these two flush denormal results.
-  if (isFloat && name == "fmod")
-    return callInDouble(name, arguments, target);
-  if (isFloat && name == "erfc")
-    return withRareCase(callEachLane(name, x, target), x > 9,
-                        [&] { return callInDouble(name, x, target); });
+  // In f32 it would flush a denormal remainder.
+  if (isFloat && name == "fmod") {
+    Type *wide = x.getBuilder().getDoubleTy();
+    return callEachLane(name, {x.convert(wide), arguments[1].convert(wide)},
+                        target)
+        .convert(x.getElementType());
+  }
   // An exponent near the largest f64 overflows on the way. Beyond this bound
   // all exponents of one sign give the same power.
   if (!isFloat && name == "pow")

@@ -15,6 +15,11 @@
 
 LLD_HAS_DRIVER(elf)
 
+/// lld begins by resetting every `llvm::cl` option of the process, which would
+/// wipe the flags of fuse-opt and race with other kernels' code generation.
+/// CMakeLists.txt sends that call here.
+extern "C" void __wrap__ZN4llvm2cl25ResetAllOptionOccurrencesEv() {}
+
 using namespace llvm;
 
 namespace mlir_fuse::codegen {

@@ -5,6 +5,8 @@
 #include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
+#include "llvm/IR/InlineAsm.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
@@ -55,7 +57,21 @@ static StringRef getFeatures(const Target &target) {
   return target.isGpu() ? "" : "-prefer-256-bit";
 }
 
-Machine::Machine(const Target &target) : target(target) {
+/// Matrix products, known by their asynchronous copies, use `wgmma` on sm_90
+/// and declare more than 48 KB of workgroup memory. Both are that chip's alone.
+static std::string getProcessor(const Target &target, const Module &module) {
+  auto copies = [](const Value *value) {
+    auto *assembly = dyn_cast<InlineAsm>(value);
+    return assembly && assembly->getAsmString().starts_with("cp.async");
+  };
+  for (const Function &function : module)
+    for (const Instruction &op : instructions(function))
+      if (target.chip == "sm_90" && any_of(op.operand_values(), copies))
+        return "sm_90a";
+  return target.chip;
+}
+
+Machine::Machine(const Target &target, const Module &module) : target(target) {
   static std::once_flag initialized;
   std::call_once(initialized, initializeBackEnds);
   Triple triple = getTriple(target);
@@ -63,7 +79,7 @@ Machine::Machine(const Target &target) : target(target) {
   options.MCOptions.AsmVerbose = target.kind == Target::Kind::Amd;
   std::string error;
   machine.reset(TargetRegistry::lookupTarget(triple, error)
-                    ->createTargetMachine(triple, target.chip,
+                    ->createTargetMachine(triple, getProcessor(target, module),
                                           getFeatures(target), options,
                                           Reloc::PIC_));
 }

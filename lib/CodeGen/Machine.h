@@ -12,7 +12,8 @@ namespace mlir_fuse::codegen {
 /// For use by one thread.
 class Machine {
 public:
-  explicit Machine(const Target &target);
+  /// The machine for the instructions in `module`.
+  Machine(const Target &target, const llvm::Module &module);
 
   /// Gives `module` the target's triple and data layout.
   void adopt(llvm::Module &module) const;

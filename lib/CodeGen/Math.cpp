@@ -168,7 +168,7 @@ static const StringMap<MathFunction> &getMathFunctions() {
       {"math.ctpop", instruction(Intrinsic::ctpop)},
       {"math.cttz", totalInstruction(Intrinsic::cttz)},
       {"math.erf", formula(&Formulas::erf, "erf")},
-      {"math.erfc", library("erfc")},
+      {"math.erfc", formula(&Formulas::erfc, "erfc")},
       {"math.exp", formula(&Formulas::exp, "exp")},
       {"math.exp2", formula(&Formulas::exp2, "exp2")},
       {"math.expm1", formula(&Formulas::expm1, "expm1")},

@@ -77,9 +77,9 @@ static std::string runPtxAssembler(StringRef ptx, const Target &target) {
         return llvm::Error::success();
       })))
     return "";
+  std::string chip = target.chip + (ptx.contains("sm_90a") ? "a" : "");
   int status = llvm::sys::ExecuteAndWait(
-      *program,
-      {*program, "-v", "-arch", target.chip, input, "-o", "/dev/null"},
+      *program, {*program, "-v", "-arch", chip, input, "-o", "/dev/null"},
       std::nullopt, {std::nullopt, log.str(), log.str()});
   auto report = llvm::MemoryBuffer::getFile(log);
   return status == 0 && report ? (*report)->getBuffer().str() : "";

@@ -15,14 +15,13 @@ set_target_properties(MLIRFuseReleaseCompiler PROPERTIES
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/Exports.map)
 
 # The archives are named by file, as their CMake targets bring in libLLVM.so.
+# They come in no particular order, which needs lld as the linker.
 file(GLOB archives
   ${LLVM_LIBRARY_DIR}/libMLIR*.a ${LLVM_LIBRARY_DIR}/libLLVM*.a)
 list(FILTER archives EXCLUDE REGEX "TableGen|Tblgen")
 target_link_libraries(MLIRFuseReleaseCompiler PRIVATE
-  MLIRFuseMLIROptions MLIRFuseExecutable
-  -Wl,--start-group ${MLIR_FUSE_LLD_ELF} ${MLIR_FUSE_LLD_COMMON} ${archives}
-  -Wl,--end-group ${MLIR_FUSE_ZLIB} ${MLIR_FUSE_ZSTD})
-target_link_options(MLIRFuseReleaseCompiler PRIVATE
+  MLIRFuseMLIROptions MLIRFuseExecutable MLIRFuseLLD ${archives})
+target_link_options(MLIRFuseReleaseCompiler PRIVATE -fuse-ld=lld
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/Exports.map
   LINKER:--no-undefined,--gc-sections,--strip-all,-z,pack-relative-relocs)
 

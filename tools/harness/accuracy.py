@@ -9,11 +9,11 @@ from harness.dtypes import DTYPES
 # Those that the compiler writes out for f32, then those of the library.
 INLINE = (
     *("exp", "exp2", "expm1", "log", "log2", "log10", "log1p"),
-    *("tanh", "erf", "rsqrt", "sqrt", "sin", "cos"),
+    *("tanh", "erf", "erfc", "rsqrt", "sqrt", "sin", "cos"),
 )
 LIBRARY = (
     *("tan", "asin", "acos", "atan", "sinh", "cosh"),
-    *("asinh", "acosh", "atanh", "cbrt", "erfc"),
+    *("asinh", "acosh", "atanh", "cbrt"),
 )
 
 # The promise of docs/numerics.md, in ulp.
@@ -27,7 +27,8 @@ def ulp_errors(xp: Any, got: Any, exact: Any, dtype: str) -> Any:
     counts as the next power of two. A wrong NaN, or a wrong sign on an exact
     zero, is infinitely far.
     """
-    info = ml_dtypes.finfo(DTYPES[dtype])
+    finfo: Any = ml_dtypes.finfo
+    info = finfo(DTYPES[dtype])
     limit = 2.0**info.maxexp if dtype != "f64" else float(info.max)
     near, far = xp.clip(got, -limit, limit), xp.clip(exact, -limit, limit)
     magnitude = xp.clip(abs(far), float(info.tiny), float(info.max))
