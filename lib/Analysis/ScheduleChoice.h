@@ -37,7 +37,7 @@ struct KernelProfile {
   int64_t readBytes = 0, instructions = 0;
   /// The 32-bit words of all folds along each axis.
   std::array<int64_t, 2> stateWords = {0, 0};
-  bool ordered = false;
+  bool ordered = false, writesPoints = false;
   /// Passes over a row if it is held, and if folds are made to need just one.
   int64_t passes = 1, streamedPasses = 1;
   /// What a point keeps between passes, in registers or in workgroup memory.

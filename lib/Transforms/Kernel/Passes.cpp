@@ -2,6 +2,7 @@
 
 #include "mlir-fuse/Transforms/Passes.h"
 
+#include "Transforms/Fusion/Grouping.h"
 #include "Transforms/Kernel/Steps.h"
 #include "mlir-fuse/Dialect/Dialect.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -42,10 +43,23 @@ LogicalResult schedule(ModuleOp module, StringRef targetName, StringRef forced,
   return scheduleKernels(module, {*target, forced.str(), explain});
 }
 
+/// Gives a trace to each primitive that no fusion pass has put into one.
+LogicalResult wrapPrimitives(ModuleOp module) {
+  WalkResult walk = module.walk([](Operation *op) {
+    bool isBare = isPrimitive(op) && !isa<TraceOp>(op->getParentOp());
+    return isBare ? WalkResult::interrupt() : WalkResult::advance();
+  });
+  if (!walk.wasInterrupted())
+    return success();
+  return groupPrimitives(module, {}, [](Grouping &grouping) {
+    grouping.apply(/*wrapReductions=*/true);
+  });
+}
+
 /// Takes every kernel as far as `last`.
 LogicalResult advance(ModuleOp module, Stage last, StringRef target,
                       StringRef forced, bool explain) {
-  if (failed(outlineTraces(module)))
+  if (failed(wrapPrimitives(module)) || failed(outlineTraces(module)))
     return failure();
   if (last >= Stage::Schedule &&
       failed(schedule(module, target, forced, explain)))

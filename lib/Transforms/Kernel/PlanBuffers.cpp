@@ -250,7 +250,7 @@ LogicalResult Planner::convert(Operation *op) {
              (!choice || failed(convertChoice(choice)))) {
     return emitError(op->getLoc())
            << "'" << op->getName()
-           << "' is not a fuse op, and cannot be launched";
+           << "' is in no trace, and cannot be launched";
   }
   return success();
 }

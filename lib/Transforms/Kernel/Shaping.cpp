@@ -262,6 +262,8 @@ static void profileWork(const Draft &draft, const Target &target,
                         KernelProfile &profile) {
   for (Operation &op : draft.getBody()) {
     profile.instructions += instructionsOf(&op);
+    if (auto write = dyn_cast<WriteOp>(op))
+      profile.writesPoints |= write.getOver().size() > 1;
     if (auto fold = dyn_cast<FoldOp>(op)) {
       profile.ordered |= fold.isOrdered();
       for (Value result : fold.getResults())

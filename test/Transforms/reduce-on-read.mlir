@@ -1,0 +1,70 @@
+// RUN: fuse-opt %s --fuse-decompose --fuse-reduce-on-read | FileCheck %s --implicit-check-not=fuse.trace
+// A second run changes nothing.
+// RUN: fuse-opt %s --fuse-fusion-pipeline --fuse-reduce-on-read | FileCheck %s --implicit-check-not=fuse.trace
+
+!t = tensor<4096x2048xf32>
+!rows = tensor<4096xf32>
+!columns = tensor<2048xf32>
+
+// CHECK-LABEL: func @producers_and_consumers
+// CHECK: fuse.trace -> tensor<4096xf32> {
+// CHECK: math.exp
+// CHECK: fuse.reduce
+// CHECK: math.log
+func.func @producers_and_consumers(%x: !t) -> !rows {
+  %e = fuse.exp %x : !t
+  %s = fuse.sum %e axes [1] : (!t) -> !rows
+  %l = fuse.log %s : !rows
+  return %l : !rows
+}
+
+// CHECK-LABEL: func @through_a_reshape
+// CHECK: fuse.trace -> tensor<512xf32> {
+// CHECK: math.exp
+// CHECK: fuse.reshape
+// CHECK: fuse.reduce
+func.func @through_a_reshape(%x: !t) -> tensor<512xf32> {
+  %e = fuse.exp %x : !t
+  %r = fuse.reshape %e : !t to tensor<512x16384xf32>
+  %s = fuse.sum %r axes [1] : (tensor<512x16384xf32>) -> tensor<512xf32>
+  return %s : tensor<512xf32>
+}
+
+// CHECK-LABEL: func @siblings_share_the_read
+// CHECK: fuse.trace -> tensor<4096xf32>, tensor<4096xf32>, tensor<2048xf32> {
+func.func @siblings_share_the_read(%x: !t) -> (!rows, !rows, !columns) {
+  %a = fuse.sum %x axes [1] : (!t) -> !rows
+  %b = fuse.max %x axes [1] : (!t) -> !rows
+  %c = fuse.sum %x axes [0] : (!t) -> !columns
+  return %a, %b, %c : !rows, !rows, !columns
+}
+
+// CHECK-LABEL: func @dependent_reductions_on_any_axis
+// CHECK: fuse.trace -> tensor<4096x2048xf32> {
+// CHECK-COUNT-4: fuse.reduce
+func.func @dependent_reductions_on_any_axis(%x: !t) -> !t {
+  %p = fuse.softmax %x axis 0 : !t
+  %n = fuse.layer_norm %p axes [0] eps 1.0e-5 : !t
+  return %n : !t
+}
+
+// CHECK-LABEL: func @rows_cannot_wait_for_columns_that_wait_for_rows
+// CHECK-COUNT-2: fuse.trace
+func.func @rows_cannot_wait_for_columns_that_wait_for_rows(%x: !t) -> !t {
+  %p = fuse.softmax %x axis 1 : !t
+  %q = fuse.softmax %p axis 0 : !t
+  return %q : !t
+}
+
+// CHECK-LABEL: func @a_cheap_value_is_recomputed
+// CHECK: fuse.trace -> tensor<4096xf32> {
+// CHECK: arith.extf
+// CHECK: fuse.trace -> tensor<4096x2048xf32> {
+// CHECK: arith.extf
+func.func @a_cheap_value_is_recomputed(%x: tensor<4096x2048xf16>) -> !t {
+  %wide = fuse.cast %x : (tensor<4096x2048xf16>) -> !t
+  %s = fuse.sum %wide axes [1] : (!t) -> !rows
+  %other = fuse.view %s at affine_map<(i, j) -> (4095 - i)> : !rows to !t
+  %r = fuse.mul %wide, %other : (!t, !t) -> !t
+  return %r : !t
+}
