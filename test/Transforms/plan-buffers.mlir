@@ -1,4 +1,4 @@
-// RUN: fuse-opt %s --split-input-file --fuse-fusion-pipeline --fuse-vectorize --fuse-plan-buffers --verify-diagnostics | FileCheck %s --implicit-check-not=tensor<
+// RUN: fuse-opt %s --split-input-file --fuse-fusion-pipeline --fuse-vectorize --fuse-plan-buffers --verify-diagnostics | FileCheck %s --implicit-check-not='tensor<'
 
 !t = tensor<512x512xf32>
 
