@@ -5,7 +5,9 @@ fuse_mlir_library(MLIRFuseAnalysis
   IndexRanges.cpp
   MergeGraph.cpp
   Placement.cpp
+  Products.cpp
   ScheduleChoice.cpp
   Target.cpp
+  TileChoice.cpp
   TracePlan.cpp
   LINK MLIRFuseDialect)

@@ -2,6 +2,7 @@
 
 #include "Analysis/Cost.h"
 
+#include "Analysis/Products.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/Matchers.h"
@@ -117,13 +118,17 @@ Cost estimateCost(const TracePlan &plan, ArrayRef<Value> outputs,
            bytesOf(tensor.getType());
   };
 
+  auto product = matmul::PlannedProduct::find(plan, points);
+
   Cost cost;
   DenseSet<Value> scalars;
   int64_t length = 0, accumulators = 0;
   for (const Step &step : plan.steps) {
     int64_t own = lengthOf(step, scalars);
     length += own;
-    cost.instructions += own * evaluations(step.varies | step.over);
+    cost.instructions +=
+        own * (product ? product->countEvaluations(step, points)
+                       : evaluations(step.varies | step.over));
     if (step.over)
       accumulators += step.op->getNumResults();
     if (step.kind == Step::Kind::Read)
@@ -145,6 +150,8 @@ Cost estimateCost(const TracePlan &plan, ArrayRef<Value> outputs,
     cost.excess = "the kernel would be too long";
   else if (accumulators > maxAccumulators)
     cost.excess = "the reductions would take too many registers";
+  else if (product && !product->fitsTiles(plan))
+    cost.excess = "the matrix product could no longer be tiled";
   return cost;
 }
 

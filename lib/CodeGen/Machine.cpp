@@ -10,6 +10,7 @@
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/CommandLine.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Transforms/IPO/AlwaysInliner.h"
 #include "llvm/Transforms/IPO/GlobalDCE.h"
@@ -39,6 +40,11 @@ static void initializeBackEnds() {
   FUSE_INITIALIZE_BACK_END(AMDGPU);
   FUSE_INITIALIZE_BACK_END(NVPTX);
   FUSE_INITIALIZE_BACK_END(X86);
+  // LLVM would join neighbouring stores into wide ones that are not aligned to
+  // their size. It has no switch for that on a function or a target.
+  static_cast<cl::opt<bool> *>(
+      cl::getRegisteredOptions().at("combiner-store-merging"))
+      ->setValue(false);
 }
 
 static Triple getTriple(const Target &target) {

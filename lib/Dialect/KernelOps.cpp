@@ -164,6 +164,8 @@ computeVariation(Block &body, function_ref<AxisSet(Operation *)> ownAxes) {
       axes |= variation.lookup(operand.getDefiningOp());
     if (auto fold = dyn_cast<FoldOp>(op))
       axes &= ~toAxisSet(fold.getOver());
+    if (isa<ContractOp>(op))
+      axes &= ~axisBit(matmul::K);
     variation[&op] = axes;
   }
   return variation;
@@ -184,7 +186,12 @@ LogicalResult KernelOp::verify() {
   size_t symbols = getSizes().size();
   if (getNumAxes() > maxAxes)
     return emitOpError() << "expected at most " << maxAxes << " axes";
-  if (getSchedule() && getNumAxes() != Parts + 1)
+  bool tiled = getSchedule() && getScheduleAttr().getValue().tiling.enabled;
+  if (tiled && getNumAxes() != matmul::Shares + 1)
+    return emitOpError("expected five axes, since it is tiled");
+  if (!getGrid() && llvm::range_size(getOps<ContractOp>()) != size_t{tiled})
+    return emitOpError("expected one contraction if it is tiled, else none");
+  if (getSchedule() && !tiled && getNumAxes() != Parts + 1)
     return emitOpError("expected three axes, since it has a schedule");
   if (!getSchedule() && (getVectorized() || getGrid()))
     return emitOpError("expected a schedule");
@@ -273,6 +280,20 @@ LogicalResult KernelOp::verifyRegions() {
              << "varies over axis " << llvm::countr_zero(extra)
              << ", which it is not written over";
   }
+  return success();
+}
+
+bool SourceOp::isOneLoad(Value value) {
+  auto read = value.getDefiningOp<ReadOp>();
+  auto vector = dyn_cast<VectorType>(value.getType());
+  return read && !read.getMask() && !read.getReversed() && !read.getAcross() &&
+         !getElementTypeOrSelf(value).isInteger(1) &&
+         (!vector || read.getWide() == vector.getNumElements());
+}
+
+LogicalResult SourceOp::verify() {
+  if (!isOneLoad(getRead()))
+    return emitOpError("expected a read that is one unconditional load");
   return success();
 }
 

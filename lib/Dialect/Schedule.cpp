@@ -37,6 +37,22 @@ auto fieldsOf(Schedule &s) {
       {"prefetch", &s.prefetch, 0, 1},
       {"streaming", &s.streaming, 0, 1},
       {"alternative", &s.alternative, 0, 6},
+      {"tiled", &s.tiling.enabled, 0, 1},
+      {"tile_width", &s.tiling.tile[matmul::N], 1, 512, true},
+      {"tile_height", &s.tiling.tile[matmul::M], 1, 512, true},
+      {"tile_depth", &s.tiling.tile[matmul::K], 1, 512, true},
+      {"width_waves", &s.tiling.waves[matmul::N], 1, 512, true},
+      {"height_waves", &s.tiling.waves[matmul::M], 1, 512, true},
+      {"stages", &s.tiling.stages, 1, 8},
+      {"split_k", &s.tiling.shares, 1, 1024},
+      {"tile_order", &s.tiling.band, 1, 1024},
+      {"unit", &s.tiling.unit, Tiling::Fma, Tiling::Wmma4},
+      {"tf32", &s.tiling.tf32, 0, 1},
+      {"lhs_width", &s.tiling.lanes[matmul::M], 1, 64, true},
+      {"rhs_width", &s.tiling.lanes[matmul::N], 1, 64, true},
+      {"lhs_along_k", &s.tiling.alongK[matmul::M], 0, 1},
+      {"rhs_along_k", &s.tiling.alongK[matmul::N], 0, 1},
+      {"strips", &s.tiling.strips, 1, 32, true},
   });
 }
 

@@ -17,6 +17,45 @@ namespace mlir::fuse {
 /// along the rows too. Parts are the workgroups that share one fold.
 enum Axis : unsigned { Rows, Inner, Parts };
 
+/// The axes of a tiled matrix product. Shares are the workgroups that divide
+/// the sum along `K` among them.
+namespace matmul {
+enum Axis : unsigned { M, N, K, Batch, Shares };
+} // namespace matmul
+
+/// How a matrix product is tiled. Sizes are powers of two.
+struct Tiling {
+  /// The instructions that multiply.
+  enum Unit : int64_t { Fma, MmaSync, Wgmma, Mfma2, Mfma3, Wmma3, Wmma4 };
+
+  /// [tiled] Whether the kernel is a tiled product. Forcing 0 makes a plain
+  /// reduction of it, and 1 tiles even a small one.
+  int64_t enabled = 0;
+  /// [tile_height, tile_width, tile_depth] A workgroup's tile along M, N and K.
+  std::array<int64_t, 3> tile = {1, 1, 1};
+  /// [height_waves, width_waves] The waves along M and N. On the CPU, the
+  /// blocks of registers that the one thread takes in turn.
+  std::array<int64_t, 2> waves = {1, 1};
+  /// [stages] Tiles along K that workgroup memory holds at once.
+  int64_t stages = 1;
+  /// [split_k] The extent of the shares.
+  int64_t shares = 1;
+  /// [tile_order] Workgroups go down this many tiles before they go across.
+  int64_t band = 1;
+  /// [unit] A `Unit`. Forcing 0 does without matrix instructions.
+  int64_t unit = Fma;
+  /// [tf32] Whether f32 factors may be cut to 10 bits of fraction.
+  int64_t tf32 = 0;
+  /// [lhs_width, rhs_width] Lanes of the vectors in which a factor is loaded.
+  std::array<int64_t, 2> lanes = {1, 1};
+  /// [lhs_along_k, rhs_along_k] Whether those run along K.
+  std::array<int64_t, 2> alongK = {0, 0};
+  /// [strips] Turns in which the sums pass through workgroup memory.
+  int64_t strips = 1;
+
+  bool operator==(const Tiling &) const = default;
+};
+
 /// A workgroup works on tiles of `tile(Rows)` by `tile(Inner)` points. In text
 /// the fields are `key=value` pairs, with the keys that stand in brackets.
 struct Schedule {
@@ -60,6 +99,9 @@ struct Schedule {
   /// [alternative] Only for forcing: 1 to 6 ask for a neighbour of the usual
   /// choice, whatever the kernel. An autotuner tries them in turn.
   int64_t alternative = 0;
+  /// Of the other fields, a tiled product heeds only `width` (of the vectors
+  /// along N that follow the sum), `index_bits`, `wave` and `resident`.
+  Tiling tiling;
 
   int64_t lanes(unsigned axis) const { return axis == vectorAxis ? width : 1; }
   int64_t tile(unsigned axis) const {

@@ -24,5 +24,12 @@ fuse_mlir_library(MLIRFuseTransforms
   Kernel/ShareLaunches.cpp
   Kernel/SplitFolds.cpp
   Kernel/Vectorize.cpp
+  Matmul/AmdUnits.cpp
+  Matmul/Loops.cpp
+  Matmul/NvidiaUnits.cpp
+  Matmul/Slices.cpp
+  Matmul/Tile.cpp
+  Matmul/Unit.cpp
+  Matmul/Workgroup.cpp
   SafeDivision.cpp
   LINK MLIRFuseAnalysis)

@@ -50,11 +50,11 @@ def Fuse_KernelOp : Fuse_Op<"kernel", [
     `outs` `(` $outputs `:` type($outputs) `)`
     (`scalars` `(` $scalars^ `:` type($scalars) `)`)?
     (`sizes` `(` $sizes^ `)`)? `->` type($results)
-    `\n` ` ` ` ` ` ` ` ` `axes` ` ` custom<Exprs>($extents)
-    `layouts` ` ` custom<ExprLists>($layouts) `reach` ` ` custom<Exprs>($reach)
+    `\n` ` ` ` ` ` ` ` ` `axes` custom<Exprs>($extents)
+    `layouts` custom<ExprLists>($layouts) `reach` custom<Exprs>($reach)
     (`\n` ` ` ` ` ` ` ` ` `schedule` `` $schedule^)?
-    (`row_start` ` ` custom<Exprs>($row_start)^)? (`vectorized` $vectorized^)?
-    (`grid` ` ` custom<Exprs>($grid)^)? attr-dict-with-keyword $region
+    (`row_start` custom<Exprs>($row_start)^)? (`vectorized` $vectorized^)?
+    (`grid` custom<Exprs>($grid)^)? attr-dict-with-keyword $region
   }];
   let hasVerifier = 1;
   let hasRegionVerifier = 1;
@@ -108,13 +108,13 @@ def Fuse_WriteOp : Fuse_IndexedOp<"write", [MemoryEffects<[MemWrite]>],
   let summary = "Stores one element for each point of the axes `over`";
 }
 
-def Fuse_PositionOp : Fuse_IndexedOp<"position", [Pure], (ins), "` `",
+def Fuse_PositionOp : Fuse_IndexedOp<"position", [Pure], (ins), "",
                                      "attr-dict `:` type($result)"> {
   let summary = "An index expression as an i64";
   let results = (outs AnyType:$result);
 }
 
-def Fuse_WithinOp : Fuse_IndexedOp<"within", [Pure], (ins), "` `",
+def Fuse_WithinOp : Fuse_IndexedOp<"within", [Pure], (ins), "",
                                    "attr-dict `:` type($result)"> {
   let summary = "Whether all the expressions are at least 0";
   let results = (outs AnyType:$result);
@@ -153,6 +153,30 @@ def Fuse_FoldOp
   let extraClassDeclaration = [{
     static constexpr StringLiteral expSum = "exp_sum", moments = "moments";
     bool isOrdered() { return !getIdentityAttr(); }
+  }];
+}
+
+def Fuse_ContractOp : Fuse_Op<"contract", [Pure]> {
+  let summary = "The sum along K of a product, in a tiled kernel";
+  let description = [{
+    The kernel's axes are M, N, K, the batch, and the shares into which K is
+    split. `lhs` does not vary over N, nor `rhs` over M. Both are extended, with
+    their sign, to the type of the result. Each of the three has its own lanes.
+  }];
+  let arguments = (ins AnyType:$lhs, AnyType:$rhs);
+  let results = (outs AnyType:$result);
+  let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
+}
+
+def Fuse_SourceOp : Fuse_Op<"source", [Pure]> {
+  let summary = "The address from which a read of one piece takes its lanes";
+  let arguments = (ins AnyType:$read);
+  let results = (outs AnyType:$result);
+  let assemblyFormat = "$read attr-dict `:` type($read) `->` type($result)";
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    /// Whether `value` is what one unconditional load gives.
+    static bool isOneLoad(Value value);
   }];
 }
 

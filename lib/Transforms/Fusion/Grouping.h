@@ -30,6 +30,7 @@ public:
 
   const MergeGraph &getGraph() const { return graph; }
   const Group &operator[](Id id) const { return groups[id]; }
+  bool contains(Operation *op) const { return owners.contains(op); }
   Id groupOf(Operation *op) const { return owners.at(op); }
   /// One member of each fusable group, in an order in which they could run.
   /// Unlike its number, it still leads to the group after merges.

@@ -1,5 +1,6 @@
 // The fusion passes: the order in which groups are offered for merging.
 
+#include "Analysis/Products.h"
 #include "Transforms/Attributes.h"
 #include "Transforms/Fusion/Grouping.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
@@ -35,9 +36,33 @@ bool mergeWithNeighbours(Grouping &grouping, Operation *op, bool consumers,
   return changed;
 }
 
+/// A merge plans its whole group again, so a long chain of maps is first cut
+/// into short runs, and a large group then grows by a run at a time.
+void mergeShortRuns(Grouping &grouping) {
+  constexpr size_t maxRun = 12;
+  for (Operation *op : grouping.representatives()) {
+    if (!isa<MapOp>(op) || !op->hasOneUse())
+      continue;
+    Operation *user = *op->user_begin();
+    if (!isa<MapOp>(user) || !grouping.contains(user))
+      continue;
+    Id first = grouping.groupOf(op), second = grouping.groupOf(user);
+    if (!grouping[first].reduces && !grouping[second].reduces &&
+        grouping[first].members.size() + grouping[second].members.size() <=
+            maxRun)
+      grouping.merge(first, second);
+  }
+}
+
 /// Last ops first: by the time that a value is offered, its users are together
 /// if they can be, and it need not be stored.
 void mergeElementwise(Grouping &grouping) {
+  // A matrix product has its true cost only together with its sum.
+  for (Operation *op : grouping.representatives())
+    if (Operation *product = matmul::findSummedProduct(op);
+        product && grouping.contains(product))
+      grouping.merge(grouping.groupOf(product), grouping.groupOf(op));
+  mergeShortRuns(grouping);
   SmallVector<Operation *> ops = grouping.representatives();
   for (Operation *op : llvm::reverse(ops))
     mergeWithNeighbours(grouping, op, /*consumers=*/true, /*reductions=*/false);
@@ -87,10 +112,16 @@ void recomputeCheapValues(Grouping &grouping) {
   SmallVector<Id> ids =
       llvm::map_to_vector(grouping.representatives(),
                           [&](Operation *op) { return grouping.groupOf(op); });
+  // Each offer plans the group and its consumers again.
+  constexpr size_t maxOffers = 8;
+  auto lastOutputs = [&](Id id) {
+    return SmallVector<Value>(
+        llvm::reverse(ArrayRef(grouping[id].outputs).take_back(maxOffers)));
+  };
   for (Id id : llvm::reverse(ids))
-    while (
-        llvm::any_of(SmallVector<Value>(llvm::reverse(grouping[id].outputs)),
-                     [&](Value output) { return grouping.recompute(output); }))
+    while (llvm::any_of(lastOutputs(id), [&](Value output) {
+      return grouping.recompute(output);
+    }))
       ;
 }
 

@@ -6,6 +6,7 @@
 #include "Transforms/Kernel/Folder.h"
 #include "Transforms/Kernel/Lanes.h"
 #include "Transforms/Kernel/Steps.h"
+#include "Transforms/Matmul/Matmul.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -46,6 +47,8 @@ public:
     return arith::ConstantIntOp::create(b, indexType, value);
   }
   Value size(Index index, ValueRange with = {}, ValueRange at = {}) {
+    if (std::optional<int64_t> known = index.getConstant())
+      return constant(*known);
     return draft.evaluate<PositionOp>(b, indexType, {index}, with, at);
   }
   Value add(Value x, Value y) {
@@ -71,7 +74,9 @@ public:
                                     : less(threads[axis].number, constant(1));
   }
   Values loop(Value begin, Value end, int64_t step, ValueRange carried,
-              function_ref<Values(Value, ValueRange)> body);
+              function_ref<Values(Value, ValueRange)> body) {
+    return emitLoop(b, begin, end, step, carried, body);
+  }
   Value workgroupMemory(int64_t count, Type element);
 
   Draft &draft;
@@ -127,16 +132,6 @@ Value Frame::workgroupMemory(int64_t count, Type element) {
       gpu::AddressSpaceAttr::get(b.getContext(), gpu::AddressSpace::Workgroup);
   return memref::AllocaOp::create(
       b, MemRefType::get({count}, element, MemRefLayoutAttrInterface(), space));
-}
-
-Values Frame::loop(Value begin, Value end, int64_t step, ValueRange carried,
-                   function_ref<Values(Value, ValueRange)> body) {
-  auto op = scf::ForOp::create(b, begin, end, constant(step), carried,
-                               [](OpBuilder &, Location, Value, ValueRange) {});
-  OpBuilder::InsertionGuard guard(b);
-  b.setInsertionPointToStart(op.getBody());
-  scf::YieldOp::create(b, body(op.getInductionVar(), op.getRegionIterArgs()));
-  return op.getResults();
 }
 
 /// A row is whole vectors from `begin` to `end`, and scalar edges around them.
@@ -549,6 +544,8 @@ void RowWorker::runRows(Coordinates &rows, SmallVector<Tile, 2> heldTiles) {
 //===- The grid -----------------------------------------------------------===//
 
 void generate(Draft &draft) {
+  if (draft.schedule->tiling.enabled)
+    return matmul::generateLoops(draft);
   auto body = llvm::to_vector(llvm::make_pointer_range(draft.getBody()));
   Frame f(draft);
   const Schedule &s = f.s;

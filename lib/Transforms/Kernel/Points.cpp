@@ -40,6 +40,19 @@ SmallVector<Value> emitIf(ImplicitLocOpBuilder &b, Value condition,
   return branch.getResults();
 }
 
+SmallVector<Value>
+emitLoop(ImplicitLocOpBuilder &b, Value begin, Value end, int64_t step,
+         ValueRange carried,
+         function_ref<SmallVector<Value>(Value, ValueRange)> body) {
+  auto op = scf::ForOp::create(
+      b, begin, end, arith::ConstantIntOp::create(b, begin.getType(), step),
+      carried, [](OpBuilder &, Location, Value, ValueRange) {});
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToStart(op.getBody());
+  scf::YieldOp::create(b, body(op.getInductionVar(), op.getRegionIterArgs()));
+  return op.getResults();
+}
+
 Value both(ImplicitLocOpBuilder &b, Value first, Value second) {
   if (!first || !second)
     return first ? first : second;

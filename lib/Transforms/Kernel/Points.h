@@ -89,6 +89,11 @@ void emitIf(ImplicitLocOpBuilder &b, Value condition,
 SmallVector<Value> emitIf(ImplicitLocOpBuilder &b, Value condition,
                           ValueRange otherwise,
                           function_ref<SmallVector<Value>()> body);
+/// A loop whose body takes the position and the carried values.
+SmallVector<Value>
+emitLoop(ImplicitLocOpBuilder &b, Value begin, Value end, int64_t step,
+         ValueRange carried,
+         function_ref<SmallVector<Value>(Value, ValueRange)> body);
 /// Both conditions; null stands for true.
 Value both(ImplicitLocOpBuilder &b, Value first, Value second);
 

@@ -8,6 +8,7 @@
 #include "Transforms/Kernel/Shaping.h"
 #include "Transforms/Kernel/SplitFolds.h"
 #include "Transforms/Kernel/Steps.h"
+#include "Transforms/Matmul/Matmul.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -160,6 +161,7 @@ llvm::Error Scheduler::schedule(Draft draft, Ranges ranges, int64_t indexBits,
   }
 
   chosen->indexBits = std::max(chosen->indexBits, indexBits);
+  chosen->tiling = {};
   draft.schedule = *chosen;
   if (!chosen->peel)
     draft.rowStart = {};
@@ -195,9 +197,24 @@ llvm::Error Scheduler::schedule(Draft draft, Ranges ranges, int64_t indexBits,
 
 llvm::Expected<Variant> Scheduler::makeVariant(Mode mode, Probe probe) {
   Variant variant(builder, host);
-  Draft draft(original);
+  Draft whole(original);
   if (mode != Mode::General)
-    variant.assumptions.assumeLayout(draft);
+    variant.assumptions.assumeLayout(whole);
+  ScheduleOptions own = options;
+  own.explain &= mode != Mode::Probe;
+  llvm::Expected<std::optional<Draft>> rest = matmul::tile(
+      std::move(whole), own,
+      mode == Mode::General ? nullptr : &variant.assumptions, variant);
+  if (!rest)
+    return rest.takeError();
+  for (Draft &tiled : variant.kernels)
+    tiled.schedule->indexBits =
+        std::max(tiled.schedule->indexBits,
+                 chooseIndexBits(tiled, mode, variant.assumptions));
+  if (!*rest)
+    return variant;
+
+  Draft &draft = **rest;
   mergeAxes(draft, options.target);
   int64_t indexBits = chooseIndexBits(draft, mode, variant.assumptions);
   if (mode != Mode::General)

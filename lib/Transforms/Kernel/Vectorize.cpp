@@ -4,18 +4,18 @@
 #include "Transforms/Kernel/Lanes.h"
 #include "Transforms/Kernel/Phases.h"
 #include "Transforms/Kernel/Steps.h"
+#include "Transforms/Matmul/Matmul.h"
 
 namespace mlir::fuse {
 namespace {
 
 class Vectorizer {
 public:
-  explicit Vectorizer(Draft &draft)
-      : draft(draft), schedule(*draft.schedule), width(schedule.width),
-        along(schedule.vectorAxis),
+  Vectorizer(Draft &draft, unsigned along, int64_t width)
+      : draft(draft), schedule(*draft.schedule), width(width), along(along),
         lanes(draft.axis(along), width, draft.rowStart) {}
 
-  void run();
+  void run(ArrayRef<Operation *> ops);
 
 private:
   bool vectorizeIndexed(const IndexedOp &indexed);
@@ -94,8 +94,8 @@ bool Vectorizer::vectorizeIndexed(const IndexedOp &indexed) {
   return true;
 }
 
-void Vectorizer::run() {
-  for (Operation &op : draft.getBody()) {
+void Vectorizer::run(ArrayRef<Operation *> ops) {
+  for (Operation &op : llvm::make_pointee_range(ops)) {
     bool hasLanes = llvm::any_of(op.getOperands(), isVector);
     if (std::optional<IndexedOp> indexed = IndexedOp::get(&op)) {
       hasLanes = vectorizeIndexed(*indexed);
@@ -111,6 +111,18 @@ void Vectorizer::run() {
       for (Value result : op.getResults())
         result.setType(withLanes(result.getType(), width));
   }
+}
+
+void vectorize(Draft &draft) {
+  auto run = [&](ArrayRef<Operation *> ops, unsigned along, int64_t width) {
+    if (width > 1)
+      Vectorizer(draft, along, width).run(ops);
+  };
+  if (draft.schedule->tiling.enabled)
+    matmul::vectorizeSlices(draft, run);
+  else
+    run(llvm::to_vector(llvm::make_pointer_range(draft.getBody())),
+        draft.schedule->vectorAxis, draft.schedule->width);
 }
 
 } // namespace
@@ -134,8 +146,7 @@ LogicalResult vectorizeKernels(ModuleOp module) {
                                         if (kernel.getVectorized())
                                           return success();
                                         Draft draft(kernel, host);
-                                        if (draft.schedule->width > 1)
-                                          Vectorizer(draft).run();
+                                        vectorize(draft);
                                         draft.vectorized = true;
                                         replaceKernel(kernel, draft);
                                         return success();
