@@ -137,10 +137,20 @@ public:
     Extents extents(extentCount);
     std::vector<Argument> arguments(orders.size());
     int64_t *room = extents.data();
-    for (size_t i = 0; i < orders.size(); room += 2 * orders[i++].size() + 1)
+    std::vector<std::pair<size_t, nb::object>> copies;
+    for (size_t i = 0; i < orders.size(); room += 2 * orders[i++].size() + 1) {
       arguments[i] = bind(inputs[i], i, room);
+      if (isAligned(arguments[i]))
+        continue;
+      copies.emplace_back(i, copyUnaligned(inputs[i]));
+      arguments[i] = bind(copies.back().second, i, room);
+    }
 
-    return run(arguments);
+    Tensors results = run(arguments);
+    for (const auto &[i, copy] : copies)
+      if (program.getSignature().arguments[i].written)
+        inputs[i].attr("copy_")(copy);
+    return results;
   }
 
 private:
@@ -148,6 +158,21 @@ private:
   static std::invoke_result_t<Work> withoutGil(Work work) {
     nb::gil_scoped_release release;
     return work();
+  }
+
+  static bool isAligned(const Argument &argument) {
+    auto address = reinterpret_cast<uintptr_t>(argument.data);
+    return (address & (getByteWidth(argument.dtype) - 1)) == 0;
+  }
+
+  /// Weights that are mapped from a file may start at any byte.
+  static nb::object copyUnaligned(nb::handle tensor) {
+    const char *message =
+        "a tensor does not start at a multiple of its element's size, so "
+        "mlir_fuse copies it at every call; clone it once instead";
+    if (PyErr_WarnEx(PyExc_RuntimeWarning, message, 1) != 0)
+      throw nb::python_error();
+    return tensor.attr("clone")();
   }
 
   Program create(const std::string &source, const std::string &json) const {
@@ -160,12 +185,11 @@ private:
   Argument bind(nb::handle input, size_t index, int64_t *room) const {
     const Parameter &parameter = program.getSignature().arguments[index];
     Argument argument{parameter.type.dtype, room, {}, {}, parameter.scalar};
-    if (PyLong_Check(input.ptr())) {
-      *room = nb::cast<int64_t>(input);
-      return argument;
-    }
-    if (PyFloat_Check(input.ptr())) {
-      *room = std::bit_cast<int64_t>(nb::cast<double>(input));
+    if (PyLong_Check(input.ptr()) ||
+        (parameter.scalar && PyFloat_Check(input.ptr()))) {
+      *room = isFloat(argument.dtype)
+                  ? std::bit_cast<int64_t>(nb::cast<double>(input))
+                  : nb::cast<int64_t>(input);
       return argument;
     }
     TensorView view = device->view(input);

@@ -13,17 +13,19 @@ from typing import Any
 
 import torch
 from torch._dynamo.backends.common import aot_autograd
+from torch._functorch.compile_utils import fx_graph_cse
 from torch._functorch.partitioners import min_cut_rematerialization_partition
 from torch.fx import GraphModule, Node
 
 from mlir_fuse.torch._decompositions import decompositions
 from mlir_fuse.torch._driver import Driver, bind_symbols
 from mlir_fuse.torch._nodes import is_alias, is_item
+from mlir_fuse.torch._pad_matmuls import pad_matmuls
 from mlir_fuse.torch._partition import Partition
 from mlir_fuse.torch._programs import Program, compile_regions
 from mlir_fuse.torch._simplify import simplify
-from mlir_fuse.torch._sizes import Examples
-from mlir_fuse.torch._translate import Function, Region, is_number
+from mlir_fuse.torch._sizes import Examples, shape_of
+from mlir_fuse.torch._translate import Function, Region, is_number, tensors_of
 
 
 class FallbackError(RuntimeError):
@@ -78,14 +80,13 @@ def explain(*, reset: bool = False) -> Explanation:
 
 def _computes(node: Node) -> bool:
     """Whether it touches elements, and does not only describe or reserve them."""
-    reserves = "empty" in str(node.target).removeprefix("aten.").split("_")[:2]
-    return not (is_alias(node) or is_item(node) or reserves or _is_bookkeeping(node))
-
-
-def _is_bookkeeping(node: Node) -> bool:
-    return all(map(is_number, node.all_input_nodes)) and not isinstance(
-        node.meta.get("val"), torch.Tensor | list | tuple
-    )
+    if is_alias(node) or is_item(node):
+        return False
+    results = [x for x in tensors_of(node) if isinstance(x, torch.Tensor)]
+    if not results:
+        return not all(map(is_number, node.all_input_nodes))
+    reserves = str(node.target).startswith(("aten.empty", "aten.new_empty"))
+    return not reserves and any(x.is_nested or 0 not in shape_of(x) for x in results)
 
 
 def _partition(
@@ -106,7 +107,7 @@ def _partition(
                 raise program
             message = f"mlir_fuse could not compile a region: {program}"
             warnings.warn(message, CompileWarning, stacklevel=1)
-            refused |= dict.fromkeys(region.nodes, "the compiler refused its region")
+            refused |= dict.fromkeys(region.nodes, "the compiler refused it")
         if len(programs) == len(regions):
             return partition, programs
 
@@ -117,8 +118,9 @@ def _compile_graph(
     start = time.perf_counter()
     for node in module.graph.find_nodes(op="get_attr", sort=False):
         node.meta.setdefault("val", operator.attrgetter(node.target)(module))
-    simplify(module.graph)
     example, prologue = bind_symbols(module)
+    simplify(module.graph, example)
+    pad_matmuls(module.graph)
     partition, programs = _partition(module, example, options)
     fallbacks = [
         (str(n.target), why) for n, why in partition.reasons.items() if _computes(n)
@@ -152,8 +154,15 @@ def backend(
     if unknown := sorted((options or {}).keys() - known):
         raise ValueError(f"unknown options {unknown}; the fuse back end has {known}")
     compile_graph = functools.partial(_compile_graph, options=_Options(**options or {}))
+
+    def compile_inference(module: GraphModule, inputs: Sequence[Any]) -> Any:
+        # The partitioner does this for a graph that trains.
+        module.graph = fx_graph_cse(module.graph)
+        return compile_graph(module, inputs)
+
     return aot_autograd(
         fw_compiler=compile_graph,
+        inference_compiler=compile_inference,
         decompositions=decompositions(),
         partition_fn=min_cut_rematerialization_partition,
         keep_inference_input_mutations=True,

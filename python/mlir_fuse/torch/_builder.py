@@ -26,11 +26,8 @@ ELEMENT_TYPES = {
     torch.float64: "f64",
 }
 _TESTS = {"eq", "ne", "lt", "le", "gt", "ge", "isnan", "isinf", "signbit"}
-_BOOLEAN_SPELLINGS = {"add": "or", "mul": "and"} | {
-    name: name
-    for name in [*_TESTS - {"signbit"}, "minimum", "maximum", "select"]
-    + ["not", "and", "or", "xor"]
-}
+_LOGIC = {"not", "and", "or", "xor", "minimum", "maximum"}
+_BOOLEAN_SPELLINGS = {"add": "or", "mul": "and"} | {op: op for op in _TESTS | _LOGIC}
 _INDEX_OPS = {sympy.Add: "addi", sympy.Mul: "muli", FloorDiv: "floordivsi"}
 
 # A Value, a Python number or a sympy expression.

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch._decomp import get_decompositions
 
+_MEAN_REDUCTION = 1
 _FROM_PYTORCH = """
     _fused_rms_norm _fused_rms_norm_backward _log_softmax _log_softmax_backward_data
     _native_batch_norm_legit _native_batch_norm_legit_functional
@@ -20,7 +21,7 @@ _FROM_PYTORCH = """
     log_sigmoid_forward logit logit_backward miopen_batch_norm
     miopen_batch_norm_backward mish mish_backward mse_loss mse_loss_backward nan_to_num
     nansum native_batch_norm native_batch_norm_backward native_group_norm
-    native_group_norm_backward nll_loss2d_forward nll_loss_forward rad2deg
+    native_group_norm_backward nll_loss2d_forward nll_loss_forward rad2deg roll
     smooth_l1_loss smooth_l1_loss_backward soft_margin_loss soft_margin_loss_backward
     softplus softplus_backward softshrink stack std_mean threshold xlogy
 """
@@ -37,17 +38,18 @@ def _nll_loss_backward(
 ) -> torch.Tensor:
     """PyTorch's own scatters into zeros, where a comparison fuses."""
     axis = min(x.dim() - 1, 1)
-    mean = 1
-    if reduction == mean:
+    if reduction == _MEAN_REDUCTION:
         grad = grad / total_weight
     elif grad.dim():
         grad = grad.unsqueeze(axis)
     along_classes = [-1, *[1] * (x.dim() - axis - 1)]
     if weight is not None:
         grad = grad * weight.view(along_classes)
-    classes = torch.arange(x.shape[axis], device=x.device).view(along_classes)
+    # A GPU compares 32 bits in half the time.
+    classes = torch.arange(x.shape[axis], dtype=torch.int32, device=x.device)
     target = target.unsqueeze(axis) if x.dim() > 1 else target
-    return torch.where((classes == target) & (target != ignore_index), -grad, 0)
+    chosen = torch.where(target == ignore_index, -1, target).int()
+    return torch.where(classes.view(along_classes) == chosen, -grad, 0)
 
 
 @functools.cache

@@ -107,7 +107,7 @@ class Partition:
         )
 
     def _find_due(self, graph: Graph) -> None:
-        due, barrier = set(), -1
+        due, barrier = set[Node](), -1
         for node, position in self._position.items():
             if node not in self._operands:
                 if not self.is_formula(node):

@@ -87,7 +87,11 @@ class _Request:
         ]
         orders = [*map(tuple, function.orders), *[()] * len(function.numbers)]
         return _Request(
-            region.device, function.source, *map(tuple, [orders, results, examples])
+            region.device,
+            function.source,
+            tuple(orders),
+            tuple(results),
+            tuple(examples),
         )
 
     def build(self, device: _native.TorchDevice, options: str) -> Program | Exception:

@@ -6,7 +6,7 @@ import torch
 from torch.fx import Graph, Node
 
 from mlir_fuse.torch._nodes import aten, escaping, is_item, mutates, owner, traced
-from mlir_fuse.torch._sizes import plain, shape_of, strides_of
+from mlir_fuse.torch._sizes import Examples, plain, shape_of, strides_of
 
 _SPLITS = (aten.split.Tensor, aten.split_with_sizes.default, aten.unbind.int)
 _IN_PLACE = {
@@ -22,9 +22,9 @@ _ELEMENT_OPS = {
 }
 
 
-def simplify(graph: Graph) -> None:
+def simplify(graph: Graph, example: Examples) -> None:
     for node in list(graph.nodes):
-        if node.target in _SPLITS:
+        if node.target in _SPLITS and example.cover(traced(node)):
             _expand_split(node)
         elif str(node.target).startswith("aten._foreach_") and not mutates(node):
             _expand_foreach(node)
@@ -50,8 +50,6 @@ def _expand_split(node: Node) -> None:
         else:
             start = sum(part.shape[dim] for part in traced(node)[:number])
             end = start + traced(item).shape[dim]
-            if all(isinstance(plain(n), int) for n in (start, end)):
-                start, end = plain(start), plain(end)
             _become(item, aten.slice.Tensor, x, dim, start, end)
 
 

@@ -117,6 +117,15 @@ TEST_P(Launch, ReportsAFaultOnceOnItsOwnStream) {
   EXPECT_EQ(must(Call(x, 2, 2).get(program, stream)), (Floats{0, 2}));
 }
 
+TEST_P(Launch, ReportsASiblingsFault) {
+  builder.returnScaled();
+  Stream sibling = must(stream.wrapSibling(stream.getNative()));
+  Buffer bad = must(upload(stream, {1, NAN}));
+  must(Call(bad, 2, 2).run(load(), sibling));
+  EXPECT_TRUE(fails(stream.synchronize(), ErrorCode::KernelFault, "met a NaN"));
+  must(sibling.takeFault());
+}
+
 TEST_P(Launch, AllocatesNothingNewInALoop) {
   builder.returnMore();
   Program program = load();

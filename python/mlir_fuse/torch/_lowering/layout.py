@@ -217,7 +217,7 @@ def _arange(
     positions = site.builder.iota(site.shape, 0)
     if fractions:
         positions = positions.to(torch.float64)
-    return (positions * step + start).to(site.dtype)
+    return positions.apply("mul", step).apply("add", start).to(site.dtype)
 
 
 @lowers("arange")

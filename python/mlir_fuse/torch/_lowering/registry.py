@@ -46,8 +46,8 @@ class Site:
     def exact(self, x: Operand, dtype: torch.dtype | None = None) -> Value:
         """Like `wide`, but rounded first: for ops that jump, such as comparisons."""
         dtype = dtype or self.dtype
-        x = self.builder.convert(x, dtype)
-        return x.to(torch.float32) if dtype in _HALVES else x
+        rounded = self.builder.convert(x, dtype)
+        return rounded.to(torch.float32) if dtype in _HALVES else rounded
 
     def conform(self, x: Value, traced: torch.Tensor) -> Value:
         """Gives a translation's result the traced shape and type."""

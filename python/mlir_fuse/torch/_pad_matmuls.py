@@ -1,0 +1,90 @@
+"""Pads large half-precision matmuls whose rows are not a multiple of 16 bytes.
+
+The vendors' fast kernels need aligned rows. The padding fuses into whatever makes
+an operand, and the slice into whatever reads the result.
+"""
+
+from typing import Any
+
+import torch
+from torch.fx import Graph, Node
+
+from mlir_fuse.torch._nodes import aten, traced
+from mlir_fuse.torch._sizes import is_static, shape_of, strides_of
+
+_DEVICE_TYPES = ("cuda",)
+_ALIGNMENT = 8
+# On an H100, GPT-2's vocabulary of 50257 ran at 100 to 150 TFLOP/s, a fifth of an
+# aligned one. These bounds make the gain larger than the copies and their launches.
+_MIN_FLOPS = 2**32
+_MIN_FLOPS_PER_ELEMENT = 400
+
+
+def pad_matmuls(graph: Graph) -> None:
+    padder = _Padder(graph)
+    for node in list(graph.nodes):
+        if node.target in (aten.mm.default, aten.addmm.default):
+            amounts = _find_amounts(*map(traced, node.args[-2:]))
+            if any(amounts):
+                with graph.inserting_before(node):
+                    node.replace_all_uses_with(padder.multiply(node, *amounts))
+                graph.erase_node(node)
+
+
+def _find_amounts(a: torch.Tensor, b: torch.Tensor) -> tuple[int, int, int]:
+    """What to add to m, k and n. Only an extent that runs along memory matters."""
+    if (
+        a.device.type not in _DEVICE_TYPES
+        or a.dtype not in (torch.float16, torch.bfloat16)
+        or not is_static(shape_of(a) + shape_of(b))
+    ):
+        return 0, 0, 0
+    (m, k), (_, n) = shape_of(a), shape_of(b)
+    elements = m * k + k * n + m * n
+    if 2 * m * k * n < max(_MIN_FLOPS, _MIN_FLOPS_PER_ELEMENT * elements):
+        return 0, 0, 0
+    a_by_rows, b_by_rows = (strides_of(x)[1] == 1 for x in (a, b))
+    return (
+        0 if a_by_rows else -m % _ALIGNMENT,
+        -k % _ALIGNMENT if a_by_rows or not b_by_rows else 0,
+        -n % _ALIGNMENT,
+    )
+
+
+class _Padder:
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        # A gradient is an operand of two matmuls, once transposed.
+        self._padded: dict[tuple[Node, int, int], Node] = {}
+
+    def _call(self, op: Any, *args: Any, **kwargs: Any) -> Node:
+        node = self._graph.call_function(op, args, kwargs)
+        with traced(node.all_input_nodes[0]).fake_mode:
+            node.meta["val"] = op(*torch.fx.map_arg(args, traced), **kwargs)
+        return node
+
+    def _pad(self, x: Node, rows: int, columns: int) -> Node:
+        if not rows and not columns:
+            return x
+        if x.target is aten.t.default:
+            return self._call(aten.t.default, self._pad(x.args[0], columns, rows))
+        if (x, rows, columns) not in self._padded:
+            amounts = [0, columns, 0, rows][: 2 * traced(x).dim()]
+            padded = self._call(aten.constant_pad_nd.default, x, amounts)
+            self._padded[x, rows, columns] = padded
+        return self._padded[x, rows, columns]
+
+    def multiply(self, node: Node, m: int, k: int, n: int) -> Node:
+        *biases, a, b = node.args
+        operands = []
+        for bias in biases:
+            rows, columns = (1, 1, *shape_of(traced(bias)))[-2:]
+            operands.append(self._pad(bias, m * (rows > 1), n * (columns > 1)))
+        operands += [self._pad(a, m, k), self._pad(b, k, n)]
+        result = self._call(node.target, *operands, **node.kwargs)
+        for axis, size in enumerate(shape_of(traced(node))):
+            result = self._call(aten.slice.Tensor, result, axis, 0, size)
+        if n:
+            layout = torch.contiguous_format
+            result = self._call(aten.clone.default, result, memory_format=layout)
+        return result

@@ -1,0 +1,23 @@
+"""What every test of the PyTorch back end starts from."""
+
+import logging
+import warnings
+
+import pytest
+import torch
+
+import mlir_fuse.torch
+
+# Else pytest gives this logger a handler, and PyTorch prints every graph for it.
+logging.getLogger("torch.__trace").propagate = True
+
+
+@pytest.fixture(autouse=True)
+def fresh_compiler():
+    """A region that the compiler refuses fails the test, and hides in no fallback."""
+    torch._dynamo.reset()
+    torch.manual_seed(0)
+    mlir_fuse.torch.explain(reset=True)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", mlir_fuse.torch.CompileWarning)
+        yield

@@ -1,0 +1,88 @@
+"""Streams, graph capture and the allocator. These need PyTorch to see a GPU."""
+
+import pytest
+import torch
+
+import mlir_fuse
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+
+
+def centre(table, rows):
+    """It has a temporary, and a kernel that can fault."""
+    x = table[rows]
+    return x - x.mean(0)
+
+
+def draw():
+    return torch.randn(999, 256).cuda(), torch.randint(999, (20000,)).cuda()
+
+
+def test_work_goes_to_the_current_stream():
+    compiled, (table, rows) = torch.compile(centre, backend="fuse"), draw()
+    compiled(table, rows)
+    for stream in [torch.cuda.Stream(), torch.cuda.Stream()]:
+        torch.cuda.synchronize()
+        with torch.cuda.stream(stream):
+            torch.cuda._sleep(50_000_000)
+            table.mul_(2)
+            torch.testing.assert_close(compiled(table, rows), centre(table, rows))
+
+
+def test_a_captured_graph_replays():
+    compiled, (table, rows) = torch.compile(centre, backend="fuse"), draw()
+    compiled(table, rows)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        result = compiled(table, rows)
+    for _ in range(2):
+        table.normal_()
+        graph.replay()
+        torch.testing.assert_close(result, centre(table, rows))
+
+
+def test_all_memory_is_pytorchs():
+    compiled, inputs = torch.compile(centre, backend="fuse"), draw()
+    own, held = mlir_fuse.stats()["allocations"], torch.cuda.memory_allocated()
+    compiled(*inputs)
+    assert mlir_fuse.stats()["allocations"] == own
+    assert torch.cuda.memory_allocated() == held
+
+
+def test_running_out_of_memory_is_pytorchs_error():
+    outer = torch.compile(lambda x: x[:, None] * x, backend="fuse", dynamic=True)
+    with pytest.raises(torch.OutOfMemoryError):
+        outer(torch.ones(1 << 20).cuda())
+    assert outer(torch.ones(32).cuda()).sum() == 32 * 32
+
+
+def test_a_bad_index_is_reported_once():
+    compiled, (table, rows) = torch.compile(centre, backend="fuse"), draw()
+    with pytest.raises(RuntimeError, match="out of range"):
+        compiled(table, rows + 999)
+        mlir_fuse.sync()
+    torch.testing.assert_close(compiled(table, rows), centre(table, rows))
+
+
+def test_a_host_scalar_is_an_operand():
+    def scale(x, count):
+        count += 1
+        return x * count.sqrt()
+
+    compiled = torch.compile(scale, backend="fuse", options={"strict": True})
+    x, count = torch.randn(64).cuda(), torch.tensor(0.0)
+    for step in [1, 2, 3]:
+        torch.testing.assert_close(compiled(x, count), x * step**0.5)
+
+
+def test_gradients_under_autocast():
+    layers = [torch.nn.Linear(64, 64), torch.nn.LayerNorm(64), torch.nn.GELU()]
+    model, x = torch.nn.Sequential(*layers).cuda(), torch.randn(512, 64).cuda()
+
+    def gradients(function):
+        with torch.autocast("cuda", torch.bfloat16):
+            loss = function(x).square().mean()
+        return torch.autograd.grad(loss, model.parameters())
+
+    actual = gradients(torch.compile(model, backend="fuse"))
+    torch.testing.assert_close(actual, gradients(model), rtol=2e-2, atol=1e-4)

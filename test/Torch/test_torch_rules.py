@@ -1,0 +1,311 @@
+"""PyTorch's rules: strides, aliasing, mutation, symbolic sizes, errors, lifetimes."""
+
+import copy
+import threading
+import weakref
+
+import pytest
+import torch
+from torch import nn
+from torch.nn import functional
+from torch.testing import assert_close
+
+import mlir_fuse
+from mlir_fuse.torch import CompileWarning, FallbackError, _pad_matmuls, explain
+from mlir_fuse.torch._builder import Builder
+
+
+def fuse(function, *, dynamic=None, **options):
+    return torch.compile(
+        function, backend="fuse", fullgraph=True, dynamic=dynamic, options=options
+    )
+
+
+def check(function, *inputs, **options):
+    """Results, their strides and the arguments afterwards all match eager's."""
+    theirs = copy.deepcopy(inputs)
+    actual = fuse(function, **options)(*inputs)
+    assert_close(actual, function(*theirs), check_stride=True)
+    assert_close(inputs, theirs)
+    return actual
+
+
+def counted(counter, action):
+    before = mlir_fuse.stats()[counter]
+    action()
+    return mlir_fuse.stats()[counter] - before
+
+
+def test_a_chain_with_a_reduction_is_one_launch():
+    compiled, x = fuse(lambda x: (x.tanh() * 3).softmax(-1) + x), torch.randn(5, 33)
+    assert counted("launches", lambda: compiled(x)) == 1
+
+
+def test_temporaries_are_pytorchs_too():
+    compiled, x = fuse(lambda x: x - x.mean(0) - x.mean(1, True)), torch.randn(99, 99)
+    assert counted("allocations", lambda: compiled(x)) == 0
+    assert explain().kernels.total() > 1
+    assert_close(compiled(x), x - x.mean(0) - x.mean(1, True))
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda x: x.contiguous(memory_format=torch.channels_last),
+        lambda x: x.permute(3, 0, 2, 1),
+        lambda x: x[:, 1:, ::2, 1:],
+        lambda x: x[:1].expand(4, -1, -1, -1),
+    ],
+    ids=["channels-last", "permuted", "sliced", "expanded"],
+)
+def test_results_have_eagers_strides(make):
+    check(
+        lambda x: (x.relu() + 1, x.sum(1)), make(torch.randn(2, 3, 4, 5)), strict=True
+    )
+
+
+def test_an_offset_may_change_between_calls():
+    compiled, x = fuse(lambda x: x * 2 + 1), torch.arange(80.0)
+    for start in range(5):
+        assert_close(compiled(x[start : start + 64]), x[start : start + 64] * 2 + 1)
+
+
+def test_a_tensor_may_start_at_any_byte():
+    x = torch.frombuffer(bytearray(41), dtype=torch.float32, offset=1)
+    with pytest.warns(RuntimeWarning, match="copies it at every call"):
+        assert fuse(lambda x: x.add_(2).sum())(x) == 20
+    assert x.tolist() == [2] * 10
+
+
+def test_views_alias_and_copies_do_not():
+    def function(x):
+        y = x + 1
+        return x.t(), x.clone(), y, y[1:], y.clone(), x + 1
+
+    x = torch.randn(3, 4)
+    memory = [t.untyped_storage().data_ptr() for t in [x, *check(function, x)]]
+    assert [memory.index(address) for address in memory] == [0, 0, 2, 3, 3, 5, 6]
+
+
+def swap(x, y):
+    old = x.clone()
+    x.copy_(y)
+    y.copy_(old)
+    return old + y
+
+
+def add_transpose(x, y):
+    return x.add_(x.t().clone()) @ y
+
+
+def shift(x, y):
+    x[1:] = x[:-1].clone()
+    y[:, 2].mul_(x[0])
+    return x.sum()
+
+
+def read_old_value_late(x, y):
+    old = x * 2
+    x.zero_()
+    return (y @ old) + old
+
+
+def write_under_a_window(x, y):
+    windows = x.unfold(0, 2, 1).sum(-1)
+    x.add_(y)
+    return windows
+
+
+@pytest.mark.parametrize(
+    "function", [swap, add_transpose, shift, read_old_value_late, write_under_a_window]
+)
+def test_arguments_are_written(function):
+    check(function, torch.randn(40, 40), torch.randn(40, 80)[:, ::2].t())
+
+
+def test_overlapping_arguments_see_each_others_writes():
+    def function(x, y):
+        before = y * 2
+        x.add_(1)
+        return before + y
+
+    mine, theirs = torch.arange(9.0), torch.arange(9.0)
+    assert_close(fuse(function)(mine[:6], mine[3:]), function(theirs[:6], theirs[3:]))
+    assert_close(mine, theirs)
+
+
+def test_a_cache_is_updated_in_place():
+    def attend(cache, position, key):
+        cache.index_copy_(1, position, key * 2)
+        return (cache * key).sum(-1)
+
+    check(attend, torch.randn(2, 16, 8), torch.tensor([5]), torch.randn(2, 1, 8))
+    assert [op for op, _ in explain().fallbacks] == ["aten.index_copy_.default"]
+
+
+def test_an_optimizers_step_needs_no_aten():
+    def train(wrap):
+        torch.manual_seed(0)
+        weights = [torch.randn(n, 7, requires_grad=True) for n in [1, 30, 30]]
+        optimizer = torch.optim.AdamW(weights, foreach=True)
+        step = wrap(optimizer.step)
+        for _ in range(3):
+            for weight in weights:
+                weight.grad = torch.randn_like(weight)
+            step()
+        return weights
+
+    actual = train(lambda f: torch.compile(f, backend="fuse", options={"strict": True}))
+    assert_close(actual, train(lambda step: step))
+    assert explain().kernels
+
+
+def test_types_promote():
+    def function(half, whole, flag, scalar):
+        return half * scalar, whole / 2, flag + flag, whole + flag, half > whole
+
+    whole = torch.arange(-3, 3, dtype=torch.int8)
+    scalar = torch.tensor(1.5, dtype=torch.float64)
+    check(function, torch.randn(6).half(), whole, whole > 0, scalar, strict=True)
+
+
+def test_casts_and_comparisons_see_rounded_values():
+    def function(x, half):
+        return x.half().float() + 1, half + 1 == half
+
+    check(function, torch.tensor([2049.0, 7e4]), torch.tensor([2048.0]).half())
+
+
+def test_autocast():
+    model = nn.Sequential(nn.Linear(8, 16), nn.GELU(), nn.LayerNorm(16))
+    with torch.autocast("cpu", torch.bfloat16):
+        x = torch.randn(4, 8)
+        assert_close(fuse(model)(x), model(x), rtol=2e-2, atol=2e-2)
+
+
+@pytest.mark.parametrize("shape", [(16, 8, 21), (13, 11, 5)])
+def test_padded_matmuls_are_exact(monkeypatch, shape):
+    monkeypatch.setattr(_pad_matmuls, "_DEVICE_TYPES", ["cpu"])
+    monkeypatch.setattr(_pad_matmuls, "_MIN_FLOPS", 0)
+    monkeypatch.setattr(_pad_matmuls, "_MIN_FLOPS_PER_ELEMENT", 0)
+    m, k, n = shape
+    sizes = [(m, k), (n, k), (n,), (m, n)]
+    *inputs, seed = (torch.randint(-3, 4, s).half().requires_grad_() for s in sizes)
+
+    def run(linear):
+        y = linear(*inputs)
+        return y, torch.autograd.grad(y, inputs, seed)
+
+    actual = run(fuse(lambda x, w, b: functional.linear(x, w, b)))
+    assert_close(actual, run(functional.linear), rtol=0, atol=0, check_stride=True)
+    assert explain().fused["aten.constant_pad_nd.default"]
+
+
+def test_random_numbers_are_eagers():
+    def function(x):
+        return functional.dropout(x + torch.rand_like(x), 0.5) * torch.randn(8)
+
+    x, results = torch.ones(8), []
+    for call in [function, fuse(function)]:
+        torch.manual_seed(1)
+        results.append(call(x))
+    assert_close(*results)
+
+
+def test_a_new_size_compiles_nothing():
+    def function(x, n):
+        y = torch.cat([x[:, 1:], x[:, :1] * n], 1).flatten()
+        return (y / x.shape[0]).view(-1, 4).softmax(0)
+
+    compiled = fuse(function, dynamic=True, strict=True)
+
+    def run():
+        for rows in range(100, 140):
+            x = torch.randn(rows, 12)
+            assert_close(compiled(x, rows - 7), function(x, rows - 7))
+
+    assert counted("compilations", run) <= 4 * explain().kernels.total()
+    assert explain().graphs == 1
+
+
+def test_sizes_that_depend_on_data_run_in_aten():
+    with torch._dynamo.config.patch(capture_dynamic_output_shape_ops=True):
+        check(lambda x: (x[x > 0] * 2).sum() + x, torch.randn(20))
+    assert "a size or a number depends on data" in str(explain())
+
+
+def test_a_split_may_depend_on_data():
+    def function(x, count):
+        first = count.item()
+        torch._check(first >= 0)
+        torch._check(first <= x.size(0))
+        return x.split([first, x.size(0) - first])[1] * 2
+
+    with torch._dynamo.config.patch(capture_scalar_outputs=True):
+        check(function, torch.randn(20), torch.tensor(7))
+
+
+def test_a_float_may_change_between_calls():
+    compiled, x = fuse(lambda x, scale: (x * scale).exp()), torch.randn(9)
+    for scale in [0.5, 0.25, 0.1, 0.3]:
+        assert_close(compiled(x, scale), (x * scale).exp())
+    assert explain().graphs == 2
+
+
+def test_a_region_that_the_compiler_refuses_runs_in_aten(monkeypatch):
+    monkeypatch.setattr(Builder, "finish", lambda *_: "not a program")
+    with pytest.warns(CompileWarning, match="could not compile"):
+        check(lambda x: x.t().max(0).values + 1, torch.randn(4, 3))
+    assert {why for _, why in explain().fallbacks} == {"the compiler refused it"}
+
+
+def test_fallbacks_are_counted_and_listed():
+    compiled, x = fuse(lambda x: (x.t() @ x).cumsum(0).exp()), torch.rand(3, 3)
+    assert counted("fallback_ops", lambda: [compiled(x), compiled(x)]) == 4
+    assert {op for op, _ in explain().fallbacks} == {
+        "aten.mm.default",
+        "aten.cumsum.default",
+    }
+    assert explain().fused == {"aten.exp.default": 1}
+
+
+def test_strict_mode_raises():
+    with pytest.raises(torch._dynamo.exc.BackendCompilerFailed) as caught:
+        fuse(lambda x: x.cumsum(0), strict=True)(torch.ones(3))
+    assert isinstance(caught.value.inner_exception, FallbackError)
+    assert "aten.cumsum.default" in str(caught.value)
+
+
+def test_an_unknown_option_is_refused():
+    with pytest.raises(Exception, match=r"unknown options \['quick'\]"):
+        fuse(torch.exp, quick=True)(torch.ones(3))
+
+
+def test_a_bad_index_raises_and_the_next_call_works():
+    compiled, table = fuse(functional.embedding), torch.randn(4, 3)
+    for row in [4, -1]:
+        with pytest.raises(RuntimeError, match="out of range"):
+            compiled(torch.tensor([row]), table)
+    assert_close(compiled(torch.tensor([3]), table), table[3:])
+
+
+def test_backward_runs_on_another_thread():
+    x = torch.randn(50, requires_grad=True)
+    thread = threading.Thread(target=fuse(lambda x: x.sin().sum())(x).backward)
+    thread.start()
+    thread.join()
+    assert_close(x.grad, x.cos())
+
+
+def test_a_tensor_is_freed_after_its_last_use():
+    seen, alive = [], []
+
+    @torch.library.custom_op("fuse_test::note", mutates_args=())
+    def note(x: torch.Tensor) -> torch.Tensor:
+        alive.append(sum(storage() is not None for storage in seen))
+        seen.append(weakref.ref(x.untyped_storage()))
+        return x.clone()
+
+    note.register_fake(torch.empty_like)
+    fuse(lambda x: note(note(note(x + 1) * 2).exp()))(torch.ones(4))
+    assert alive == [0, 0, 0]
