@@ -313,7 +313,22 @@ llvm::Expected<Schedule> Chooser::run() {
 llvm::Expected<Schedule> chooseTiling(const Profile &profile,
                                       const Target &target,
                                       llvm::StringRef forced) {
-  return Chooser(profile, target, forced).run();
+  llvm::Expected<Schedule> usual = Chooser(profile, target, forced).run();
+  Schedule wish;
+  llvm::cantFail(wish.update(forced));
+  if (!usual || !wish.alternative)
+    return usual;
+
+  // The neighbours have one side of the tile doubled or halved.
+  constexpr std::array keys = {"tile_height", "tile_width", "tile_depth"};
+  int64_t axis = (wish.alternative - 1) / 2, size = usual->tiling.tile[axis];
+  size = wish.alternative % 2 ? 2 * size : size / 2;
+  std::string text =
+      (forced + "," + keys[axis] + "=" + llvm::Twine(size)).str();
+  if (llvm::errorToBool(wish.update(text)))
+    return usual;
+  return llvm::expectedToOptional(Chooser(profile, target, text).run())
+      .value_or(*usual);
 }
 
 } // namespace mlir::fuse::matmul

@@ -162,8 +162,7 @@ void PointEmitter::prepare(ArrayRef<Operation *> ops, AxisSet scope,
       get(op->getResult(0), point);
 }
 
-/// Transposes a square of vectors by perfect shuffles.
-static void transpose(ImplicitLocOpBuilder &b, SmallVector<Value> &square) {
+void transpose(ImplicitLocOpBuilder &b, SmallVector<Value> &square) {
   int64_t size = square.size();
   for (int64_t done = 1; done < size; done *= 2) {
     SmallVector<Value> next;

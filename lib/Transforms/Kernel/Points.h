@@ -94,6 +94,8 @@ SmallVector<Value>
 emitLoop(ImplicitLocOpBuilder &b, Value begin, Value end, int64_t step,
          ValueRange carried,
          function_ref<SmallVector<Value>(Value, ValueRange)> body);
+/// Transposes a square of vectors by perfect shuffles.
+void transpose(ImplicitLocOpBuilder &b, SmallVector<Value> &square);
 /// Both conditions; null stands for true.
 Value both(ImplicitLocOpBuilder &b, Value first, Value second);
 

@@ -25,6 +25,9 @@ public:
   void finish(Number slot);
 
 private:
+  Values compute();
+  void store(Values vectors, Number slot);
+
   Workgroup &group;
   unsigned side;
   const Panels &panels;
@@ -79,27 +82,44 @@ void Transfer::start(Unit &unit, Number slot, Value isNeeded) {
     });
 }
 
-void Transfer::finish(Number slot) {
+Values Transfer::compute() {
   ImplicitLocOpBuilder &b = group.b;
+  Values vectors;
+  for (auto [point, inside] : llvm::zip(points, valid)) {
+    Value value = widen(b, b.getLoc(), instances.get(factor, point), lanes);
+    if (inside)
+      value = arith::SelectOp::create(
+          b, inside, value,
+          arith::ConstantOp::create(b, b.getZeroAttr(value.getType())));
+    vectors.push_back(value);
+  }
+  return vectors;
+}
+
+void Transfer::store(Values vectors, Number slot) {
+  ImplicitLocOpBuilder &b = group.b;
+  auto storeAt = [&](Value value, Place<int64_t> place, int64_t lane) {
+    (group.tiling.alongK[side] ? place.k : place.line) += lane;
+    group.store(value, slot + panels.offset(own, place));
+  };
+  // The CPU's one thread has a whole square, and turns it in registers.
+  if (transposes && group.schedule.wave == 1) {
+    transpose(b, vectors);
+    for (auto [lane, vector] : llvm::enumerate(vectors))
+      storeAt(vector, places.front(), lane);
+    return;
+  }
+  for (auto [place, vector] : llvm::zip(places, vectors))
+    for (int64_t lane : llvm::seq(transposes ? lanes : 1))
+      storeAt(transposes ? laneOf(b, b.getLoc(), vector, lane) : vector, place,
+              lane);
+}
+
+void Transfer::finish(Number slot) {
   for (const Point &point : points)
     instances.finish(group.slices[side], point);
-  if (isCopied)
-    return;
-  emitIf(b, stores, [&] {
-    for (auto [place, point, inside] : llvm::zip(places, points, valid)) {
-      Value value = widen(b, b.getLoc(), instances.get(factor, point), lanes);
-      if (inside)
-        value = arith::SelectOp::create(
-            b, inside, value,
-            arith::ConstantOp::create(b, b.getZeroAttr(value.getType())));
-      Place<int64_t> at = place;
-      for (int64_t lane : llvm::seq(transposes ? lanes : 1)) {
-        group.store(transposes ? laneOf(b, b.getLoc(), value, lane) : value,
-                    slot + panels.offset(own, at));
-        ++(group.tiling.alongK[side] ? at.k : at.line);
-      }
-    }
-  });
+  if (!isCopied)
+    emitIf(group.b, stores, [&] { store(compute(), slot); });
 }
 
 class Generator {
@@ -261,10 +281,14 @@ void Generator::packTile(unsigned side, Number step, Number depth) {
   int64_t lanes = tiling.lanes[side], block = group.waveSize(side);
   Number lines = (group.inside(side) + (block - 1)) / block * block;
   bool alongK = tiling.alongK[side];
-  group.loop(group.zero, alongK ? lines : depth, 1, [&](Number row) {
+  int64_t rows = alongK == group.panels[side].alongK ? 1 : lanes;
+  SmallVector<Place<int64_t>> places;
+  for (int64_t line : llvm::seq(rows))
+    places.push_back({line, 0});
+  group.loop(group.zero, alongK ? lines : depth, rows, [&](Number row) {
     group.loop(group.zero, alongK ? depth : lines, lanes, [&](Number along) {
       Transfer transfer(group, side, step,
-                        {alongK ? row : along, alongK ? along : row}, {{0, 0}});
+                        {alongK ? row : along, alongK ? along : row}, places);
       transfer.start(*unit, group.zero);
       transfer.finish(group.zero);
     });
