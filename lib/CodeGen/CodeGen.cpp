@@ -5,6 +5,7 @@
 #include "CodeGen/Lowering.h"
 #include "CodeGen/Machine.h"
 #include "CodeGen/Steps.h"
+#include "Transforms/Attributes.h"
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Operator.h"
@@ -119,7 +120,7 @@ FailureOr<CodeObject> generateCode(gpu::GPUModuleOp module,
     return failure();
   const Target &target = options.target;
   int64_t threads = getThreadCount(*source);
-  auto cap = (*source)->getAttrOfType<IntegerAttr>("fuse.resident_workgroups");
+  auto cap = (*source)->getAttrOfType<IntegerAttr>(residentAttrName);
   int64_t residentWorkgroups = cap ? cap.getValue().getLimitedValue(64) : 0;
 
   OwningOpRef<gpu::GPUModuleOp> copy = module.clone();

@@ -7,8 +7,6 @@
 #include "Transforms/Attributes.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/LLVMIR/ROCDLDialect.h"
-#include "mlir/Dialect/Math/IR/Math.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Threading.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Support/BLAKE3.h"
@@ -30,10 +28,10 @@ struct Job {
 constexpr size_t kIdBytes = 16;
 
 FailureOr<Target> getModuleTarget(ModuleOp module) {
-  auto name = module->getAttrOfType<StringAttr>(kTargetAttrName);
+  auto name = module->getAttrOfType<StringAttr>(targetAttrName);
   if (!name)
     return module.emitError() << "expected the string attribute "
-                              << kTargetAttrName << " on the module";
+                              << targetAttrName << " on the module";
   llvm::Expected<Target> target = Target::get(name);
   if (!target)
     return module.emitError(llvm::toString(target.takeError()));
@@ -183,11 +181,13 @@ LogicalResult generateBinaries(ModuleOp module, const BinaryOptions &options,
 
   for (auto &[id, job] : jobs) {
     if (options.stats)
-      report.stats +=
-          llvm::formatv("{0}-{1}: {2}\n  {3} threads, {4}\n", target->chip,
-                        StringRef(id).take_front(8), getDescription(job.kernel),
-                        getThreadCount(job.kernel),
-                        describeResources(job.object.assembly, *target));
+      report.stats += llvm::formatv(
+          "{0}-{1}: {2}\n  {3}{4}\n", target->chip, StringRef(id).take_front(8),
+          getDescription(job.kernel),
+          target->isGpu()
+              ? std::to_string(getThreadCount(job.kernel)) + " threads, "
+              : "",
+          describeResources(job.object.assembly, *target));
     if (!options.dumpDir.empty() &&
         failed(dump(job, id, *target, options.dumpDir)))
       return failure();

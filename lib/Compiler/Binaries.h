@@ -11,9 +11,6 @@
 
 namespace mlir::fuse {
 
-/// Names the chip that a module in launch form was scheduled for.
-inline constexpr StringLiteral kTargetAttrName = "fuse.target";
-
 /// The chip that `module`, which is in launch form, names.
 FailureOr<Target> getModuleTarget(ModuleOp module);
 

@@ -7,15 +7,15 @@
 #include "Compiler/Source.h"
 #include "Compiler/Stages.h"
 #include "Compiler/WholeProgram.h"
+#include "Transforms/Attributes.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Pass/PassManager.h"
-#include "mlir/Transforms/Passes.h"
 #include "llvm/Support/BLAKE3.h"
 
 namespace mlir::fuse {
 
 static bool isLaunchForm(ModuleOp module) {
-  return module->hasAttr(kTargetAttrName);
+  return module->hasAttr(targetAttrName);
 }
 
 static mlir_fuse::TargetProgram makeProgram(const Target &target) {
@@ -96,12 +96,6 @@ static OwningOpRef<ModuleOp> isolate(func::FuncOp entry) {
   return module;
 }
 
-/// Front ends leave helpers as calls, which would keep kernels apart.
-static void addInlining(PassManager &pm) {
-  pm.addPass(createInlinerPass({}, /*defaultPipelineBuilder=*/nullptr));
-  pm.addPass(createSymbolDCEPass());
-}
-
 LogicalResult
 Compilation::compileWholeProgram(func::FuncOp source, const Target &target,
                                  mlir_fuse::Entry entry,
@@ -147,10 +141,8 @@ LogicalResult Compilation::compileEntry(func::FuncOp entry,
                            .explain = options.explain ||
                                       !options.explainGraph.empty()};
   OwningOpRef<ModuleOp> traced = isolate(entry);
-  if (failed(runStage(*traced, [&](PassManager &pm) {
-        addInlining(pm);
-        buildTraceStage(pm, stage);
-      })))
+  if (failed(runStage(*traced,
+                      [&](PassManager &pm) { buildTraceStage(pm, stage); })))
     return failure();
 
   Operation *foreign = findForeignOp(find(*traced));

@@ -6,6 +6,7 @@
 
 #include "Compiler/Binaries.h"
 #include "Compiler/Expressions.h"
+#include "Transforms/Attributes.h"
 #include "mlir-fuse/Dialect/Dialect.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
@@ -169,9 +170,9 @@ void EntryBuilder::bindArgument(BlockArgument argument) {
 LogicalResult EntryBuilder::build(func::FuncOp function) {
   if (!function.getBody().hasOneBlock())
     return function.emitError("expected host code of one block");
-  if (auto traces = function->getAttrOfType<IntegerAttr>("fuse.traces"))
+  if (auto traces = function->getAttrOfType<IntegerAttr>(tracesAttrName))
     entry.traces = traces.getValue().getLimitedValue(INT64_MAX);
-  if (auto faults = function->getAttrOfType<DictionaryAttr>("fuse.faults")) {
+  if (auto faults = function->getAttrOfType<DictionaryAttr>(faultsAttrName)) {
     for (NamedAttribute fault : faults) {
       uint32_t code;
       auto message = dyn_cast<StringAttr>(fault.getValue());

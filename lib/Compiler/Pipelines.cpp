@@ -9,6 +9,7 @@
 #include "mlir-fuse/Dialect/Dialect.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Pass/PassRegistry.h"
+#include "mlir/Transforms/Passes.h"
 
 namespace mlir::fuse {
 
@@ -102,7 +103,13 @@ struct GpuPipelineFlags : PassPipelineOptions<GpuPipelineFlags> {
 
 } // namespace
 
+void addInlining(OpPassManager &pm) {
+  pm.addPass(createInlinerPass({}, /*defaultPipelineBuilder=*/nullptr));
+  pm.addPass(createSymbolDCEPass());
+}
+
 void buildTraceStage(OpPassManager &pm, const GpuPipelineOptions &options) {
+  addInlining(pm);
   buildFusionPipeline(pm,
                       {.fusion = options.fusion, .explain = options.explain});
 }

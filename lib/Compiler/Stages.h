@@ -8,6 +8,10 @@
 
 namespace mlir::fuse {
 
+/// Front ends leave helpers as calls, which would keep kernels apart. The trace
+/// stage begins with this.
+void addInlining(OpPassManager &pm);
+
 /// From any input to traces.
 void buildTraceStage(OpPassManager &pm, const GpuPipelineOptions &options);
 

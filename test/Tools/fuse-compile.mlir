@@ -37,8 +37,13 @@
 // RUN: fuse-opt %s --fuse-gpu-pipeline="target=cpu fusion=false fast-math" -o %t/cpu.mlir
 // RUN: fuse-run %t/cpu.mlir --report - | FileCheck %s --check-prefix=UNFUSED
 
+func.func private @helper(%x: tensor<4096xf32>) -> tensor<4096xf32> {
+  %y = math.exp %x : tensor<4096xf32>
+  return %y : tensor<4096xf32>
+}
+
 func.func @main(%x: tensor<4096xf32>) -> tensor<4096xf32> {
-  %e = math.exp %x : tensor<4096xf32>
+  %e = call @helper(%x) : (tensor<4096xf32>) -> tensor<4096xf32>
   %y = arith.addf %e, %x : tensor<4096xf32>
   return %y : tensor<4096xf32>
 }
