@@ -42,6 +42,9 @@ private:
   Value addressOf(const IndexedOp &indexed, Index offset, int64_t lane);
   Type storedType(Type type) const;
   unsigned alignmentOf(Type type) const;
+  /// On x86 a hinted store needs a fence, and a narrow hinted load crashes
+  /// LLVM.
+  bool takesCacheHints() const { return schedule.wave > 1; }
   Value lowerRead(ReadOp read);
   void lowerWrite(WriteOp write);
   Value lowerWithin(WithinOp within);
@@ -169,7 +172,8 @@ Value Lowering::lowerRead(ReadOp read) {
             return LLVM::LoadOp::create(
                 b, type,
                 addressOf(indexed, offset, reversed ? lane + piece - 1 : lane),
-                alignmentOf(type), false, read.getLastUse());
+                alignmentOf(type), false,
+                takesCacheHints() && read.getLastUse());
           }));
     if (pieces.size() == 1 && !reversed)
       return pieces.front();
@@ -200,7 +204,7 @@ void Lowering::lowerWrite(WriteOp write) {
     });
     LLVM::StoreOp::create(b, part, addressOf(indexed, offset, first),
                           alignmentOf(type), false,
-                          schedule.streaming && lanes > 1);
+                          takesCacheHints() && schedule.streaming && lanes > 1);
   }
 }
 
