@@ -47,7 +47,7 @@ use_python_environment() {
   if ! cmp -s test/requirements.txt "$venv/requirements.txt"; then
     echo "Installing with pip, into build/venv:" $(grep -v '^#' test/requirements.txt)
     python3 -m venv "$venv"
-    "$venv/bin/pip" install --quiet --disable-pip-version-check \
+    "$venv/bin/pip" install --quiet --no-compile --disable-pip-version-check \
       --requirement test/requirements.txt
     cp test/requirements.txt "$venv"
   fi

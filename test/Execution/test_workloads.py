@@ -14,8 +14,12 @@ SIMULATED_ELEMENTS, REAL_ELEMENTS = 2**14, 2**17
 
 def draw(workload, elements):
     """Its inputs, of which the largest has about this many elements."""
-    largest = max(math.prod(workload.shape(spec)) for spec in workload.inputs)
-    workload, rng = workload.scaled(elements / largest), np.random.default_rng(0)
+    # Inputs need not share their axes, so one round may leave another too large.
+    for _ in workload.sizes:
+        largest = max(math.prod(workload.shape(spec)) for spec in workload.inputs)
+        if largest > 2 * elements:
+            workload = workload.scaled(elements / largest)
+    rng = np.random.default_rng(0)
     for spec in workload.inputs:
         shape, bounds = workload.shape(spec), workload.bounds(spec)
         values = rng.uniform(*bounds, shape) if bounds else rng.standard_normal(shape)
