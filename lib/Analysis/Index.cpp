@@ -70,7 +70,12 @@ Index IndexSpace::atom(Atom::Kind kind, unsigned number, Index dividend,
   return atom.self;
 }
 
-Index IndexSpace::constant(int64_t value) { return sum({Term{value, {}}}); }
+Index IndexSpace::constant(int64_t value) {
+  Index &known = constants[value];
+  if (!known)
+    known = sum({Term{value, {}}});
+  return known;
+}
 
 Index IndexSpace::symbol(unsigned number, bool mayBeNegative) {
   Index symbol = atom(Atom::Kind::Symbol, number, {}, {});

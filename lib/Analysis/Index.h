@@ -157,6 +157,8 @@ public:
 private:
   std::deque<Polynomial> polynomials;
   std::deque<Atom> atoms;
+  /// Static extents ask for these all the time.
+  std::unordered_map<int64_t, Index> constants;
   std::unordered_multimap<size_t, const Polynomial *> polynomialsByHash;
   DenseMap<std::tuple<unsigned, unsigned, Index, Index>, const Atom *>
       atomsByKey;

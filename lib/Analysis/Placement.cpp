@@ -231,8 +231,11 @@ void Placer::spread() {
     before = placed.size();
     for (Operation *op : llvm::reverse(ops))
       spreadThrough(op);
-    for (Operation *op : ops)
+    // A map places all of its values at once, and then has no more to give.
+    llvm::erase_if(ops, [&](Operation *op) {
       spreadThrough(op);
+      return isa<MapOp>(op) && placed.contains(op->getResult(0));
+    });
   }
 }
 
