@@ -2,6 +2,7 @@
 
 #include "Analysis/Products.h"
 
+#include "Analysis/Cost.h"
 #include "Analysis/TileChoice.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
@@ -32,7 +33,8 @@ bool isProduct(Operation *op) {
 
 static bool multipliesTwo(Operation *op) {
   return isa_and_nonnull<MapOp>(op) && op->getNumOperands() == 2 &&
-         isProduct(yieldedBy(op->getRegion(0)));
+         isProduct(yieldedBy(op->getRegion(0))) &&
+         bytesOf(op->getResult(0).getType()) >= 4;
 }
 
 Operation *findSummedProduct(Operation *op) {

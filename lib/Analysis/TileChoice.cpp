@@ -304,7 +304,8 @@ llvm::Expected<Schedule> Chooser::run() {
          side == N && s.wave == 1 ? stepOf(s, factorBytes())[N] : INT64_MAX});
   s.width = std::min(s.width, t.tile[N]);
   if (const char *fault = findFault())
-    return llvm::createStringError("the schedule '" + s.str() + "' " + fault);
+    return llvm::createStringError("illegal schedule '" + s.str() + "': it " +
+                                   fault);
   return s;
 }
 

@@ -103,6 +103,15 @@ static Value buildNorm(PrimitiveBuilder &b, AnyNamedOp op, ValueRange inputs) {
 }
 
 /// The product of views over (batch..., row, column, inner), summed over inner.
+Value buildSumOfProducts(PrimitiveBuilder &b, ArrayRef<Value> factors,
+                         Type type, ArrayRef<int64_t> axes) {
+  Value products = b.map(factors, type, [&](ScalarBuilder &s, ValueRange x) {
+    Value first = s.convert(x[0], elementOf(factors[0]), type);
+    return s.mul(first, s.convert(x[1], elementOf(factors[1]), type));
+  });
+  return buildReduction(b, OpKind::Sum, products, axes);
+}
+
 Value buildMatmul(PrimitiveBuilder &b, Value lhs, Value rhs, Type result) {
   Shape left = b.shapeOf(lhs), right = b.shapeOf(rhs), shape;
   auto batchOf = [](ArrayRef<OpFoldResult> extents) {
@@ -137,12 +146,7 @@ Value buildMatmul(PrimitiveBuilder &b, Value lhs, Value rhs, Type result) {
   Type type = isa<FloatType>(result) ? getComputeType(result)
               : result.isInteger(64) ? b.getI64Type()
                                      : b.getI32Type();
-  Value products = b.map(factors, type, [&](ScalarBuilder &s, ValueRange x) {
-    Value first = s.convert(x[0], elementOf(lhs), type);
-    return s.mul(first, s.convert(x[1], elementOf(rhs), type));
-  });
-  return b.convertElements(buildReduction(b, OpKind::Sum, products, inner),
-                           result);
+  return b.convertElements(buildSumOfProducts(b, factors, type, inner), result);
 }
 
 //===- Layout -------------------------------------------------------------===//

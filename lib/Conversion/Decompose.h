@@ -20,6 +20,10 @@ Value keepDims(PrimitiveBuilder &builder, Value reduced,
 
 Value buildFlip(PrimitiveBuilder &builder, Value input, ArrayRef<int64_t> axes);
 
+/// The sum along `axes` of the products of two tensors, computed in `type`.
+Value buildSumOfProducts(PrimitiveBuilder &builder, ArrayRef<Value> factors,
+                         Type type, ArrayRef<int64_t> axes);
+
 Value buildMatmul(PrimitiveBuilder &builder, Value lhs, Value rhs, Type result);
 
 } // namespace mlir::fuse

@@ -1,5 +1,6 @@
 // --fuse-from-linalg: structured ops and tensor arithmetic as primitives.
 
+#include "Conversion/Decompose.h"
 #include "Conversion/Importer.h"
 #include "Conversion/Reductions.h"
 #include "Conversion/Statistics.h"
@@ -55,6 +56,7 @@ private:
   Value read(PrimitiveBuilder &b, OpOperand &operand, Shape shape,
              ArrayRef<int64_t> axes);
   Value write(PrimitiveBuilder &b, Value value, OpOperand &init);
+  Value importHalfProduct(PrimitiveBuilder &b);
 
   linalg::LinalgOp op;
   SmallVector<int64_t> axisOfLoop, kept, reduced;
@@ -138,7 +140,41 @@ Value LoopNest::write(PrimitiveBuilder &b, Value value, OpOperand &init) {
   return b.spread(value, places, Shape(indices.size(), b.getIndexAttr(1)));
 }
 
+/// Whether `op` is a matrix product that is written all in f16 or all in bf16.
+static bool isHalfProduct(linalg::LinalgOp op) {
+  Type type = elementOf(op->getResult(0));
+  Block &body = *op.getBlock();
+  return (type.isF16() || type.isBF16()) &&
+         linalg::isaContractionOpInterface(op) &&
+         llvm::all_equal(body.getArgumentTypes()) &&
+         body.getOperations().size() == 3 && isa<arith::MulFOp>(body.front()) &&
+         isa<arith::AddFOp>(body.front().getNextNode()) &&
+         llvm::none_of(
+             op.getDpsInputs(),
+             [](Value input) { return !isa<TensorType>(input.getType()); }) &&
+         !linalg::inferContractionDims(op)->m.empty() &&
+         !linalg::inferContractionDims(op)->n.empty();
+}
+
+/// Like `fuse.matmul` and every matrix unit, it does not round the products.
+Value LoopNest::importHalfProduct(PrimitiveBuilder &b) {
+  Shape shape = getShape(b);
+  SmallVector<int64_t> all = otherAxes(shape.size(), {});
+  Type half = elementOf(op->getResult(0)), wide = b.getF32Type();
+  Value factors[] = {read(b, *op.getDpsInputOperand(0), shape, all),
+                     read(b, *op.getDpsInputOperand(1), shape, all)};
+  OpOperand &init = *op.getDpsInitOperand(0);
+  Value terms[] = {buildSumOfProducts(b, factors, wide, reduced),
+                   b.convertElements(read(b, init, shape, kept), wide)};
+  Value sum = b.map(terms, wide, [](ScalarBuilder &s, ValueRange x) {
+    return s.add(x[0], x[1]);
+  });
+  return write(b, b.convertElements(sum, half), init);
+}
+
 SmallVector<Value> LoopNest::import(PrimitiveBuilder &b) {
+  if (!reduced.empty() && isHalfProduct(op))
+    return {importHalfProduct(b)};
   ScalarBody body(b, getShape(b));
   SmallVector<int64_t> all = otherAxes(body.shape.size(), {});
   SmallVector<Value> arguments;

@@ -226,3 +226,20 @@ def test_fusion_keeps_the_tiles(machine, random):
 
     outcome = check(machine, function, *(random((32, 32)) for _ in range(3)))
     assert len(schedules_of(outcome)) == 2
+
+
+@pytest.mark.parametrize("dtype", ["f16", "bf16"])
+def test_a_linalg_product_in_half_precision(machine, dtype):
+    square = f"tensor<?x?x{dtype}>"
+    source = f"""func.func @main(%a: {square}, %b: {square}, %c: {square}) -> {square} {{
+      %r = linalg.matmul ins(%a, %b : {square}, {square})
+          outs(%c : {square}) -> {square}
+      return %r : {square}
+    }}"""
+    arguments = [whole(shape, dtype) for shape in [(40, 72), (72, 48), (40, 48)]]
+    a, b, c = (x.astype(np.float32) for x in arguments)
+    outcome = machine.run(source, *arguments)
+    np.testing.assert_array_equal(outcome.results[0], (a @ b + c).astype(DTYPES[dtype]))
+    assert outcome.counters["launches"] == len(schedules_of(outcome)) == 1
+    with pytest.raises(FuseError):
+        machine.run(source, *arguments[:2], arguments[2][:1])

@@ -313,7 +313,7 @@ LogicalResult separateShortAxis(KernelOp kernel, Extents &host) {
   OpBuilder builder(kernel);
   Sequence sequence(builder, host);
   std::vector<Draft> later;
-  if (axis)
+  if (axis && !matmul::isWorthTiling(draft))
     later = foldAxisLast(draft, *axis, sequence);
   sequence.kernels.push_back(std::move(draft));
   llvm::move(later, std::back_inserter(sequence.kernels));

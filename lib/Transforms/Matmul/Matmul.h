@@ -10,6 +10,9 @@
 
 namespace mlir::fuse::matmul {
 
+/// Whether the draft is a product that `tile` takes unless told otherwise.
+bool isWorthTiling(const Draft &draft);
+
 /// If the draft is a product that is worth tiling, brings it to the five axes,
 /// schedules it, and adds it to `sequence`. What is left to be scheduled as a
 /// plain kernel is returned: all of any other draft, or the finish of a split

@@ -24,7 +24,7 @@ struct Product {
   std::array<AxisList, 4> groups;
 };
 
-/// The heaviest access among those that `matches`; null if there is none.
+/// The offset of the heaviest access that `matches`; 0 if there is none.
 Index leadingOffset(const Draft &draft,
                     function_ref<bool(Operation *)> matches) {
   for (const Access &access : accessesOf(draft))
@@ -268,13 +268,14 @@ Draft splitShares(Draft &first, Sequence &sequence) {
   Value sum = contractionOf(first);
   Draft::Buffer partials{sequence.addScratch(first.loc, shape, sum.getType()),
                          first.denseLayout(shape), true};
-  for (Operation *sink : slicesOf(first)[epilogue].sinks)
+  std::array<Slice, 3> slices = slicesOf(first);
+  for (Operation *sink : slices[epilogue].sinks)
     first.erase(sink);
   OpBuilder builder = first.atEnd();
   first.write(builder, sum, first.addBuffer(partials), placeIn(first, Shares),
               resultAxes | axisBit(Shares));
 
-  std::array<Slice, 3> slices = slicesOf(finish);
+  slices = slicesOf(finish);
   for (unsigned side : {M, N})
     for (Operation *sink : slices[side].sinks)
       finish.erase(sink);
@@ -313,6 +314,11 @@ const char *findObjection(const Draft &draft, const Product &product,
 }
 
 } // namespace
+
+bool isWorthTiling(const Draft &draft) {
+  std::optional<Product> product = findProduct(draft);
+  return product && !findObjection(draft, *product, "", nullptr);
+}
 
 llvm::Expected<std::optional<Draft>> tile(Draft draft,
                                           const ScheduleOptions &options,
