@@ -156,6 +156,17 @@ class TestOverwritingAnArgument:
         function = lambda xp, v: xp.update(v, xp.slice(v, 0, 0, 4999), (1,), (1,))
         check(machine, function, random(5000, "i32"), **place)
 
+    def test_while_a_larger_result_repeats_it(self, machine, random, place):
+        function = lambda xp, b, x: (b + 1, x * (b + 1))
+        check(machine, function, random(64), random((600, 64)), **place)
+
+    def test_in_a_kernel_whose_fold_is_never_used(self, machine, random, place):
+        def function(xp, a, b, x):
+            return xp.update(xp.argmin(x, 0), b, (), ()), a * b
+
+        arguments = (random(shape, "i64") for shape in ((), (), 3))
+        check(machine, function, *arguments, **place)
+
     def test_while_a_later_trace_needs_it(self, machine, random, place):
         function = lambda xp, a: (a + 1, xp.flip(a, (0,)) * xp.sum(a + 1, (0, 1)))
         check(machine, function, random((40, 64), "i32"), **place)

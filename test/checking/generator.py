@@ -44,6 +44,7 @@ class Generator:
         self.xp, self.nodes, self.values = Reference(), [], []
         self.special = self.choice([0, 0, 0.002, 0.05])
         self.dynamic_rate = self.choice([0, 0, 0.5, 1])
+        self.donated_rate = self.choice([0, 0, 0.5, 1])
         self.strided_rate = self.choice([0, 0, 0.5])
 
     def chance(self, probability):
@@ -83,7 +84,7 @@ class Generator:
 
     def input(self, data):
         layout = self.layout(data.ndim)
-        donated = layout == arrays.Layout() and self.chance(0.1)
+        donated = layout == arrays.Layout() and self.chance(self.donated_rate)
         node = Input(data, layout, self.subset(data.ndim, self.dynamic_rate), donated)
         return self.add(node, self.xp.exact(node.argument()))
 

@@ -161,6 +161,9 @@ bool Homes::canOverwrite(Value argument, OpResult result,
   // A thread may read a row twice, and an idle one reads another's elements.
   // That is harmless only if neither folds nor checks see what was read.
   const Placement &place = plan.domain.outputs[result.getResultNumber()];
+  // Along an axis that the result lacks, many threads read each element.
+  if (isRead && place.over != plan.domain.all())
+    return false;
   return !isRead || llvm::all_of(plan.steps, [&](const Step &step) {
     if (step.kind == Step::Kind::Read)
       return step.tensor != argument ||
