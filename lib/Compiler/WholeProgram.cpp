@@ -171,6 +171,10 @@ LogicalResult lowerWholeProgram(func::FuncOp function, bool fusion,
   });
   if (calls.wasInterrupted())
     return failure();
+  for (unsigned index = 0; index < function.getNumResults(); ++index)
+    if (function.getResultAttr(index, signature::into))
+      return function.emitError()
+             << "a function with foreign ops cannot have " << signature::into;
   addUpstreamInterfaces(module.getContext());
   prepareSignature(function);
   if (failed(run([&](PassManager &pm) {

@@ -9,6 +9,7 @@
 #include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 namespace mlir::fuse {
 #define GEN_PASS_DEF_FROMLINALGPASS
@@ -247,14 +248,16 @@ static Replacement importAffine(PrimitiveBuilder &b, Operation *op) {
   return replaceWith(result);
 }
 
-/// Whether the result of `op` is a size or an offset of a tensor. Other uses,
-/// such as an affine loop's bound, may need it to stay affine.
+/// Whether the result of `op` serves tensors alone. The host's loops and
+/// buffers may need it to stay affine.
 static bool sizesTensors(Operation *op) {
   return llvm::all_of(op->getUsers(), [](Operation *user) {
     if (isa<affine::AffineApplyOp, affine::AffineMinOp, affine::AffineMaxOp>(
             user))
       return sizesTensors(user);
-    return !isa_and_present<affine::AffineDialect>(user->getDialect());
+    return !isa_and_present<affine::AffineDialect, memref::MemRefDialect>(
+               user->getDialect()) &&
+           !isa<LoopLikeOpInterface>(user);
   });
 }
 

@@ -436,7 +436,12 @@ void populateFromTosaPatterns(RewritePatternSet &patterns) {
 
 namespace {
 struct FromTosaPass final : impl::FromTosaPassBase<FromTosaPass> {
-  void runOnOperation() override { importAll(getOperation(), importTosa); }
+  void runOnOperation() override {
+    // This also spares a large program of other ops one run of the verifier.
+    if (!getContext().getLoadedDialect<tosa::TosaDialect>())
+      return markAllAnalysesPreserved();
+    importAll(getOperation(), importTosa);
+  }
 };
 } // namespace
 

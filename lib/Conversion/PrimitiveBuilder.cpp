@@ -94,9 +94,16 @@ static ValueRange sizeOperands(Value tensor) {
       .Default([](Operation *) { return ValueRange(); });
 }
 
+/// No type can hold a negative extent. As a value, it is refused with a
+/// message.
+OpFoldResult PrimitiveBuilder::asExtent(Value value) {
+  return getConstantIntValue(value).value_or(-1) < 0 ? value
+                                                     : getAsOpFoldResult(value);
+}
+
 OpFoldResult PrimitiveBuilder::measure(Value tensor, int64_t axis) {
   if (ValueRange sizes = sizeOperands(tensor); !sizes.empty())
-    return getAsOpFoldResult(sizes[typeOf(tensor).getDynamicDimIndex(axis)]);
+    return asExtent(sizes[typeOf(tensor).getDynamicDimIndex(axis)]);
   InsertionGuard guard(*this);
   setInsertionPointAfterValue(tensor);
   auto concat = tensor.getDefiningOp<ConcatOp>();

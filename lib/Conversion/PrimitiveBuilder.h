@@ -61,7 +61,7 @@ public:
   Value valueOf(OpFoldResult extent);
   template <typename Op>
   OpFoldResult compute(OpFoldResult lhs, OpFoldResult rhs) {
-    return getAsOpFoldResult(createOrFold<Op>(valueOf(lhs), valueOf(rhs)));
+    return asExtent(createOrFold<Op>(valueOf(lhs), valueOf(rhs)));
   }
 
   /// `source` itself if the view would change nothing.
@@ -102,6 +102,7 @@ public:
   TypedAttr identityOf(Combiner combiner, Type element);
 
 private:
+  static OpFoldResult asExtent(Value value);
   OpFoldResult measure(Value tensor, int64_t axis);
 
   DenseMap<std::pair<Value, int64_t>, OpFoldResult> extents;

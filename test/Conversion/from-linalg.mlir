@@ -224,3 +224,15 @@ func.func @kept_axis_of_a_dynamic_type(%x: !x) -> tensor<4x?xf32> {
   } -> tensor<4x?xf32>
   return %r : tensor<4x?xf32>
 }
+
+// CHECK-LABEL: func @only_sizes_of_tensors_stop_being_affine
+// CHECK: arith.minsi
+// CHECK: affine.apply
+// CHECK: memref.load
+func.func @only_sizes_of_tensors_stop_being_affine(%buffer: memref<?xf32>, %n: index) -> tensor<?xf32> {
+  %size = affine.min affine_map<()[n] -> (n, 8)>()[%n]
+  %index = affine.apply affine_map<()[n] -> (n + 1)>()[%n]
+  %s = memref.load %buffer[%index] : memref<?xf32>
+  %r = tensor.splat %s[%size] : tensor<?xf32>
+  return %r : tensor<?xf32>
+}

@@ -4,6 +4,7 @@
 // RUN: not fuse-run %s --entry short --shape 3 2>&1 | FileCheck %s --check-prefix=SHORT
 // RUN: not fuse-run %s --entry huge 2>&1 | FileCheck %s --check-prefix=HUGE
 // RUN: not fuse-run %s --entry calls_out 2>&1 | FileCheck %s --check-prefix=CALL
+// RUN: not fuse-run %s --entry in_place 2>&1 | FileCheck %s --check-prefix=INTO
 // RUN: not fuse-compile %s --entry outside --target gfx942 -o %t.fuse 2>&1 | FileCheck %s --check-prefix=GPU
 
 !t = tensor<8xf32>
@@ -50,5 +51,12 @@ func.func private @elsewhere(!t) -> !t
 // CALL: error: {{.*}}cannot run a call to a recursive or an external function
 func.func @calls_out(%x: !t) -> !t {
   %r = func.call @elsewhere(%x) : (!t) -> !t
+  return %r : !t
+}
+
+// INTO: error: {{.*}}a function with foreign ops cannot have fuse.into
+func.func @in_place(%x: !t, %s: f32) -> (!t {fuse.into = 0}) {
+  %c0 = arith.constant 0 : index
+  %r = tensor.insert %s into %x[%c0] : !t
   return %r : !t
 }
