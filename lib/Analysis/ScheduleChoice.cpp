@@ -138,11 +138,18 @@ void Chooser::chooseForMap() {
                                                                  : 8);
     bool square = s.width > 1 && p.divisors[Rows] >= s.width;
     s.unroll[Rows] = square ? s.width : std::min(loadsInFlight, vectors(Rows));
+    // Small squares of little work allow a tile that is twice as wide.
+    int64_t side = square && vectorBytes() == 8 && s.width == 2 &&
+                           p.instructions <= 16 &&
+                           tiles(Rows) * tiles(Inner) >
+                               target.computeUnits * target.threadsPerUnit * 8
+                       ? 32
+                       : 16;
     s.threads[Rows] =
-        std::min<int64_t>(16, roundUp2(ceilDiv(vectors(Rows), s.unroll[Rows])));
+        std::min(side, roundUp2(ceilDiv(vectors(Rows), s.unroll[Rows])));
     s.threads[Inner] =
-        std::min(usualThreads / s.threads[Rows], roundUp2(vectors(Inner)));
-    s.threads[Rows] = usualThreads / s.threads[Inner];
+        std::min(side * side / s.threads[Rows], roundUp2(vectors(Inner)));
+    s.threads[Rows] = side * side / s.threads[Inner];
     s.unroll[Inner] = s.width == 1 && tiles(Inner) > 1 ? 2 : 1;
   } else {
     // One full load for each thread saturates memory; more only cost time.
@@ -154,8 +161,15 @@ void Chooser::chooseForMap() {
                            ? threads
                            : std::min(threads, roundUp2(vectors(along)));
     s.threads[across] = threads / s.threads[along];
+    // A thread takes enough tiles to make its set-up a small part of its work.
+    s.rowTiles = clamp(
+        roundDown2(4 * p.setUpInstructions / (s.width * (p.instructions + 1))),
+        1,
+        std::min<int64_t>(
+            8, roundDown2(tiles(Rows) * threads /
+                          (target.computeUnits * target.threadsPerUnit))));
     // With so little to keep, all threads fit and none spills.
-    if (p.instructions < 24 &&
+    if (p.instructions + p.setUpInstructions < 24 &&
         p.readBytes * s.width <= 5 * target.vectorBytes && p.elementBytes <= 4)
       s.resident = target.threadsPerUnit / threads;
     s.unroll[s.threads[across] > 1 ? across : along] =

@@ -35,6 +35,8 @@ struct KernelProfile {
 
   /// For one point: the bytes read that no other point shares, and the work.
   int64_t readBytes = 0, instructions = 0;
+  /// The work that is the same for all points, which each thread does once.
+  int64_t setUpInstructions = 0;
   /// The 32-bit words of all folds along each axis.
   std::array<int64_t, 2> stateWords = {0, 0};
   bool ordered = false, writesPoints = false;

@@ -260,8 +260,10 @@ static int64_t wordsOf(Value value) {
 
 static void profileWork(const Draft &draft, const Target &target,
                         KernelProfile &profile) {
+  Phases phases(draft);
   for (Operation &op : draft.getBody()) {
-    profile.instructions += instructionsOf(&op);
+    (phases.scopeOf(&op) ? profile.instructions : profile.setUpInstructions) +=
+        instructionsOf(&op);
     if (auto write = dyn_cast<WriteOp>(op))
       profile.writesPoints |= write.getOver().size() > 1;
     if (auto fold = dyn_cast<FoldOp>(op)) {
@@ -270,7 +272,6 @@ static void profileWork(const Draft &draft, const Target &target,
         profile.stateWords[axisOf(fold)] += wordsOf(result);
     }
   }
-  Phases phases(draft);
   profile.passes = profile.streamedPasses =
       std::max<size_t>(phases.passes.size(), 1);
   if (profile.passes == 1)

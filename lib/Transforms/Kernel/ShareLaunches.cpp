@@ -2,7 +2,7 @@
 // a launch. Each takes a range of the workgroups.
 
 #include "Analysis/Extents.h"
-#include "Transforms/Kernel/Points.h"
+#include "Dialect/KernelOps.h"
 #include "Transforms/Kernel/Steps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -15,7 +15,7 @@ namespace {
 
 /// A kernel of more workgroups runs for several times as long as a launch
 /// takes.
-constexpr int64_t mostWorkgroups = 1 << 14;
+constexpr int64_t mostWorkgroups = 1 << 13;
 /// HIP's limit, with room for padding and the fault word.
 constexpr size_t mostArgumentBytes = 960;
 /// Bounds the time to compile the shared kernel.
@@ -100,18 +100,19 @@ void share(MutableArrayRef<Member> batch, SymbolTable &symbols) {
     Value passed = pass(arith::IndexCastOp::create(host, b.getI64Type(), grid),
                         b.getI64Type(), {});
     Value end = arith::IndexCastOp::create(b, b.getIndexType(), passed);
-    Value own = arith::SubIOp::create(b, block, begin);
-    Value isOwn = arith::CmpIOp::create(b, arith::CmpIPredicate::ult, own,
-                                        arith::SubIOp::create(b, end, begin));
-    emitIf(b, isOwn, [&] {
-      for (Operation &op : kernel.front().without_terminator())
-        if (isa<gpu::BlockIdOp>(op))
-          mapping.map(op.getResult(0), own);
-        else
-          b.clone(op, mapping);
-    });
+    auto branch = scf::IfOp::create(
+        b, arith::CmpIOp::create(b, arith::CmpIPredicate::ult, block, end),
+        /*withElseRegion=*/true);
+    b.setInsertionPointToStart(branch.thenBlock());
+    for (Operation &op : kernel.front().without_terminator())
+      if (isa<gpu::BlockIdOp>(op))
+        mapping.map(op.getResult(0), arith::SubIOp::create(b, block, begin));
+      else
+        b.clone(op, mapping);
+    b.setInsertionPointToStart(branch.elseBlock());
     begin = end;
   }
+  b.setInsertionPointToEnd(&entry);
   gpu::ReturnOp::create(b);
 
   shared->setAttrs(last.kernel->getAttrDictionary());

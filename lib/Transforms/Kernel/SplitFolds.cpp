@@ -81,8 +81,23 @@ SmallVector<Value> handOver(Draft &from, Operation *op, AxisSet over, Draft &to,
       .read(to, before, position);
 }
 
-/// What follows from `folds` once for each row, and is then used by its points
-/// or stored. A kernel without rows would compute it again at every point.
+/// The writes and checks that a row has once `folds` are done. They must not be
+/// left to a kernel of points, which does not run if the rows are empty.
+SmallVector<Operation *> sinksOfRow(const Draft &draft,
+                                    ArrayRef<Operation *> folds, AxisSet over) {
+  DenseMap<Operation *, AxisSet> variation = draft.getVariation();
+  DenseSet<Operation *> late = downstreamOf(draft.getBody(), [&](FoldOp fold) {
+    return !llvm::is_contained(folds, fold);
+  });
+  return llvm::filter_to_vector(opsOf(draft), [&](Operation *op) {
+    auto write = dyn_cast<WriteOp>(op);
+    AxisSet axes = write ? toAxisSet(write.getOver()) : variation.lookup(op);
+    return isa<WriteOp, RequireOp>(op) && !(axes & over) && !late.contains(op);
+  });
+}
+
+/// What follows from `folds` once for each row, and is then used by its points.
+/// A kernel without rows would compute it again at every point.
 SmallVector<Operation *> lastOfRow(const Draft &draft,
                                    ArrayRef<Operation *> folds, AxisSet over) {
   DenseMap<Operation *, AxisSet> variation = draft.getVariation();
@@ -92,6 +107,7 @@ SmallVector<Operation *> lastOfRow(const Draft &draft,
   DenseSet<Operation *> late = downstreamOf(draft.getBody(), [&](FoldOp fold) {
     return !llvm::is_contained(folds, fold);
   });
+  SmallVector<Operation *> sinks = sinksOfRow(draft, folds, over);
   auto isOfRow = [&](Operation *op) {
     return early.contains(op) && !late.contains(op) &&
            !(variation.lookup(op) & over) && op->getNumResults();
@@ -99,8 +115,9 @@ SmallVector<Operation *> lastOfRow(const Draft &draft,
   return llvm::filter_to_vector(opsOf(draft), [&](Operation *op) {
     return isOfRow(op) && llvm::all_of(op->getResultTypes(), isElementType) &&
            llvm::any_of(op->getUsers(), [&](Operation *user) {
-             return !isOfRow(user) ||
-                    !llvm::all_of(user->getResultTypes(), isElementType);
+             return !llvm::is_contained(sinks, user) &&
+                    (!isOfRow(user) ||
+                     !llvm::all_of(user->getResultTypes(), isElementType));
            });
   });
 }
@@ -120,7 +137,8 @@ std::vector<Draft> splitFolds(Draft &first, unsigned axis, Index parts,
     llvm::append_range(staying, phases.rowSinks);
   bool pointsWait = axis == Inner && phases.passes.size() > 1;
   Places foldPlaces = placesOf(first, folds),
-         stayingPlaces = placesOf(first, staying);
+         stayingPlaces = placesOf(first, staying),
+         rowPlaces = placesOf(first, sinksOfRow(first, folds, innerBit));
 
   std::vector<Draft> later(pointsWait ? 2 : 1, first);
   Draft &finish = later.front();
@@ -149,8 +167,10 @@ std::vector<Draft> splitFolds(Draft &first, unsigned axis, Index parts,
   }
 
   filterSinks(first, firstOps, stayingPlaces, /*keep=*/true);
-  if (pointsWait)
-    filterSinks(finish, finishOps, {}, /*keep=*/true);
+  if (pointsWait) {
+    filterSinks(finish, finishOps, rowPlaces, /*keep=*/true);
+    llvm::append_range(stayingPlaces, rowPlaces);
+  }
   filterSinks(later.back(), restOps, stayingPlaces, /*keep=*/false);
   for (Draft &draft : later) {
     draft.description =
@@ -178,12 +198,10 @@ std::vector<Draft> foldAxisLast(Draft &first, unsigned last,
       });
   AxisSet over = toAxisSet(cast<FoldOp>(folds.front()).getOver());
   AxisSet kept = (axisBit(first.extents.size()) - 1) & ~over;
-  bool pointsWait = llvm::any_of(firstOps, [&](Operation *op) {
-    auto write = dyn_cast<WriteOp>(op);
-    return write ? (toAxisSet(write.getOver()) & over) != 0
-                 : isa<FoldOp, RequireOp>(op) && !llvm::is_contained(folds, op);
-  });
-
+  Places rowPlaces = placesOf(first, sinksOfRow(first, folds, over));
+  bool pointsWait =
+      llvm::count_if(firstOps, llvm::IsaPred<WriteOp, RequireOp>) >
+      std::ssize(rowPlaces);
   Places rowResults = placesOf(first, lastOfRow(first, folds, over));
 
   std::vector<Draft> later(pointsWait ? 2 : 1, first);
@@ -204,8 +222,10 @@ std::vector<Draft> foldAxisLast(Draft &first, unsigned last,
                                                 later.back(), restOps[place],
                                                 sequence));
   filterSinks(first, firstOps, {}, /*keep=*/true);
-  if (pointsWait)
-    filterSinks(finish, finishOps, {}, /*keep=*/true);
+  if (pointsWait) {
+    filterSinks(finish, finishOps, rowPlaces, /*keep=*/true);
+    filterSinks(later.back(), restOps, rowPlaces, /*keep=*/false);
+  }
   for (int64_t axis : toAxisList(over & ~axisBit(last)))
     finish.extents[axis] = first.getSpace().constant(1);
   return later;
