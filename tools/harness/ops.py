@@ -65,6 +65,9 @@ class Ops:
 
     # What follows are definitions, for whoever has no op of that name.
 
+    def matmul(self, a: Array, b: Array) -> Array:
+        return a @ b
+
     def softmax(self, x: Array, axis: int) -> Array:
         wide = self.widen(x)
         e = self.exp(wide - self.max(wide, axis, keep=True))

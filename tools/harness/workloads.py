@@ -284,6 +284,24 @@ OTHER = [
     ),
 ]
 
+
+def _linear(activation: str, dtype: str, m: int, n: int, k: int) -> Workload:
+    def function(xp: Ops, x: Array, w: Array, b: Array) -> Array:
+        return xp.elementwise(activation, xp.matmul(x, w) + b)
+
+    inputs = tuple(Input(dtype, axes) for axes in ("mk", "kn", "n"))
+    name = f"linear_{activation}_{dtype}/{m}x{n}x{k}"
+    return Workload(name, function, {"m": m, "n": n, "k": k}, inputs)
+
+
+MATMUL = [
+    _linear("relu", "bf16", 4096, 4096, 4096),
+    _linear("relu", "bf16", 8192, 3072, 768),
+    _linear("gelu", "bf16", 262144, 512, 64),
+    _linear("gelu", "bf16", 16, 16384, 8192),
+    _linear("relu", "f32", 1024, 1024, 1024),
+]
+
 SWEEP_ELEMENTS = 2**26
 SWEEP_LENGTHS = [
     *(3, 4, 7, 16, 17, 33, 64, 127, 197, 256, 513, 768, 1024, 2049, 4096, 8191),
@@ -300,5 +318,5 @@ SWEEP = [
     for n in SWEEP_LENGTHS
 ]
 
-SETS = {"main": MAIN, "other": OTHER, "sweep": SWEEP}
+SETS = {"main": MAIN, "other": OTHER, "matmul": MATMUL, "sweep": SWEEP}
 ALL = {workload.name: workload for group in SETS.values() for workload in group}

@@ -106,8 +106,8 @@ SmallVector<Unit::Run> NvidiaUnit::runsOfBlock(ValueRange sums) {
       });
 }
 
-/// A block's factor is four matrices of 8 lines by 16 bytes: the upper and the
-/// lower lines of the first half of K, and then of the second.
+/// A block's factor is four matrices of 8 lines by 16 bytes. They are loaded in
+/// the order in which the instruction wants its registers, which saves moves.
 class MmaSyncUnit final : public NvidiaUnit {
   using NvidiaUnit::NvidiaUnit;
 
@@ -115,7 +115,10 @@ class MmaSyncUnit final : public NvidiaUnit {
   Values loadFactor(unsigned side, Number slot, Place<Number> own,
                     Place<int64_t> fixed) override {
     const Panels &panels = group.panels[side];
-    own = {own.line + lane / 8 % 2 * 8, own.k + lane / 16 * (step[K] / 2)};
+    Place<Number> half = {lane / 8 % 2, lane / 16};
+    if (side == N)
+      std::swap(half.line, half.k);
+    own = {own.line + half.line * 8, own.k + half.k * (step[K] / 2)};
     Number &row = panels.alongK ? own.line : own.k;
     row = row + lane % 8;
     return emit(
@@ -135,7 +138,7 @@ class MmaSyncUnit final : public NvidiaUnit {
     Values next;
     for (int64_t half : {0, 1}) {
       Values factors(lhs);
-      factors.append({rhs[half], rhs[half + 2]});
+      llvm::append_range(factors, rhs.slice(2 * half, 2));
       ValueRange own = sums.slice(4 * half, 4);
       next.append(emit(text, factors, own.getTypes(), own));
     }
