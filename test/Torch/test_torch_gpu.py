@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-import mlir_fuse
+import mlir_fuse.torch
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 
@@ -73,6 +73,16 @@ def test_a_host_scalar_is_an_operand():
     x, count = torch.randn(64).cuda(), torch.tensor(0.0)
     for step in [1, 2, 3]:
         torch.testing.assert_close(compiled(x, count), x * step**0.5)
+
+
+@pytest.mark.parametrize("has_bias", [False, True])
+def test_a_large_matmul_with_unaligned_rows_is_exact(has_bias):
+    sizes = [(2048, 1024), (4099, 1024), (4099,)][: 2 + has_bias]
+    inputs = [torch.randint(-2, 3, size).half().cuda() for size in sizes]
+    compiled = torch.compile(lambda *x: torch.nn.functional.linear(*x), backend="fuse")
+    expected = torch.nn.functional.linear(*inputs)
+    torch.testing.assert_close(compiled(*inputs), expected, check_stride=True)
+    assert "matmul_in_parts" in str(mlir_fuse.torch.explain())
 
 
 def test_gradients_under_autocast():

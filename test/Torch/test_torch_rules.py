@@ -9,6 +9,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 from torch.testing import assert_close
+from torch.utils.checkpoint import checkpoint
 
 import mlir_fuse
 from mlir_fuse.torch import CompileWarning, FallbackError, _pad_matmuls, explain
@@ -39,6 +40,24 @@ def counted(counter, action):
 def test_a_chain_with_a_reduction_is_one_launch():
     compiled, x = fuse(lambda x: (x.tanh() * 3).softmax(-1) + x), torch.randn(5, 33)
     assert counted("launches", lambda: compiled(x)) == 1
+
+
+def test_what_every_layer_computes_is_computed_once():
+    def layers(x, mask):
+        for _ in range(3):
+            x = x @ mask.exp()
+        return x
+
+    check(layers, torch.randn(4, 4), torch.randn(4, 4))
+    assert explain().kernels.total() == 1
+
+
+def test_gradients_pass_through_a_checkpoint():
+    def block(x):
+        return checkpoint(lambda x: (x @ x).tanh(), x.sin(), use_reentrant=False).sum()
+
+    x = torch.randn(4, 4, requires_grad=True)
+    assert_close(*(torch.autograd.grad(f(x), x) for f in [fuse(block), block]))
 
 
 def test_temporaries_are_pytorchs_too():
@@ -183,7 +202,7 @@ def test_autocast():
         assert_close(fuse(model)(x), model(x), rtol=2e-2, atol=2e-2)
 
 
-@pytest.mark.parametrize("shape", [(16, 8, 21), (13, 11, 5)])
+@pytest.mark.parametrize("shape", [(19, 8, 29), (13, 11, 5)])
 def test_padded_matmuls_are_exact(monkeypatch, shape):
     monkeypatch.setattr(_pad_matmuls, "_DEVICE_TYPES", ["cpu"])
     monkeypatch.setattr(_pad_matmuls, "_MIN_FLOPS", 0)
@@ -199,6 +218,7 @@ def test_padded_matmuls_are_exact(monkeypatch, shape):
     actual = run(fuse(lambda x, w, b: functional.linear(x, w, b)))
     assert_close(actual, run(functional.linear), rtol=0, atol=0, check_stride=True)
     assert explain().fused["aten.constant_pad_nd.default"]
+    assert ("matmul_in_parts" in str(explain())) == (k % 8 == 0)
 
 
 def test_random_numbers_are_eagers():

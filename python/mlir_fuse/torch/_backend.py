@@ -13,17 +13,16 @@ from typing import Any
 
 import torch
 from torch._dynamo.backends.common import aot_autograd
-from torch._functorch.compile_utils import fx_graph_cse
 from torch._functorch.partitioners import min_cut_rematerialization_partition
 from torch.fx import GraphModule, Node
 
 from mlir_fuse.torch._decompositions import decompositions
 from mlir_fuse.torch._driver import Driver, bind_symbols
-from mlir_fuse.torch._nodes import is_alias, is_item
+from mlir_fuse.torch._nodes import is_alias, is_item, name_of
 from mlir_fuse.torch._pad_matmuls import pad_matmuls
 from mlir_fuse.torch._partition import Partition
 from mlir_fuse.torch._programs import Program, compile_regions
-from mlir_fuse.torch._simplify import simplify
+from mlir_fuse.torch._simplify import merge_duplicates, simplify
 from mlir_fuse.torch._sizes import Examples, shape_of
 from mlir_fuse.torch._translate import Function, Region, is_number, tensors_of
 
@@ -85,7 +84,7 @@ def _computes(node: Node) -> bool:
     results = [x for x in tensors_of(node) if isinstance(x, torch.Tensor)]
     if not results:
         return not all(map(is_number, node.all_input_nodes))
-    reserves = str(node.target).startswith(("aten.empty", "aten.new_empty"))
+    reserves = name_of(node).startswith(("aten.empty", "aten.new_empty"))
     return not reserves and any(x.is_nested or 0 not in shape_of(x) for x in results)
 
 
@@ -123,7 +122,7 @@ def _compile_graph(
     pad_matmuls(module.graph)
     partition, programs = _partition(module, example, options)
     fallbacks = [
-        (str(n.target), why) for n, why in partition.reasons.items() if _computes(n)
+        (name_of(n), why) for n, why in partition.reasons.items() if _computes(n)
     ]
     if options.strict and fallbacks:
         listed = "; ".join(f"{op} ({why})" for op, why in dict.fromkeys(fallbacks))
@@ -132,12 +131,19 @@ def _compile_graph(
 
     fused = {node for region in programs for node in region.nodes if _computes(node)}
     _explanation.graphs += 1
-    _explanation.fused.update(str(node.target) for node in fused)
+    _explanation.fused.update(name_of(node) for node in fused)
     _explanation.fallbacks.update(fallbacks)
     for _function, program in programs.values():
         _explanation.kernels.update(program.kernels)
     _explanation.seconds += time.perf_counter() - start
     return run
+
+
+def _split_backward(joint: GraphModule, *args: Any, **kwargs: Any) -> Any:
+    # The partitioner's own merging imports all of Inductor, which takes seconds.
+    merge_duplicates(joint.graph)
+    with torch._functorch.config.patch(cse=False):
+        return min_cut_rematerialization_partition(joint, *args, **kwargs)
 
 
 def backend(
@@ -154,16 +160,9 @@ def backend(
     if unknown := sorted((options or {}).keys() - known):
         raise ValueError(f"unknown options {unknown}; the fuse back end has {known}")
     compile_graph = functools.partial(_compile_graph, options=_Options(**options or {}))
-
-    def compile_inference(module: GraphModule, inputs: Sequence[Any]) -> Any:
-        # The partitioner does this for a graph that trains.
-        module.graph = fx_graph_cse(module.graph)
-        return compile_graph(module, inputs)
-
     return aot_autograd(
         fw_compiler=compile_graph,
-        inference_compiler=compile_inference,
         decompositions=decompositions(),
-        partition_fn=min_cut_rematerialization_partition,
+        partition_fn=_split_backward,
         keep_inference_input_mutations=True,
     )(module, inputs)

@@ -14,6 +14,13 @@ def traced(node: Node) -> Any:
     return node.meta.get("val")
 
 
+def name_of(node: Node) -> str:
+    """Such as "aten.add.Tensor"."""
+    if isinstance(node.target, torch._ops.OpOverload):
+        return str(node.target)
+    return str(getattr(node.target, "__name__", node.target))
+
+
 def is_item(node: Node) -> bool:
     return node.target is operator.getitem
 

@@ -1,7 +1,8 @@
 """Pads large half-precision matmuls whose rows are not a multiple of 16 bytes.
 
 The vendors' fast kernels need aligned rows. The padding fuses into whatever makes
-an operand, and the slice into whatever reads the result.
+an operand, and the slice into whatever reads the result. A result that the graph
+returns must have eager's strides, and is computed in parts to save that copy.
 """
 
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import torch
 from torch.fx import Graph, Node
 
-from mlir_fuse.torch._nodes import aten, traced
+from mlir_fuse.torch._nodes import aten, escaping, traced
 from mlir_fuse.torch._sizes import is_static, shape_of, strides_of
 
 _DEVICE_TYPES = ("cuda",)
@@ -21,14 +22,42 @@ _MIN_FLOPS_PER_ELEMENT = 400
 
 
 def pad_matmuls(graph: Graph) -> None:
-    padder = _Padder(graph)
+    padder, visible = _Padder(graph), escaping(graph)
     for node in list(graph.nodes):
         if node.target in (aten.mm.default, aten.addmm.default):
             amounts = _find_amounts(*map(traced, node.args[-2:]))
-            if any(amounts):
-                with graph.inserting_before(node):
+            if not any(amounts):
+                continue
+            with graph.inserting_before(node):
+                if node in visible and amounts[:2] == (0, 0) and _is_linear(node):
+                    node.replace_all_uses_with(padder.multiply_in_parts(node))
+                else:
                     node.replace_all_uses_with(padder.multiply(node, *amounts))
-                graph.erase_node(node)
+            graph.erase_node(node)
+
+
+def matmul_in_parts(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
+    """Every eighth row of a dense result is aligned from the same column on."""
+    n = b.size(1)
+    result = a.new_empty(a.size(0), n)
+    for edge in [slice(_ALIGNMENT), slice(-_ALIGNMENT, None)]:
+        result[:, edge] = torch.mm(a, b[:, edge])
+    for row in range(_ALIGNMENT):
+        first = -row * n % _ALIGNMENT
+        columns = slice(first, n - (n - first) % _ALIGNMENT)
+        rows = slice(row, None, _ALIGNMENT)
+        torch.mm(a[rows], b[:, columns], out=result[rows, columns])
+    return result
+
+
+def _is_linear(node: Node) -> bool:
+    """Whether it is `x @ weight.t() + bias`, with or without the bias."""
+    *biases, a, b = map(traced, node.args)
+    return (
+        not node.kwargs
+        and strides_of(a)[1] == strides_of(b)[0] == 1
+        and all(shape_of(bias) == shape_of(b)[1:] for bias in biases)
+    )
 
 
 def _find_amounts(a: torch.Tensor, b: torch.Tensor) -> tuple[int, int, int]:
@@ -73,6 +102,21 @@ class _Padder:
             padded = self._call(aten.constant_pad_nd.default, x, amounts)
             self._padded[x, rows, columns] = padded
         return self._padded[x, rows, columns]
+
+    def multiply_in_parts(self, node: Node) -> Node:
+        """A bias becomes one more column of the weight, which meets a one."""
+        *biases, a, b = node.args
+        for bias in biases:
+            column = self._call(aten.unsqueeze.default, bias, 1)
+            parts = [
+                self._call(aten.t.default, b),
+                self._pad(column, 0, _ALIGNMENT - 1),
+            ]
+            b = self._call(aten.t.default, self._call(aten.cat.default, parts, 1))
+            a = self._call(aten.constant_pad_nd.default, a, [0, _ALIGNMENT], 1)
+        result = self._graph.call_function(matmul_in_parts, (a, b))
+        result.meta["val"] = traced(node)
+        return result
 
     def multiply(self, node: Node, m: int, k: int, n: int) -> Node:
         *biases, a, b = node.args

@@ -206,8 +206,10 @@ class Partition:
             known[node] = min({node}, set().union(*below), key=self._traffic)
         return known[node]
 
-    def _traffic(self, reads: set[Node]) -> int:
-        return sum(self._bytes(x) * (1 if x in self._stored else 2) for x in reads)
+    def _traffic(self, reads: set[Node]) -> tuple[int, int]:
+        """Bytes moved, and for a tie the new stores, since each of them rounds."""
+        new = reads - self._stored
+        return sum(map(self._bytes, [*reads, *new])), len(new)
 
     def _find_followers(self, region: Region, now: int) -> list[Node]:
         """Later results that can run now, and use a tensor at least their size."""

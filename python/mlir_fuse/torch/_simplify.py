@@ -5,6 +5,7 @@ from typing import Any
 import torch
 from torch.fx import Graph, Node
 
+from mlir_fuse.torch._lowering import LOWERINGS
 from mlir_fuse.torch._nodes import aten, escaping, is_item, mutates, owner, traced
 from mlir_fuse.torch._sizes import Examples, plain, shape_of, strides_of
 
@@ -29,6 +30,7 @@ def simplify(graph: Graph, example: Examples) -> None:
         elif str(node.target).startswith("aten._foreach_") and not mutates(node):
             _expand_foreach(node)
     graph.eliminate_dead_code()
+    merge_duplicates(graph)
     _remove_copies(graph)
     _update_in_place(graph)
 
@@ -84,12 +86,32 @@ def _layout(node: Node) -> object:
     return x.dtype, x.device, shape_of(x), strides_of(x), flags
 
 
+def _written(graph: Graph) -> set[Node]:
+    """The owners of all that an op might write."""
+    return {owner(x) for n in graph.nodes if mutates(n) for x in n.all_input_nodes}
+
+
+def merge_duplicates(graph: Graph) -> None:
+    """Computes once what each layer would, such as an attention mask."""
+    kept_apart = escaping(graph) | _written(graph)
+    firsts: dict[str, Node] = {}
+    for node in list(graph.nodes):
+        if mutates(node):
+            firsts.clear()
+        elif (
+            node.target in LOWERINGS
+            and isinstance(traced(node), torch.Tensor)
+            and node not in kept_apart
+        ):
+            key = node.target, node.args, node.kwargs, node.meta.get("recompute")
+            if (first := firsts.setdefault(repr(key), node)) is not node:
+                node.replace_all_uses_with(first)
+                graph.erase_node(node)
+
+
 def _remove_copies(graph: Graph) -> None:
     """Drops each clone that nobody could tell from its source."""
-    written = {
-        owner(x) for node in graph.nodes if mutates(node) for x in node.all_input_nodes
-    }
-    visible = escaping(graph)
+    written, visible = _written(graph), escaping(graph)
     for node in graph.find_nodes(op="call_function", target=aten.clone.default):
         source = node.args[0]
         origin = owner(source)

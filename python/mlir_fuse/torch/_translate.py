@@ -1,6 +1,5 @@
 """Translates nodes, and whole regions, into `fuse` ops."""
 
-import dataclasses
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -150,12 +149,8 @@ def translate(region: Region, example: Examples) -> Function:
         for x, order in orders.items()
     }
     values: dict[Node, Any] = {x: get() for x, get in inputs.items()}
-    outputs = set(region.outputs)
     for node in region.nodes:
         values[node] = _translate_node(node, builder, example, values)
-        if node in outputs:
-            # Whoever reads it, now or in the backward pass, sees the same value.
-            values[node] = dataclasses.replace(values[node], unrounded=None)
 
     def declare_result(node: Node) -> tuple[Value, str]:
         if mutates(node):
