@@ -10,6 +10,8 @@ namespace mlir_fuse::detail {
 constexpr uint32_t kUnneeded = UINT32_MAX;
 /// Marks a scalar slot in a key, where a tensor has its number.
 constexpr uint32_t kScalarSlot = 1U << 31;
+/// Results of this size are taken to fit.
+constexpr size_t kSafeBytes = 1 << 20;
 
 uint32_t Window::getSymbol(int64_t size) const {
   if (size < kFirstSymbol)
@@ -57,6 +59,22 @@ bool Window::canDonate(const Input &input) const {
          std::ranges::any_of(outputs, [&](const Node *output) {
            return output->dtype == node.dtype && output->shape == node.shape;
          });
+}
+
+/// A window that fails after it has overwritten an input cannot be run again
+/// for its other results. So it overwrites none if it needs far more memory
+/// than that would save.
+void Window::chooseDonors() {
+  size_t saved = 0, needed = 0;
+  for (Input &input : inputs) {
+    input.donated = canDonate(input);
+    saved += input.donated ? input.node->getBytes() : 0;
+  }
+  for (const Node *output : outputs)
+    needed += output->getBytes();
+  if (needed > 4 * saved + kSafeBytes)
+    for (Input &input : inputs)
+      input.donated = false;
 }
 
 void Window::writeSizes(const Dims &values) {
@@ -118,11 +136,12 @@ void Window::build(std::span<const Operation> queued,
         noteUse(*operand.node);
   for (Node *output : outputs)
     noteUse(*output);
+  if (mayDonate)
+    chooseDonors();
 
   key.assign({fusion, static_cast<uint32_t>(inputs.size()),
               static_cast<uint32_t>(ops.size())});
-  for (Input &input : inputs) {
-    input.donated = mayDonate && canDonate(input);
+  for (const Input &input : inputs) {
     key.push_back(static_cast<uint32_t>(input.node->dtype) |
                   input.donated << 4 | input.node->shape.size() << 5);
     writeSizes(input.node->shape);

@@ -46,6 +46,7 @@ private:
   void findOps(std::span<const Operation> queued);
   void noteUse(Node &node);
   bool canDonate(const Input &input) const;
+  void chooseDonors();
   void writeSizes(const Dims &values);
   void write(const Operation &op);
   void bindArguments();

@@ -4,6 +4,8 @@ import copy as copying
 import functools
 from dataclasses import dataclass
 
+import numpy as np
+
 from mlir_fuse import _native
 from mlir_fuse._native import ArgumentError, DType, Tensor
 from mlir_fuse._session import DeviceLike
@@ -54,9 +56,9 @@ def _dtype_of(x: Tensor | DType) -> DType:
 
 
 def default_dtype(value: Scalar) -> DType:
-    if isinstance(value, int):
-        return DType.bool if isinstance(value, bool) else DType.int64
-    return DType.float32
+    if isinstance(value, bool | np.bool_):
+        return DType.bool
+    return DType.int64 if isinstance(value, int | np.integer) else DType.float32
 
 
 def astype(

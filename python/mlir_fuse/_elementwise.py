@@ -109,6 +109,10 @@ def positive(x: Tensor, /) -> Tensor:
     return copy.copy(x)
 
 
+# No type is complex.
+conj = real = positive
+
+
 def clip(
     x: Tensor, /, min: Operand | None = None, max: Operand | None = None
 ) -> Tensor:

@@ -94,6 +94,7 @@ _MEMBERS = {
     "__index__": _index,
     "__deepcopy__": lambda x, memo: _exchange.snapshot(x),
     "__repr__": _describe,
+    "__format__": lambda x, spec: format(_item(x), spec) if spec else repr(x),
     "__hash__": None,
 }
 for _name, _member in _MEMBERS.items():

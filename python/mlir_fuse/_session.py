@@ -1,6 +1,5 @@
 """What concerns all work at once: devices, waiting, counting and switches."""
 
-import functools
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,10 +14,19 @@ sync_hooks: list[Callable[[], None]] = []
 DeviceLike = Device | str | None
 
 
-@functools.cache
+_default: Device | None = None
+
+
 def default_device() -> Device:
-    """`$FUSE_DEVICE`, or else the first of HIP, CUDA and the CPU that is there."""
-    return Device("auto")
+    """Where tensors are made: `$FUSE_DEVICE`, or the first of HIP, CUDA and the CPU."""
+    return _default or set_default_device("auto")
+
+
+def set_default_device(device: Device | str) -> Device:
+    """Make tensors on this device from now on, in all threads, and return it."""
+    global _default
+    _default = resolve_device(device)
+    return _default
 
 
 def resolve_device(device: DeviceLike) -> Device:

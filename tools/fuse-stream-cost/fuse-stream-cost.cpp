@@ -1,5 +1,6 @@
-// Prints the microseconds that C++ takes for one op of a known pattern, its
-// share of the lookup and launch included. tools/benchmark-streams runs it.
+// Prints the microseconds that C++ takes for one op of a known pattern: to
+// record it, and then its share of the lookup and launch.
+// tools/benchmark-streams runs it.
 
 #include "mlir-fuse/Stream/Control.h"
 
@@ -9,36 +10,41 @@
 
 using namespace mlir_fuse;
 
-constexpr int kOpsPerCall = 5, kCalls = 1000, kBatches = 100;
+using Clock = std::chrono::steady_clock;
 
-static Expected<double> measure() {
+constexpr int kOpsPerCall = 5, kCalls = 100'000;
+
+static double getMedianPerOp(std::vector<Clock::duration> &times) {
+  std::ranges::sort(times);
+  return std::chrono::duration<double, std::micro>(times[kCalls / 2]).count() /
+         kOpsPerCall;
+}
+
+static Status measure() {
   // A GPU's launch would be most of the time.
   FUSE_TRY_VALUE(device, Device::open("cpu"));
   Tensor x = full(device, DType::F32, {2, 4}, 1), y;
   FUSE_TRY(synchronize());
-  std::vector<double> times;
-  for (int batch = 0; batch < kBatches; ++batch) {
-    auto start = std::chrono::steady_clock::now();
-    for (int call = 0; call < kCalls; ++call) {
-      y = reduce(OpKind::Sum,
-                 apply(OpKind::Tanh, apply(OpKind::Log, x + call)) * 3, {1});
-      flush();
-    }
-    std::chrono::duration<double, std::micro> time =
-        std::chrono::steady_clock::now() - start;
-    times.push_back(time.count() / kCalls / kOpsPerCall);
+  std::vector<Clock::duration> recording, running;
+  for (int call = 0; call < kCalls; ++call) {
+    Clock::time_point start = Clock::now();
+    y = reduce(OpKind::Sum,
+               apply(OpKind::Tanh, apply(OpKind::Log, x + call)) * 3, {1});
+    Clock::time_point recorded = Clock::now();
+    flush();
+    running.push_back(Clock::now() - recorded);
+    recording.push_back(recorded - start);
     FUSE_TRY(y);
   }
-  std::ranges::sort(times);
-  return times[kBatches / 2];
+  std::printf("%.2f us to record, %.2f to find the plan and run it\n",
+              getMedianPerOp(recording), getMedianPerOp(running));
+  return {};
 }
 
 int main() {
-  Expected<double> microseconds = measure();
-  if (microseconds.failed()) {
+  Status status = measure();
+  if (status.failed())
     std::fprintf(stderr, "fuse-stream-cost: %s\n",
-                 microseconds.getError().message.c_str());
-    return 1;
-  }
-  std::printf("%.3f\n", *microseconds);
+                 status.getError().message.c_str());
+  return status.failed();
 }
