@@ -28,7 +28,7 @@ from checking.shrink import shrink
 from checking.trial import Failure, find_failure
 from harness.runtime import DEFAULT_PREFIX
 
-CASE_SECONDS = 60
+CASE_SECONDS, SHRINK_SECONDS = 60, 60
 # A worker keeps every kernel that it has loaded, so it is replaced in time.
 CASES_PER_WORKER = 500
 
@@ -125,9 +125,8 @@ def search(options, worker, attempt):
         kinds[failure.kind] += 1
         print(f"seed {seed}: {failure.kind}", flush=True)
         if kinds[failure.kind] <= options.shrink:
-            case, failure = shrink(
-                generate(seed, options.max_elements), failure, attempt
-            )
+            case = generate(seed, options.max_elements)
+            case, failure = shrink(case, failure, attempt, SHRINK_SECONDS)
             folder = options.out / f"{options.device}-{seed}"
             description = describe(case, failure, options.device)
             save(folder, case, description)

@@ -1,5 +1,7 @@
 """Makes a failing case smaller for as long as it fails in the same way."""
 
+import math
+import time
 from dataclasses import fields, replace
 
 import numpy as np
@@ -100,12 +102,14 @@ def _is_valid(case):
     return True
 
 
-def shrink(case, failure, find_failure):
-    """Returns the smallest case found, and its failure."""
-    tried = {repr(case)}
+def shrink(case, failure, find_failure, seconds=math.inf):
+    """Returns the smallest case found in that time, and its failure."""
+    tried, deadline = {repr(case)}, time.monotonic() + seconds
     while True:
         passes = (_fewer_nodes, _plainer_options, _smaller_sizes)
         for candidate in (c for simplify in passes for c in simplify(case)):
+            if time.monotonic() > deadline:
+                return case, failure
             candidate = _without_dead_nodes(candidate)
             if repr(candidate) in tried or not _is_valid(candidate):
                 continue
