@@ -177,6 +177,9 @@ LogicalResult lowerWholeProgram(func::FuncOp function, bool fusion,
              << "a function with foreign ops cannot have " << signature::into;
   addUpstreamInterfaces(module.getContext());
   prepareSignature(function);
+  // The runtime then makes a dense copy of any argument that is not.
+  for (mlir_fuse::Parameter &argument : entry.signature.arguments)
+    argument.strided = false;
   if (failed(run([&](PassManager &pm) {
         pm.addPass(createFromTosaPass());
         addTosaLowering(pm);

@@ -10,7 +10,7 @@ namespace mlir::fuse {
 
 /// Fuses `function` and lowers it with upstream's passes, until it is scalar
 /// code with the interface of `Entry::wholeProgram`. All calls in it must have
-/// been inlined. Fills in the faults and the trace count of `entry`.
+/// been inlined. Fills in `entry`, which has its signature.
 LogicalResult lowerWholeProgram(func::FuncOp function, bool fusion,
                                 mlir_fuse::Entry &entry);
 

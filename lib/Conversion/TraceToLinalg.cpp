@@ -4,6 +4,7 @@
 
 #include "Conversion/PrimitiveBuilder.h"
 #include "Conversion/StepEmitter.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/ADT/MapVector.h"
@@ -111,10 +112,23 @@ Value TraceWriter::reshape(Value tensor, Value like) {
     return SmallVector<ReassociationIndices>(
         rank > 0, llvm::to_vector<2>(llvm::seq(rank)));
   };
-  if (rankOf(tensor) > 1)
-    tensor = b.make<tensor::CollapseShapeOp>(tensor, allInOne(rankOf(tensor)));
+
   Shape shape = getMixedValues(type.getShape(),
                                extents.buildSizes(host, b.getLoc(), like), b);
+  // Upstream cannot lower an expansion of one axis into several dynamic ones.
+  if (type.getNumDynamicDims() > 1) {
+    auto sizes = llvm::map_to_vector(shape, [&](OpFoldResult size) {
+      return getValueOrCreateCastToIndexLike(
+          b, b.getLoc(), b.getI64Type(),
+          getValueOrCreateConstantIndexOp(b, b.getLoc(), size));
+    });
+    tensor = b.make<tensor::ReshapeOp>(
+        type.clone(SmallVector(sizes.size(), ShapedType::kDynamic)), tensor,
+        b.make<tensor::FromElementsOp>(sizes));
+    return castTo(type);
+  }
+  if (rankOf(tensor) > 1)
+    tensor = b.make<tensor::CollapseShapeOp>(tensor, allInOne(rankOf(tensor)));
   if (rankOf(tensor) == 0) {
     tensor = b.make<tensor::ExpandShapeOp>(
         type.clone(SmallVector<int64_t>(type.getRank(), 1)), tensor,

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from checking import upstream
+from checking import machines, upstream
 from harness.dtypes import DTYPES, FLOATS
 from harness.runtime import FuseError
 from harness.workloads import TOLERANCES
@@ -109,3 +109,12 @@ def test_as_kernels(machine, module, case):
 @pytest.mark.parametrize("route", ROUTES)
 def test_back_in_linalg(module, route, case):
     case.verify(module(case.path, route).call(case.name, *case.arguments), module)
+
+
+def test_a_whole_program_takes_strided_arguments(request, module):
+    (case,) = (case for case in CASES if case.name == "size_from_data")
+    x, size = case.arguments
+    backwards = x[::-1].copy()[::-1]
+    cpu = machines.open_machine(request.config.option.prefix, "cpu")
+    outcome = cpu.run(case.path.read_text(), backwards, size, entry=case.name)
+    case.verify(outcome.results, module)

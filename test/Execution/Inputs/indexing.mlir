@@ -251,3 +251,14 @@ func.func @size_from_data(%x: tensor<8xf32>, %size: tensor<i64>) -> tensor<?xf32
   %r = arith.negf %part : tensor<?xf32>
   return %r : tensor<?xf32>
 }
+
+// case: shapes=3x5
+func.func @unit_axis_between_dynamic_ones(%x: tensor<?x?xf32>) -> tensor<?x1x?xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %rows = tensor.dim %x, %c0 : tensor<?x?xf32>
+  %columns = tensor.dim %x, %c1 : tensor<?x?xf32>
+  %e = math.exp %x : tensor<?x?xf32>
+  %r = tensor.expand_shape %e [[0, 1], [2]] output_shape [%rows, 1, %columns] : tensor<?x?xf32> into tensor<?x1x?xf32>
+  return %r : tensor<?x1x?xf32>
+}
