@@ -4,6 +4,7 @@
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Support/MathExtras.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 #include <numeric>
 
@@ -242,6 +243,12 @@ Index Index::floorDiv(Index divisor) const {
     return *this;
   if (divisor.getConstant().value_or(0) < 0)
     return (*this * -1).floorDiv(divisor * -1);
+  // Merging two quotients and taking a factor out can undo each other forever.
+  constexpr int maxDepth = 24;
+  static thread_local int depth = 0;
+  if (depth == maxDepth)
+    return getSpace().atom(Atom::Kind::Quotient, 0, *this, divisor);
+  llvm::SaveAndRestore deeper(depth, depth + 1);
   if (Index quotient = divideByFactors(*this, divisor))
     return quotient;
   // Digits that were put together in another order show only as remainders.

@@ -55,7 +55,9 @@ def run(xp, seed, shape):
 
 
 def pytest_generate_tests(metafunc):
-    metafunc.parametrize("seed", range(int(os.environ.get("FUSE_TEST_SEEDS", 6))))
+    count = int(os.environ.get("FUSE_TEST_SEEDS", 6))
+    # With seed 16, simplifying a quotient of indices once never ended.
+    metafunc.parametrize("seed", sorted({*range(count), 16}))
 
 
 @pytest.mark.devices("real")
