@@ -19,6 +19,8 @@ constexpr int64_t loadsInFlight = 4;
 constexpr int64_t rowSegmentBytes = 64, columnSegmentBytes = 256;
 /// Registers that a thread gives to its share of a row.
 constexpr int64_t usualHeldWords = 16, maxHeldWords = 32;
+/// Elements that a thread without folds loads for one vector of points.
+constexpr int64_t mostLoadedLanes = 40;
 /// What a GPU moves in about the time of two launches.
 constexpr int64_t littleBytes = 12 << 20;
 /// Tiles that one workgroup of a split reduction takes.
@@ -118,6 +120,10 @@ void Chooser::chooseVector() {
   // Every lane of a column has accumulators of its own.
   while (s.vectorAxis == Rows && s.width > 1 &&
          s.width * p.stateWords[Inner] > usualHeldWords)
+    s.width /= 2;
+  // Many operands keep enough bytes in flight with fewer lanes, and registers.
+  while (!folds(Inner) && vectorBytes() > 4 &&
+         p.readBytes / p.elementBytes * s.width > mostLoadedLanes)
     s.width /= 2;
   // Peeling costs an edge, and makes every other access of the row narrow.
   if (p.canPeel && s.vectorAxis == Inner && !folds(Rows) &&
@@ -306,19 +312,22 @@ void Chooser::chooseForColumns() {
 /// Workgroups stay, take row after row, and keep the columns' sums.
 void Chooser::chooseForBoth() {
   int64_t count = mostVectors();
-  s.threads[Inner] = std::min(roundUp2(count), target.maxThreads / 2);
+  int64_t wordsOfVector = s.width * (p.stateWords[Rows] + p.heldWords);
+  int64_t mostWords = 5 * maxHeldWords / 2;
+  s.threads[Inner] = std::min(roundUp2(count), usualThreads);
+  if (ceilDiv(count, s.threads[Inner]) > mostWords / wordsOfVector)
+    s.threads[Inner] = std::min(roundUp2(count), 2 * usualThreads);
   s.unroll[Inner] = clamp(ceilDiv(count, s.threads[Inner]), 1, 64);
   s.threads[Rows] = std::max<int64_t>(usualThreads / s.threads[Inner], 1);
-  int64_t words =
-      s.unroll[Inner] * s.width * (p.stateWords[Rows] + p.heldWords);
-  if (words > 2 * maxHeldWords)
+  int64_t words = s.unroll[Inner] * wordsOfVector;
+  if (words > mostWords)
     return;
   s.hold = Schedule::InRegisters;
   s.prefetch = 1;
-  // All of them must fit at once, at 64 registers a thread or else at 128.
-  s.resident = target.threadsPerUnit / (words > maxHeldWords ? 4 : 2) /
-               s.workgroupSize();
-  s.resident = std::max<int64_t>(s.resident, 1);
+  // All of them must fit at once. A full unit leaves a thread 32 registers.
+  int64_t registers = std::max<int64_t>(48 + words, 64);
+  s.resident = std::max<int64_t>(
+      target.threadsPerUnit * 32 / registers / s.workgroupSize(), 1);
   s.groups = std::min(target.computeUnits * s.resident, tiles(Rows));
 }
 
@@ -483,6 +492,10 @@ llvm::Expected<Schedule> Chooser::run() {
     chooseForRows();
   else
     chooseForColumns();
+  // A masked tile costs registers, which a long column does not win back.
+  s.maskedTail = target.isGpu() && s.unroll[Inner] > 1 &&
+                 s.hold != Schedule::InRegisters &&
+                 (s.vectorAxis == Inner || tiles(Inner) < splitTiles);
   llvm::cantFail(s.update(forced));
   if (int64_t alternative = std::exchange(s.alternative, 0)) {
     Schedule usual = s;

@@ -30,6 +30,7 @@ auto fieldsOf(Schedule &s) {
       {"hold", &s.hold, Schedule::Nowhere, Schedule::InWorkgroupMemory},
       {"held_tiles", &s.heldTiles, 0, 1 << 16},
       {"chunk", &s.chunk, 0, 1 << 16},
+      {"masked_tail", &s.maskedTail, 0, 1},
       {"peel", &s.peel, 0, 1},
       {"index_bits", &s.indexBits, 32, 64, true},
       {"wave", &s.wave, 1, 64, true},

@@ -83,6 +83,9 @@ struct Schedule {
   /// [chunk] Tiles that a thread sums apart before it adds them to its total,
   /// which keeps long sums exact; 0 for all.
   int64_t chunk = 0;
+  /// [masked_tail] Whether what fills no tile is loaded at once, under masks,
+  /// or else vector by vector.
+  int64_t maskedTail = 0;
   /// [peel] Whether each row starts with scalars, up to an aligned address.
   int64_t peel = 0;
   /// [index_bits] 32 or 64.

@@ -422,19 +422,18 @@ void RowWorker::stream(Coordinates &rows, const RowExtent &extent, Value begin,
                      next.push_back(f.add(start, s.tile(Inner)));
                      return next;
                    });
-  // What is left of the last tile. A GPU wants its loads in flight together,
-  // and the CPU no idle work.
+  // What is left of the last tile.
   Value left = carried.pop_back_val();
   if (unroll > 1 && (s.peel || length.getKnownDivisor() % s.tile(Inner) != 0))
-    carried = s.wave > 1 ? emitIf(b, f.less(left, end), carried,
-                                  [&] {
-                                    return visitVectors(left, unroll - 1, true,
-                                                        carried);
-                                  })
-                         : f.loop(left, end, innerStep(), carried,
-                                  [&](Value start, ValueRange state) {
-                                    return visitVectors(start, 1, false, state);
-                                  });
+    carried =
+        s.maskedTail
+            ? emitIf(
+                  b, f.less(left, end), carried,
+                  [&] { return visitVectors(left, unroll - 1, true, carried); })
+            : f.loop(left, end, innerStep(), carried,
+                     [&](Value start, ValueRange state) {
+                       return visitVectors(start, 1, false, state);
+                     });
   unflatten(rowFolds, carried);
 }
 

@@ -339,9 +339,10 @@ KernelProfile profileOf(Draft &draft, const Target &target) {
             heavyShare * lead.weight / lead.elementBytes)
       continue;
     profile.readBytes += access.elementBytes;
+    // A masked read cannot be turned, and a square of them is much code.
     profile.transposes |=
-        !hasFolds(draft) && along == Inner &&
-        access.offset.dependsOn(draft.axis(Inner)) &&
+        !cast<ReadOp>(access.op).getMask() && !hasFolds(draft) &&
+        along == Inner && access.offset.dependsOn(draft.axis(Inner)) &&
         fastestAxis(draft, access.offset, {Rows, Inner}) == Rows;
   }
   return profile;
