@@ -38,6 +38,7 @@ private:
                                                 const Placement &place);
   Store makeStore(StepResult value, Type element, SmallVector<int64_t> axes);
   Value makeEmpty(ArrayRef<int64_t> axes, Type element);
+  Value makeEmpty(Value like);
   bool arePlainFolds(Stores stores, AxisSet over);
   void writeGeneric(Scope &outer, Stores stores, AxisSet reduced,
                     function_ref<void(Scope &, ValueRange)> prepare);
@@ -95,6 +96,11 @@ Value TraceWriter::makeEmpty(ArrayRef<int64_t> axes, Type element) {
   return b.make<tensor::EmptyOp>(shape, element);
 }
 
+Value TraceWriter::makeEmpty(Value like) {
+  return b.make<tensor::EmptyOp>(
+      like.getType(), ValueRange(extents.buildSizes(host, b.getLoc(), like)));
+}
+
 Store TraceWriter::makeStore(StepResult value, Type element,
                              SmallVector<int64_t> axes) {
   return {value, {makeEmpty(axes, element), std::move(axes)}};
@@ -108,6 +114,8 @@ Value TraceWriter::reshape(Value tensor, Value like) {
   };
   if (extents.shapeOf(tensor) == extents.shapeOf(like))
     return castTo(type);
+  if (extents.countOf(like).is(0))
+    return makeEmpty(like);
   auto allInOne = [](int64_t rank) {
     return SmallVector<ReassociationIndices>(
         rank > 0, llvm::to_vector<2>(llvm::seq(rank)));
@@ -146,8 +154,7 @@ Value TraceWriter::reshape(Value tensor, Value like) {
 /// Copies each element of `layout` to its place, for places in no axis order.
 Value TraceWriter::scatter(const Layout &layout, Value like,
                            const Placement &place) {
-  Value empty = b.make<tensor::EmptyOp>(
-      like.getType(), ValueRange(extents.buildSizes(host, b.getLoc(), like)));
+
   auto copy = [&](Scope &scope, ValueRange carried) -> SmallVector<Value> {
     Value element = castSignedness(scope.builder, steps.read(scope, layout),
                                    elementOf(like));
@@ -156,7 +163,7 @@ Value TraceWriter::scatter(const Layout &layout, Value like,
     return {
         scope.builder.make<tensor::InsertOp>(element, carried[0], position)};
   };
-  return steps.emitLoops(top, layout.axes, empty, copy).front();
+  return steps.emitLoops(top, layout.axes, makeEmpty(like), copy).front();
 }
 
 //===- Loop nests ---------------------------------------------------------===//

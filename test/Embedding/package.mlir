@@ -6,6 +6,8 @@
 // RUN: %{configure} -B %t/installed -DCMAKE_PREFIX_PATH=%t/prefix
 // RUN: %{cmake} --build %t/installed
 // RUN: %t/installed/tiny-compiler %s | FileCheck %s --implicit-check-not=linalg.generic
+// RUN: %t/installed/tiny-compiler %{programs}/05-residual-layernorm/program.mlir \
+// RUN:   | FileCheck %s --check-prefix=NORM --implicit-check-not=linalg.generic
 // RUN: %t/installed/tiny-compiler-c | FileCheck %s --check-prefix=C
 
 // They need neither the code generators nor the runtime.
@@ -19,6 +21,9 @@
 // RUN:   --implicit-check-not=CodeGen --implicit-check-not=Runtime --implicit-check-not=Executable
 
 // LINKED: libMLIRFuseConversion.so
+
+// NORM: scf.forall
+// NORM: linalg.generic
 
 // C: scf.forall
 // C: // {{[1-9][0-9]*}} fusions were offered

@@ -19,10 +19,9 @@ int main(int argc, char **argv) {
     llvm::errs() << "usage: tiny-compiler PROGRAM.mlir\n";
     return 1;
   }
-  DialectRegistry registry;
-  registry
-      .insert<fuse::FuseDialect, func::FuncDialect, linalg::LinalgDialect>();
-  MLIRContext context(registry);
+  MLIRContext context;
+  context.loadDialect<fuse::FuseDialect, func::FuncDialect,
+                      linalg::LinalgDialect>();
   OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(argv[1], &context);
   if (!module)
     return 1;
