@@ -250,6 +250,9 @@ class Reference(Ops):
         rows = self._moved(lambda v: v[..., :, :, None], self.widen(a))
         columns = self._moved(lambda v: v[..., None, :, :], self.widen(b))
         products = rows * columns
+        # A fused multiply-add need not overflow where the product alone does.
+        finite = self.elementwise("and", self.isfinite(rows), self.isfinite(columns))
+        products.unknown = products.unknown | (finite.low & self.isinf(products).low)
         return self.cast(self.sum(products, len(products.shape) - 2), a.dtype)
 
     def _moved(self, function, *operands):
