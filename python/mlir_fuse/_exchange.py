@@ -27,7 +27,8 @@ def numpy_dtype(dtype: DType) -> np.dtype[Any]:
     # It takes long to import, and only this type needs it.
     import ml_dtypes
 
-    return np.dtype(ml_dtypes.bfloat16)
+    bfloat16: type[np.generic] = ml_dtypes.bfloat16
+    return np.dtype(bfloat16)
 
 
 def _bytes_of(array: NDArray[Any]) -> NDArray[np.uint8]:
