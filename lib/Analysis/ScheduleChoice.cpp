@@ -265,7 +265,7 @@ void Chooser::chooseForRows() {
     s.streaming = p.streamedPasses > 1;
   }
   s.threads[Rows] = std::max<int64_t>(usualThreads / s.threads[Inner], 1);
-  int64_t bytes = s.unroll[Inner] * vectorBytes();
+  int64_t bytes = std::max<int64_t>(s.unroll[Inner] * vectorBytes(), 1);
   s.unroll[Rows] = clamp(
       roundDown2(2 * target.vectorBytes / bytes), 1,
       std::min(loadsInFlight, roundDown2(tiles(Rows) / target.computeUnits)));
