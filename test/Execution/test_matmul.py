@@ -230,11 +230,12 @@ def test_fusion_keeps_the_tiles(machine, random):
 
 @pytest.mark.parametrize("dtype", ["f16", "bf16"])
 def test_a_linalg_product_in_half_precision(machine, dtype):
-    square = f"tensor<?x?x{dtype}>"
-    source = f"""func.func @main(%a: {square}, %b: {square}, %c: {square}) -> {square} {{
-      %r = linalg.matmul ins(%a, %b : {square}, {square})
-          outs(%c : {square}) -> {square}
-      return %r : {square}
+    matrix = f"tensor<?x?x{dtype}>"
+    source = f"""func.func @main(%a: {matrix}, %b: {matrix}, %c: {matrix})
+        -> {matrix} {{
+      %r = linalg.matmul ins(%a, %b : {matrix}, {matrix})
+          outs(%c : {matrix}) -> {matrix}
+      return %r : {matrix}
     }}"""
     arguments = [whole(shape, dtype) for shape in [(40, 72), (72, 48), (40, 48)]]
     a, b, c = (x.astype(np.float32) for x in arguments)
@@ -243,3 +244,9 @@ def test_a_linalg_product_in_half_precision(machine, dtype):
     assert outcome.counters["launches"] == len(schedules_of(outcome)) == 1
     with pytest.raises(FuseError):
         machine.run(source, *arguments[:2], arguments[2][:1])
+
+
+def test_an_unfused_product_is_still_one_kernel(machine):
+    a = whole((48, 48), "f32")
+    outcome = check_exactly(machine, a, a, fusion=False)
+    assert outcome.counters["launches"] == len(schedules_of(outcome)) == 1

@@ -54,14 +54,19 @@ void mergeShortRuns(Grouping &grouping) {
   }
 }
 
-/// Last ops first: by the time that a value is offered, its users are together
-/// if they can be, and it need not be stored.
-void mergeElementwise(Grouping &grouping) {
-  // A matrix product has its true cost only together with its sum.
+/// A matrix product has its true cost only together with its sum. Apart, as if
+/// unfused, it would store every term.
+void mergeProducts(Grouping &grouping) {
   for (Operation *op : grouping.representatives())
     if (Operation *product = matmul::findSummedProduct(op);
         product && grouping.contains(product))
       grouping.merge(grouping.groupOf(product), grouping.groupOf(op));
+}
+
+/// Last ops first: by the time that a value is offered, its users are together
+/// if they can be, and it need not be stored.
+void mergeElementwise(Grouping &grouping) {
+  mergeProducts(grouping);
   mergeShortRuns(grouping);
   SmallVector<Operation *> ops = grouping.representatives();
   for (Operation *op : llvm::reverse(ops))
@@ -188,6 +193,7 @@ struct IsolatePass final : impl::IsolatePassBase<IsolatePass> {
       function->setAttr(isolatedAttrName, UnitAttr::get(&getContext()));
     });
     if (failed(groupPrimitives(getOperation(), {}, [](Grouping &grouping) {
+          mergeProducts(grouping);
           grouping.apply(/*wrapReductions=*/true);
         })))
       signalPassFailure();
