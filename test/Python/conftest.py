@@ -13,9 +13,11 @@ def pytest_generate_tests(metafunc):
     options = metafunc.config.option
     names = options.devices or machines.default_devices(options.prefix)
     marker = metafunc.definition.get_closest_marker("devices")
+    group = marker.args[0] if marker else "usual"
+    real = [name for name in names if name not in machines.CHIPS]
     # One simulated chip is enough: the kernels themselves are tested elsewhere.
-    omitted = machines.CHIPS if marker and "real" in marker.args else machines.CHIPS[1:]
-    wanted = [name for name in names if name not in omitted]
+    simulated = [name for name in names if name == machines.CHIPS[0]]
+    wanted = {"usual": real + simulated, "real": real, "simulated": simulated}[group]
     metafunc.parametrize("device", wanted, indirect=True)
 
 

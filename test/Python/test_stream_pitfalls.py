@@ -12,6 +12,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import mlir_fuse as mf
+from checking import machines
 
 real = pytest.mark.devices("real")
 MAX_QUEUED_OPS = 256
@@ -25,6 +26,13 @@ def f32(values):
 def in_new_thread(function):
     with ThreadPoolExecutor(1) as pool:
         return pool.submit(function).result()
+
+
+def run_script(script, **variables):
+    package = {"PYTHONPATH": str(Path(mf.__file__).parent.parent)}
+    command = [sys.executable, "-c", "import mlir_fuse as mf\n" + script]
+    environment = os.environ | package | variables
+    return subprocess.check_output(command, env=environment, text=True)
 
 
 def reserved():
@@ -158,20 +166,14 @@ class TestCaches:
     @real
     def test_processes_share_plans_on_disk(self, device, tmp_path):
         script = (
-            "import mlir_fuse as mf\n"
             "out = (mf.asarray([1.0, 2.0]) * 3 + 1).tolist()\n"
             "loaded = 'MLIRFuseCompiler' in open('/proc/self/maps').read()\n"
             "print(out, loaded)"
         )
-        environment = os.environ | {
-            "FUSE_CACHE_DIR": str(tmp_path / "cache"),
-            "FUSE_DEVICE": str(device),
-            "PYTHONPATH": str(Path(mf.__file__).parent.parent),
-        }
 
         def run(_=None):
-            command = [sys.executable, "-c", script]
-            return subprocess.check_output(command, env=environment, text=True)
+            cache = str(tmp_path / "cache")
+            return run_script(script, FUSE_CACHE_DIR=cache, FUSE_DEVICE=str(device))
 
         with ThreadPoolExecutor(8) as pool:
             assert all(x.startswith("[4.0, 7.0]") for x in pool.map(run, range(8)))
@@ -337,3 +339,22 @@ class TestFailures:
             assert mf.sum(x, axis=1).tolist() == [1 << 20] * 4
         finally:
             device.set_memory_limit(1 << 40)
+
+    @pytest.mark.devices("simulated")
+    def test_a_failed_driver_call_is_reported_once(self, request):
+        script = (
+            "x = mf.asarray([1.0])\n"
+            "for k in range(40):\n"
+            "    try: assert (x * k).tolist() == [k]\n"
+            "    except RuntimeError as error: print(str(error).split()[0])\n"
+            "mf.sync()"
+        )
+        variables = machines.environment(request.config.option.prefix, "gfx942")
+        variables["FUSE_POOL"] = "1"
+        # Six calls in a row are all that one step makes.
+        reports = [
+            run_script(script, **variables, FUSE_SIM_FAIL_CALL=str(call)).split()
+            for call in range(100, 106)
+        ]
+        assert all(len(report) == 1 for report in reports)
+        assert ["hipModuleLaunchKernel"] in reports
