@@ -269,6 +269,11 @@ void Chooser::chooseStages() {
   int64_t wanted = !isAsynchronous                      ? 2
                    : t.tile[M] * t.tile[N] == 128 * 128 ? 3
                                                         : 4;
+  // So does a `wgmma` workgroup that has its unit to itself: on an H100, 6
+  // stages of 64 by 64 take 25% less time than 4.
+  if (isAsynchronous && t.unit == Tiling::Wgmma &&
+      countTiles() * t.shares <= target.computeUnits)
+    wanted = 6;
   t.stages = std::clamp<int64_t>(countSteps(), 1, wanted);
   while (!fits() && t.stages > 1)
     --t.stages;
