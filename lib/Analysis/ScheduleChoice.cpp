@@ -284,10 +284,12 @@ void Chooser::chooseForColumns() {
     int64_t loads = std::min<int64_t>(
         loadsInFlight * target.vectorBytes / vectorBytes(), 8);
     s.unroll[Inner] = std::min(loads, vectors(Inner));
+    // Much arithmetic takes registers, and small workgroups waste fewer.
+    int64_t threads = p.instructions > 32 ? usualThreads : 2 * usualThreads;
     s.threads[Inner] = p.ordered
                            ? 1
                            : clamp(roundDown2(vectors(Inner) / (4 * loads)), 1,
-                                   2 * usualThreads / s.threads[Rows]);
+                                   threads / s.threads[Rows]);
     // Little work is bound by latency, and narrow, deep workgroups end soonest.
     if (!p.ordered && tiles(Rows) < target.computeUnits &&
         p.extents[Inner].typical <=
