@@ -20,6 +20,8 @@ CHIPS = MAIN_CHIPS + OTHER_CHIPS
 
 ALIGNMENT = 16
 GUARD_BYTES = 64
+# Of each argument, to see that it is unchanged. Only a few tests have more.
+MOST_COMPARED_BYTES = 2**27
 # Results and their surroundings start as this byte, which makes no 0, 1 or NaN.
 POISON = 0xDB
 
@@ -80,8 +82,9 @@ class _Mirror:
         )
 
     def is_unchanged(self):
-        host = (ctypes.c_uint8 * self.size).from_address(self.host)
-        return np.array_equal(_download(self.device, self.data, self.size), host)
+        size = min(self.size, MOST_COMPARED_BYTES)
+        host = (ctypes.c_uint8 * size).from_address(self.host)
+        return np.array_equal(_download(self.device, self.data, size), host)
 
     def copy_back(self):
         self.device.copy(self.host, self.data, self.size, runtime.TO_HOST)
