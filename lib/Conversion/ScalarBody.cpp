@@ -305,7 +305,7 @@ ScalarBody::Slice ScalarBody::slice(ValueRange values,
                                     ArrayRef<Operation *> ops,
                                     const IRMapping &known) {
   Slice found;
-  SetVector<Operation *> needed(ops.begin(), ops.end());
+  DenseSet<Operation *> needed(ops.begin(), ops.end());
   auto need = [&](ValueRange operands) {
     for (Value value : operands) {
       if (value.getParentBlock() != &block || known.contains(value))
@@ -317,11 +317,12 @@ ScalarBody::Slice ScalarBody::slice(ValueRange values,
     }
   };
   need(values);
-  for (size_t next = 0; next < needed.size(); ++next)
-    need(needed[next]->getOperands());
-  for (Operation &op : block)
-    if (needed.contains(&op))
+  for (Operation &op : llvm::reverse(block))
+    if (needed.contains(&op)) {
+      need(op.getOperands());
       found.ops.push_back(&op);
+    }
+  std::ranges::reverse(found.ops);
   return found;
 }
 
