@@ -4,7 +4,6 @@
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Support/MathExtras.h"
-#include "llvm/Support/SaveAndRestore.h"
 
 #include <numeric>
 
@@ -205,9 +204,11 @@ Index withoutRemainders(Index index) {
   return total;
 }
 
+Index simplifyQuotient(Index dividend, Index divisor, bool merged);
+
 /// The quotient, if the divisor or a factor of it goes by the ranges alone:
 /// (8 * i + lane) / 64 is i / 8.
-Index divideByFactors(Index dividend, Index divisor) {
+Index divideByFactors(Index dividend, Index divisor, bool merged) {
   if (Index quotient = divideByRange(dividend, divisor))
     return withoutRemainders(quotient);
   auto [quotient, rest] = divide(dividend, divisor);
@@ -217,10 +218,33 @@ Index divideByFactors(Index dividend, Index divisor) {
       continue;
     if (Index coarse = divideByRange(rest, common))
       return withoutRemainders(quotient) +
-             withoutRemainders(coarse).floorDiv(
-                 takeMultiples(divisor, common).quotient);
+             simplifyQuotient(withoutRemainders(coarse),
+                              takeMultiples(divisor, common).quotient, merged);
   }
   return {};
+}
+
+Index simplifyQuotient(Index dividend, Index divisor, bool merged) {
+  if (Index quotient = divideByFactors(dividend, divisor, merged))
+    return quotient;
+  // Digits that were put together in another order show only as remainders.
+  // They would also take apart again what a merge below has put together.
+  if (Index digits = merged ? dividend : toDigits(dividend); digits != dividend)
+    if (Index quotient = divideByFactors(digits, divisor, merged))
+      return quotient;
+
+  IndexSpace &space = dividend.getSpace();
+  auto [quotient, rest] = divide(dividend, divisor);
+  // (a / b + c) / d is (a + b * c) / (b * d).
+  for (const Term &term : rest.getTerms()) {
+    const Atom *inner = space.sum({term}).getAtom();
+    if (inner && inner->kind == Atom::Kind::Quotient && inner->varies)
+      return quotient +
+             simplifyQuotient(inner->dividend +
+                                  (rest - inner->self) * inner->limit,
+                              inner->limit * divisor, /*merged=*/true);
+  }
+  return quotient + space.atom(Atom::Kind::Quotient, 0, rest, divisor);
 }
 
 } // namespace
@@ -243,28 +267,7 @@ Index Index::floorDiv(Index divisor) const {
     return *this;
   if (divisor.getConstant().value_or(0) < 0)
     return (*this * -1).floorDiv(divisor * -1);
-  // Merging two quotients and taking a factor out can undo each other forever.
-  constexpr int maxDepth = 24;
-  static thread_local int depth = 0;
-  if (depth == maxDepth)
-    return getSpace().atom(Atom::Kind::Quotient, 0, *this, divisor);
-  llvm::SaveAndRestore deeper(depth, depth + 1);
-  if (Index quotient = divideByFactors(*this, divisor))
-    return quotient;
-  // Digits that were put together in another order show only as remainders.
-  if (Index digits = toDigits(*this); digits != *this)
-    if (Index quotient = divideByFactors(digits, divisor))
-      return quotient;
-
-  auto [quotient, rest] = divide(*this, divisor);
-  // (a / b + c) / d is (a + b * c) / (b * d).
-  for (const Term &term : rest.getTerms()) {
-    const Atom *inner = getSpace().sum({term}).getAtom();
-    if (inner && inner->kind == Atom::Kind::Quotient && inner->varies)
-      return quotient + (inner->dividend + (rest - inner->self) * inner->limit)
-                            .floorDiv(inner->limit * divisor);
-  }
-  return quotient + getSpace().atom(Atom::Kind::Quotient, 0, rest, divisor);
+  return simplifyQuotient(*this, divisor, /*merged=*/false);
 }
 
 Index Index::withRemainders() const {

@@ -139,6 +139,9 @@ std::optional<SmallVector<Placer::Pairing>> Placer::pairAxes(ViewOp view) {
     Pairing &pairing = pairings.emplace_back();
     if (extent.is(1))
       continue;
+    // A fixed index would match the 0 that marks an axis as paired.
+    if (!index.varies())
+      return std::nullopt;
     pairing.flipped = !llvm::is_contained(unpaired, index);
     auto *axis =
         llvm::find(unpaired, pairing.flipped ? extent - 1 - index : index);

@@ -15,6 +15,8 @@ namespace {
 
 /// Stencils ask for exponentially many positions; this ends the search.
 constexpr size_t maxSteps = 2048;
+/// Each reshape of a transposition multiplies the length of a position.
+constexpr size_t maxPositionAtoms = 160;
 
 class Planner {
 public:
@@ -68,6 +70,11 @@ Planner::List Planner::intern(ArrayRef<Index> indices) {
 }
 
 Planner::List Planner::positionIn(Value tensor, Indices position) {
+  size_t atoms = 0;
+  for (Index index : position)
+    index.walk([&](const Atom &) { ++atoms; });
+  if (atoms > maxPositionAtoms && members.size() > 1)
+    refuse("the indices would take too long to compute");
   for (auto [index, extent] : llvm::zip(position, extents.shapeOf(tensor))) {
     plan.reach.insert(extent);
     if (extent.is(1))
@@ -107,7 +114,7 @@ StepResult Planner::request(Value tensor, List position, List guard) {
     return op && (members.contains(op) || candidate.isFree(op)) ? op : nullptr;
   };
   Operation *op = insideOp(tensor);
-  for (; op && isa<ViewOp, ReshapeOp>(op); op = insideOp(tensor)) {
+  for (; !reason && op && isa<ViewOp, ReshapeOp>(op); op = insideOp(tensor)) {
     auto [source, isNew] = sources.try_emplace({op, position.data()});
     if (isNew) {
       if (isa<ReshapeOp>(op))

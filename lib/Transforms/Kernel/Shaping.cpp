@@ -303,6 +303,21 @@ static int64_t runOf(const Draft &draft, Index offset, unsigned axis) {
   return std::max<int64_t>(run, 1);
 }
 
+/// The length of the indices that each lane must compute for itself.
+static int64_t codeOfOneLane(const Draft &draft, unsigned along,
+                             int64_t width) {
+  Lanes lanes(draft.axis(along), width);
+  int64_t atoms = 0;
+  for (Operation &op : draft.getBody())
+    for (Index index : isa<ReadOp, WriteOp>(op) ? Indices{draft.offsetOf(&op)}
+                                                : draft.indices.lookup(&op))
+      if (isa<WithinOp>(op)
+              ? !lanes.agreeOn(index)
+              : lanes.classify(index).kind == LanePattern::Scattered)
+        index.walk([&](const Atom &) { ++atoms; });
+  return atoms;
+}
+
 KernelProfile profileOf(Draft &draft, const Target &target) {
   KernelProfile profile;
   profileWork(draft, target, profile);
@@ -317,6 +332,12 @@ KernelProfile profileOf(Draft &draft, const Target &target) {
   profile.run = runOf(draft, lead.offset, along);
   profile.elementBytes = lead.elementBytes;
   profile.fullWidth = fullWidthOf(draft, target);
+  // Lanes that each need code of their own gain little, and slow the compiler.
+  constexpr int64_t mostLaneCode = 512;
+  while (profile.fullWidth > 1 &&
+         profile.fullWidth * codeOfOneLane(draft, along, profile.fullWidth) >
+             mostLaneCode)
+    profile.fullWidth /= 2;
   for (unsigned axis : {Rows, Inner})
     profile.divisors[axis] =
         std::gcd(draft.extents[axis].getKnownDivisor(), int64_t{64});
