@@ -40,6 +40,15 @@ def test_under_a_reduction(machine, random, name):
     assert check(machine, function, random(SHAPE)).counters["traces"] == 1
 
 
+@pytest.mark.parametrize("start", [0, 3])
+def test_one_element_of_an_axis_as_long_as_another(machine, random, start):
+    def function(xp, x):
+        plane = xp.slice(x, 1, start, 1)
+        return plane * xp.max(plane, 0, True)
+
+    check(machine, function, random((4, 4, 64), "i32"))
+
+
 @pytest.mark.devices("all")
 @pytest.mark.parametrize("dtype", ["ui8", "bf16", "f32", "f64"])
 def test_transposes_with_partial_tiles(machine, random, dtype):
