@@ -39,6 +39,7 @@ fuse_mlir_library(MLIRFuseCodeGen
   Lowering.cpp
   Machine.cpp
   Math.cpp
+  Operands.cpp
   Resources.cpp
   LINK MLIRFuseAnalysis MLIRFuseExecutable)
 set_property(SOURCE Library.cpp PROPERTY

@@ -1,8 +1,6 @@
 // Conversions that LLVM leaves undefined, rounds twice or does through a call.
 
-#include "CodeGen/Lanes.h"
-#include "CodeGen/Steps.h"
-#include "llvm/IR/InlineAsm.h"
+#include "CodeGen/Formulas.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 
@@ -38,25 +36,16 @@ static Lanes roundToOdd(Lanes x) {
   return bits.unless(error.abs() > 0, truncated | 1).asFloat();
 }
 
-/// `assembly` must give its one operand back.
-static Value *passThroughAssembly(IRBuilderBase &builder, Value *value,
-                                  StringRef assembly, StringRef constraints) {
-  Type *type = value->getType();
-  CallInst *call = builder.CreateCall(
-      InlineAsm::get(FunctionType::get(type, type, false), assembly,
-                     constraints, /*hasSideEffects=*/false),
-      value);
-  call->setDoesNotAccessMemory();
-  call->addFnAttr(Attribute::WillReturn);
-  return call;
-}
-
-/// `x`, behind an empty AMD instruction that no fold sees through. LLVM 22
-/// cannot select `llvm.arithmetic.fence` on a value that all threads share.
-static Lanes pinToRegisters(Lanes x) {
-  return mapLanes(x, [&](ArrayRef<Value *> scalar) {
-    return passThroughAssembly(x.getBuilder(), scalar.front(), "", "=v,0");
-  });
+void selectSignedBooleans(Function &kernel) {
+  rewriteInstructions(
+      kernel, [](IRBuilderBase &builder, Instruction &op) -> Value * {
+        if (!isa<SIToFPInst>(op) ||
+            !op.getOperand(0)->getType()->isIntOrIntVectorTy(1))
+          return nullptr;
+        return builder.CreateSelect(op.getOperand(0),
+                                    ConstantFP::get(op.getType(), -1),
+                                    ConstantFP::get(op.getType(), 0));
+      });
 }
 
 void separateTruncationsFromStores(Function &kernel) {
@@ -99,6 +88,12 @@ void expandConversions(Function &kernel, const Target &target) {
         if (isa<FPTruncInst>(op) && element->isHalfTy() &&
             target.kind == Target::Kind::Amd)
           return pinToRegisters(x).convert(element).getValue();
+        // InstCombine makes invalid code of a comparison after a cast between
+        // f16 and bf16 bits, taking the source for an integer.
+        if (isa<BitCastInst>(op) && element->is16bitFPTy() &&
+            x.getType()->getScalarSizeInBits() == 16 && target.isGpu())
+          return builder.CreateBitCast(veil(x.bits()).getValue(),
+                                       op->getType());
         if (isa<SIToFPInst, UIToFPInst>(op) && element->is16bitFPTy()) {
           Value *wide = builder.CreateCast(op->getOpcode(), x.getValue(),
                                            x.getTypeOf(builder.getFloatTy()));

@@ -3,6 +3,7 @@
 #include "CodeGen/Lanes.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"
+#include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
@@ -160,6 +161,24 @@ Lanes withRareCase(Lanes usual, Lanes condition, function_ref<Lanes()> rare) {
   result->addIncoming(usual.getValue(), before);
   result->addIncoming(mixed.getValue(), rareEnd->getParent());
   return usual.wrap(result);
+}
+
+Value *passThroughAssembly(IRBuilderBase &builder, Value *value,
+                           StringRef assembly, StringRef constraints) {
+  Type *type = value->getType();
+  CallInst *call = builder.CreateCall(
+      InlineAsm::get(FunctionType::get(type, type, false), assembly,
+                     constraints, /*hasSideEffects=*/false),
+      value);
+  call->setDoesNotAccessMemory();
+  call->addFnAttr(Attribute::WillReturn);
+  return call;
+}
+
+Lanes pinToRegisters(Lanes x) {
+  return mapLanes(x, [&](ArrayRef<Value *> scalar) {
+    return passThroughAssembly(x.getBuilder(), scalar.front(), "", "=v,0");
+  });
 }
 
 void rewriteInstructions(

@@ -98,6 +98,15 @@ Lanes withRareCase(Lanes usual, Lanes condition,
 /// Whether `condition` holds in any lane.
 llvm::Value *anyLane(Lanes condition);
 
+/// `assembly` must give its one operand back.
+llvm::Value *passThroughAssembly(llvm::IRBuilderBase &builder,
+                                 llvm::Value *value, llvm::StringRef assembly,
+                                 llvm::StringRef constraints);
+
+/// `x`, behind an empty AMD instruction that no fold sees through. LLVM 22
+/// cannot select `llvm.arithmetic.fence` on a value that all threads share.
+Lanes pinToRegisters(Lanes x);
+
 /// Offers `rewrite` each instruction of `function` with a builder before it,
 /// and replaces those for which it returns a value.
 void rewriteInstructions(llvm::Function &function,

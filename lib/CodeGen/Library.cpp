@@ -35,7 +35,10 @@ static Lanes callEachLane(StringRef name, ArrayRef<Lanes> arguments,
           symbol,
           FunctionType::get(
               element, SmallVector<Type *>(arguments.size(), element), false));
-  return mapLanes(arguments, [&](ArrayRef<Value *> scalars) {
+  SmallVector<Lanes> operands(arguments);
+  if (target.isGpu())
+    transform(operands, operands.begin(), veil);
+  return mapLanes(operands, [&](ArrayRef<Value *> scalars) {
     CallInst *call = builder.CreateCall(callee, scalars);
     // Nothing reads errno. LLVM may drop an unused call, but must not trade it
     // for code with other bits when an argument happens to be constant.

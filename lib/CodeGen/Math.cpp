@@ -18,6 +18,10 @@ struct Call {
   Formulas formulas;
 
   Lanes operator[](size_t index) const { return arguments[index]; }
+  Lanes evaluate(Lanes (Formulas::*formula)(Lanes) const) const {
+    return (formulas.*formula)(target.isGpu() ? veil(arguments[0])
+                                              : arguments[0]);
+  }
 };
 
 struct MathFunction {
@@ -54,7 +58,7 @@ static MathFunction formula(Lanes (Formulas::*formula)(Lanes) const,
                             StringRef name) {
   return {[=](const Call &call) {
     if (call[0].getElementType()->isFloatTy())
-      return (call.formulas.*formula)(call[0]);
+      return call.evaluate(formula);
     return callLibrary(name, call.arguments, call.target);
   }};
 }
@@ -65,7 +69,7 @@ static MathFunction exactly(Lanes (*expand)(const Call &)) {
 
 static Lanes rsqrt(const Call &call) {
   if (call[0].getElementType()->isFloatTy())
-    return call.formulas.rsqrt(call[0]);
+    return call.evaluate(&Formulas::rsqrt);
   return call[0].like(1) / call[0].call(Intrinsic::sqrt);
 }
 

@@ -38,6 +38,14 @@ void widenBFloat16InPairs(llvm::Function &kernel);
 /// value to an integer instead (seen with CUDA 13.0). It runs last.
 void separateTruncationsFromStores(llvm::Function &kernel);
 
+/// For NVIDIA. LLVM 22 turns a true i1, read as signed, into a bf16 of +1. It
+/// runs last, since the optimizer makes that form.
+void selectSignedBooleans(llvm::Function &kernel);
+
+/// After the optimizer, gives a GPU's math functions their operands back. Those
+/// that a back end could evaluate stay hidden from it.
+void liftVeils(llvm::Function &kernel, const Target &target);
+
 /// Brings in the definitions of the library functions that a GPU kernel calls.
 llvm::Error linkDeviceLibrary(llvm::Module &module, const Target &target);
 

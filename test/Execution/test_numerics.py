@@ -24,6 +24,17 @@ def test_fusion_changes_no_bit(machine, random, dtype):
         assert differing_bits(a, b) == 0
 
 
+@pytest.mark.parametrize("op", ["exp", "log", "tanh", "erf", "rsqrt", "log1p", "sinh"])
+def test_an_operand_that_fusion_makes_constant_gives_the_same_bits(machine, op):
+    def function(xp, x):
+        constants = (xp.cast(xp.gt(x, np.inf), "f32") + n / 7 for n in range(1, 9))
+        return [getattr(xp, op)(constant) for constant in constants]
+
+    x = np.ones(3, np.float32)
+    fused, unfused = (run(machine, function, x, fusion=on) for on in (True, False))
+    assert differing_bits(np.array(fused.results), np.array(unfused.results)) == 0
+
+
 @pytest.mark.parametrize("axes", [(0,), (1,), (0, 1)], ids=str)
 def test_sums_repeat_bit_for_bit(machine, random, axes):
     x = random((200, 300) if machine.is_simulated else (2000, 3000))

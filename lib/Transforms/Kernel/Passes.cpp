@@ -3,6 +3,7 @@
 #include "mlir-fuse/Transforms/Passes.h"
 
 #include "Transforms/Fusion/Grouping.h"
+#include "Transforms/Kernel/Draft.h"
 #include "Transforms/Kernel/Steps.h"
 #include "mlir-fuse/Dialect/Dialect.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -43,8 +44,25 @@ LogicalResult schedule(ModuleOp module, StringRef targetName, StringRef forced,
   return scheduleKernels(module, {*target, forced.str(), explain});
 }
 
-/// Gives a trace to each primitive that no fusion pass has put into one.
+/// Takes apart a trace that has no plan: a pass that ran after fusion may have
+/// changed it. Its ops then count as traces of their own.
+LogicalResult dissolveIfUnplanned(TraceOp trace, Extents &extents) {
+  if (trace.getResults().empty() ||
+      !llvm::errorToBool(planTrace(trace, extents).takeError()))
+    return success();
+  Operation *yield = trace.getBody()->getTerminator();
+  trace.replaceAllUsesWith(yield->getOperands());
+  yield->erase();
+  trace->getBlock()->getOperations().splice(trace->getIterator(),
+                                            trace.getBody()->getOperations());
+  extents.forget(trace);
+  trace.erase();
+  return success();
+}
+
+/// Gives a trace to each primitive that is in none.
 LogicalResult wrapPrimitives(ModuleOp module) {
+  (void)forEachWithExtents<TraceOp>(module, dissolveIfUnplanned);
   WalkResult walk = module.walk([](Operation *op) {
     bool isBare = isPrimitive(op) && !isa<TraceOp>(op->getParentOp());
     return isBare ? WalkResult::interrupt() : WalkResult::advance();

@@ -225,7 +225,7 @@ void mergeAxes(Draft &draft, const Target &target) {
                        !axes.empty() &&
                            llvm::is_contained(fold.getOver(), axes.back()));
     };
-    return a.getOver() != b.getOver() && rank(a) < rank(b);
+    return rank(a) < rank(b);
   });
   AxisList over(along.getOver());
   for (int64_t axis : llvm::seq<int64_t>(draft.extents.size()))

@@ -1,0 +1,43 @@
+"""Programs that the differential tester once found wrong."""
+
+import numpy as np
+import pytest
+
+from checking.compare import check
+
+
+def test_awaited_columns_beside_rows_and_other_columns(machine, random):
+    def function(xp, x):
+        first = xp.max(x * 2, 0)
+        return first, x - xp.logsumexp(x, 0), xp.argmax(x, 1)
+
+    check(machine, function, random((32, 3)))
+
+
+def test_a_trace_that_changes_after_fusion(machine, random):
+    def function(xp, x, y):
+        turned = xp.transpose(xp.transpose(xp.max(x, 1, True), (1, 0, 2)), (2, 0, 1))
+        cut = xp.pad(xp.logsumexp(turned, 1), 1, (0, 0), (-1, 0))
+        return xp.select(xp.cast(turned, "i1"), y, cut)
+
+    check(machine, function, random((2, 2, 2)), random((2, 2)))
+
+
+def test_a_negated_boolean_as_bf16(machine):
+    function = lambda xp, x: xp.cast(xp.neg(xp.cast(xp.any(x, 0), "i32")), "bf16")
+    check(machine, function, np.ones(31, bool))
+
+
+@pytest.mark.parametrize(("source", "target"), [("f16", "bf16"), ("bf16", "f16")])
+def test_the_magnitude_of_reinterpreted_bits(machine, random, source, target):
+    function = lambda xp, x, y: xp.any(xp.bitcast(xp.maximum(x, y), target), 0)
+    check(machine, function, random(2, source), random(2, source))
+
+
+@pytest.mark.parametrize("shapes", ["dynamic", "ahead-of-time"])
+def test_a_result_of_empty_rows_beside_their_points(machine, shapes):
+    def function(xp, x):
+        largest = xp.max(x, (0, 2), True)
+        return largest, x - largest
+
+    check(machine, function, np.zeros((0, 2, 0), np.float32), shapes=shapes)
