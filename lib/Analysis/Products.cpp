@@ -37,15 +37,18 @@ static bool multipliesTwo(Operation *op) {
          bytesOf(op->getResult(0).getType()) >= 4;
 }
 
+/// Whether `factor` is a view that repeats its source along some axis.
+static bool isRepeated(Value factor) {
+  auto view = factor.getDefiningOp<ViewOp>();
+  return view && getUnusedDimsBitVector(view.getMap()).any();
+}
+
 Operation *findSummedProduct(Operation *op) {
   if (!isa<ReduceOp>(op) || !isSum(op->getRegion(0)))
     return nullptr;
   Operation *map = op->getOperand(0).getDefiningOp();
   return multipliesTwo(map) && map->hasOneUse() &&
-                 llvm::all_of(map->getOperands(),
-                              [](Value factor) {
-                                return factor.getDefiningOp<ViewOp>();
-                              })
+                 llvm::all_of(map->getOperands(), isRepeated)
              ? map
              : nullptr;
 }
