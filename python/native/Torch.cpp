@@ -130,7 +130,7 @@ public:
     return lines;
   }
 
-  /// A result that is stored into an argument is None.
+  /// A result that is stored into an argument is that argument.
   Tensors call(const nb::args &inputs) const {
     if (inputs.size() != orders.size())
       throw nb::type_error("the wrong number of arguments");
@@ -146,7 +146,7 @@ public:
       arguments[i] = bind(copies.back().second, i, room);
     }
 
-    Tensors results = run(arguments);
+    Tensors results = run(arguments, inputs);
     for (const auto &[i, copy] : copies)
       if (program.getSignature().arguments[i].written)
         inputs[i].attr("copy_")(copy);
@@ -218,7 +218,8 @@ private:
 
   /// On the CPU the kernels run inside the call, so it lets go of the GIL. An
   /// exception of PyTorch's allocator passes through the runtime.
-  Tensors run(std::span<const Argument> arguments) const {
+  Tensors run(std::span<const Argument> arguments,
+              const nb::args &inputs) const {
     std::vector<Result> results(layouts.size());
     Tensors tensors(layouts.size(), nb::none());
     auto allocateResult = [&](size_t index, const Result &result, size_t) {
@@ -243,6 +244,9 @@ private:
     };
     check(device->isCpu() ? withoutGil(launch) : launch());
     device->raiseFault();
+    for (size_t i = 0; i < results.size(); ++i)
+      if (results[i].argument >= 0)
+        tensors[i] = nb::borrow(inputs[results[i].argument]);
     return tensors;
   }
 

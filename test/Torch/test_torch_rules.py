@@ -12,7 +12,13 @@ from torch.testing import assert_close
 from torch.utils.checkpoint import checkpoint
 
 import mlir_fuse
-from mlir_fuse.torch import CompileWarning, FallbackError, _pad_matmuls, explain
+from mlir_fuse.torch import (
+    CompileWarning,
+    FallbackError,
+    _driver,
+    _pad_matmuls,
+    explain,
+)
 from mlir_fuse.torch._builder import Builder
 
 
@@ -177,6 +183,44 @@ def test_an_optimizers_step_needs_no_aten():
     actual = train(lambda f: torch.compile(f, backend="fuse", options={"strict": True}))
     assert_close(actual, train(lambda step: step))
     assert explain().kernels
+
+
+def results_in_place(monkeypatch, function, *inputs, **options):
+    """How many matmuls' results have the memory of the function's first result."""
+    products = []
+
+    def mm(a, b):
+        products.append(torch.mm(a, b))
+        return products[-1]
+
+    monkeypatch.setitem(_driver._BINDINGS, torch.ops.aten.mm.default, mm)
+    first, *_ = check(function, *inputs, **options)
+    return sum(x.data_ptr() == first.data_ptr() for x in products)
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_a_dead_intermediate_is_overwritten(monkeypatch, dynamic):
+    inputs = torch.randn(4, 130, 8), torch.randn(8, 520)
+
+    def function(x, w):
+        return [(x @ w).relu()]
+
+    assert results_in_place(monkeypatch, function, *inputs, dynamic=dynamic) == 1
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda y: [y.relu(), y[1:]],
+        lambda y: [y.relu(), y.relu().cumsum(0) + y],
+        lambda y: [y + y.flip(0)],
+        lambda y: [y + y.unfold(0, 1, 1)[..., 0].t()],
+    ],
+    ids=["returned", "read later", "read elsewhere", "viewed by ATen"],
+)
+def test_a_live_intermediate_is_kept(monkeypatch, use):
+    inputs = [torch.randint(-3, 4, size).float() for size in [(520, 8), (8, 520)]]
+    assert not results_in_place(monkeypatch, lambda x, w: use(x @ w), *inputs)
 
 
 def test_types_promote():

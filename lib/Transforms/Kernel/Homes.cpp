@@ -188,7 +188,8 @@ SmallVector<Draft::Buffer> Homes::outputs(TraceOp trace, const TracePlan &plan,
       if (step.kind == Step::Kind::Read && !taken.contains(input) &&
           getSignatureAttr(input, signature::donated) &&
           !getSignatureAttr(input, signature::strided) &&
-          !orders.contains(result) && input.getType() == result.getType() &&
+          llvm::is_sorted(orders.lookup(result)) &&
+          input.getType() == result.getType() &&
           input.getParentBlock() == trace->getBlock() &&
           draft.host.shapeOf(input) == draft.host.shapeOf(result) &&
           canOverwrite(input, result, plan))

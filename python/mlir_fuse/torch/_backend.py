@@ -17,6 +17,7 @@ from torch._functorch.partitioners import min_cut_rematerialization_partition
 from torch.fx import GraphModule, Node
 
 from mlir_fuse.torch._decompositions import decompositions
+from mlir_fuse.torch._donate import offer_memory
 from mlir_fuse.torch._driver import Driver, bind_symbols
 from mlir_fuse.torch._nodes import is_alias, is_item, name_of
 from mlir_fuse.torch._pad_matmuls import pad_matmuls
@@ -95,6 +96,7 @@ def _partition(
     settings = {"fast_math": options.fast_math, "fusion": options.fusion}
     while True:
         partition = Partition(module.graph, example, refused)
+        offer_memory(partition, example)
         regions = [step for step in partition.steps if isinstance(step, Region)]
         compiled = compile_regions(regions, example, settings)
         programs = {}

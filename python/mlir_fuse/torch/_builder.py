@@ -150,8 +150,9 @@ class Builder:
         self.parameters.append(f"{name}: {kind}")
         return name
 
-    def tensor(self, shape: Shape, dtype: torch.dtype) -> Value:
-        return Value(self, self.parameter(tensor_type(shape, dtype)), shape, dtype)
+    def tensor(self, shape: Shape, dtype: torch.dtype, attributes: str = "") -> Value:
+        name = self.parameter(f"{tensor_type(shape, dtype)} {attributes}")
+        return Value(self, name, shape, dtype)
 
     def assume_shape(self, x: Value) -> None:
         """Tells the compiler which of an argument's extents are equal."""

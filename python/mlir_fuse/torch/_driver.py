@@ -22,7 +22,9 @@ from mlir_fuse.torch._programs import Program, has_fixed_layout
 from mlir_fuse.torch._sizes import (
     SYMBOLIC_TYPES,
     Examples,
+    Shape,
     plain,
+    row_major_strides,
     shape_of,
     strides_of,
 )
@@ -126,15 +128,23 @@ class Driver:
         self, region: Region, function: Function, program: Program
     ) -> None:
         self._expect_strides(filter(self._partition.is_view, region.inputs))
-        arguments = ", ".join(map(self._value, [*region.inputs, *function.numbers]))
+        self._expect_strides(region.donated, always=True)
+        tensors = [self._argument(x, region.donated.get(x)) for x in region.inputs]
+        arguments = ", ".join([*tensors, *map(self._value, function.numbers)])
         self._assign(region.outputs, f"{self._constant(program.call)}({arguments})")
         for node in region.outputs:
             if mutates(node):
                 self._names[node] = self._names[node.args[0]]
-            elif has_fixed_layout(traced(node)):
+            elif has_fixed_layout(traced(node)) and not region.donated:
                 self._strided.add(node)
             else:
                 self._from_regions.add(node)
+
+    def _argument(self, node: Node, shape: Shape | None) -> str:
+        if shape is None or shape == shape_of(traced(node)):
+            return self._value(node)
+        layout = ", ".join(map(self._value, [shape, row_major_strides(shape), 0]))
+        return f"view({self._use(node)}, {layout})"
 
     def _call_aten(self, node: Node) -> None:
         target = node.target
@@ -146,11 +156,11 @@ class Driver:
         call = f"{self._constant(target)}({', '.join(arguments)})"
         self._lines.append(f"{self._use(node)} = {call}")
 
-    def _expect_strides(self, nodes: Iterable[Node]) -> None:
+    def _expect_strides(self, nodes: Iterable[Node], *, always: bool = False) -> None:
         """ATen may not give what was traced, and a region gives only dense tensors."""
         for node in nodes:
             base = self._partition.base(node)
-            matters = base is not node or base in self._from_regions
+            matters = always or base is not node or base in self._from_regions
             if matters and base not in self._strided and base.op != "get_attr":
                 self._strided.add(base)
                 name, strides = self._use(base), self._value(strides_of(traced(base)))

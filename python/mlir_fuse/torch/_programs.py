@@ -72,12 +72,13 @@ class _Request:
     @staticmethod
     def make(region: Region, function: Function, example: Examples) -> "_Request":
         examples = []
-        for x, order in zip(map(traced, region.inputs), function.orders, strict=True):
+        for node in region.inputs:
+            *layout, order = region.argument(node, example)
             shape, strides = (
-                tuple(example(sizes[axis]) for axis in order)
-                for sizes in (shape_of(x), strides_of(x))
+                tuple(example(sizes[axis]) for axis in order) for sizes in layout
             )
-            examples.append((shape if x.device == region.device else (0,), strides))
+            is_scalar = traced(node).device != region.device
+            examples.append(((0,) if is_scalar else shape, strides))
         examples += [((int(example(n)),), ()) for n in function.numbers]
         results = [
             (x.dtype, shape_of(x), strides_of(x))

@@ -33,6 +33,10 @@ def strides_of(tensor: torch.Tensor) -> Shape:
     return tuple(map(plain, tensor.stride()))
 
 
+def row_major_strides(shape: Shape) -> Shape:
+    return tuple(plain(math.prod(shape[axis + 1 :])) for axis in range(len(shape)))
+
+
 def is_static(sizes: Iterable[Size]) -> bool:
     return all(isinstance(size, int) for size in sizes)
 

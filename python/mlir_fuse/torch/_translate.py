@@ -13,9 +13,12 @@ from mlir_fuse.torch._nodes import aten, is_item, mutates, traced
 from mlir_fuse.torch._sizes import (
     SYMBOLIC_TYPES,
     Examples,
+    Shape,
     Size,
     plain,
+    row_major_strides,
     shape_of,
+    strides_of,
 )
 
 # A gather's table has the axes of its indices too, and the runtime takes 16.
@@ -31,6 +34,15 @@ class Region:
     nodes: list[Node] = field(default_factory=list)
     inputs: list[Node] = field(default_factory=list)
     outputs: list[Node] = field(default_factory=list)
+    # Inputs that it may overwrite, each with the shape of the result to put there.
+    donated: dict[Node, Shape] = field(default_factory=dict)
+
+    def argument(self, node: Node, example: Examples) -> tuple[Shape, Shape, list[int]]:
+        """The shape and strides with which an input is passed, and its axes' order."""
+        if (shape := self.donated.get(node)) is not None:
+            return shape, row_major_strides(shape), list(range(len(shape)))
+        x = traced(node)
+        return shape_of(x), strides_of(x), example.order_of(x)
 
 
 @dataclass(frozen=True)
@@ -124,18 +136,20 @@ def _translate_node(
 
 
 def _declare(
-    builder: Builder, x: torch.Tensor, order: list[int], device: torch.device
+    builder: Builder, region: Region, node: Node, example: Examples
 ) -> Callable[[], Value]:
     """Adds a parameter now; the result gives its value once all tensors are in."""
-    if x.device != device:
+    x = traced(node)
+    if x.device != region.device:
         scalar = builder.parameter(ELEMENT_TYPES[x.dtype].removeprefix("u"))
         return lambda: builder.splat(scalar, x.dtype)
-    shape = shape_of(x)
-    stored = builder.tensor(tuple(shape[axis] for axis in order), x.dtype)
+    shape, _, order = region.argument(node, example)
+    attributes = "{fuse.donated}" if node in region.donated else ""
+    stored = builder.tensor(tuple(shape[axis] for axis in order), x.dtype, attributes)
 
     def get() -> Value:
         builder.assume_shape(stored)
-        return builder.view(stored, shape, order)
+        return builder.reshape(builder.view(stored, shape, order), shape_of(x))
 
     return get
 
@@ -143,11 +157,8 @@ def _declare(
 def translate(region: Region, example: Examples) -> Function:
     """An input's axes are taken in memory order, so that a dense one looks so."""
     builder = Builder()
-    orders = {x: example.order_of(traced(x)) for x in region.inputs}
-    inputs = {
-        x: _declare(builder, traced(x), order, region.device)
-        for x, order in orders.items()
-    }
+    orders = {x: region.argument(x, example)[2] for x in region.inputs}
+    inputs = {x: _declare(builder, region, x, example) for x in region.inputs}
     values: dict[Node, Any] = {x: get() for x, get in inputs.items()}
     for node in region.nodes:
         values[node] = _translate_node(node, builder, example, values)

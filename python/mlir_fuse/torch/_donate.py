@@ -1,0 +1,60 @@
+"""Finds the tensors that a region may overwrite with its results."""
+
+import torch
+from torch.fx import Node
+
+from mlir_fuse.torch._nodes import aten, mutates, owner, traced
+from mlir_fuse.torch._partition import Partition
+from mlir_fuse.torch._sizes import (
+    Examples,
+    plain,
+    row_major_strides,
+    shape_of,
+    strides_of,
+)
+from mlir_fuse.torch._translate import Region
+
+# Below this, the memory saved is not worth the host's time for one more view.
+_MIN_BYTES = 1 << 20
+# ATen ops whose result is new memory that nothing else refers to.
+_FRESH = (
+    aten.mm.default,
+    aten.addmm.default,
+    aten.bmm.default,
+    aten.convolution.default,
+)
+
+
+def _is_row_major(x: torch.Tensor) -> bool:
+    is_packed = strides_of(x) == row_major_strides(shape_of(x))
+    return is_packed and plain(x.storage_offset()) == 0
+
+
+def _kind(node: Node) -> object:
+    """Equal for two tensors only if one can take the other's place."""
+    x = traced(node)
+    return (x.device, x.dtype, plain(x.numel())) if _is_row_major(x) else node
+
+
+def offer_memory(partition: Partition, example: Examples) -> None:
+    """Fills in each region's `donated`. The compiler takes the offer if it is safe."""
+    regions = [step for step in partition.steps if isinstance(step, Region)]
+    made = {node for region in regions for node in region.outputs if not mutates(node)}
+    needed_later: set[Node] = set()
+    for step in reversed(partition.steps):
+        if isinstance(step, Node):
+            needed_later.update(map(owner, step.all_input_nodes))
+            continue
+        owners = list(map(owner, step.inputs))
+        results = [node for node in step.outputs if node in made]
+        for node in step.inputs:
+            if (
+                (node in made or node.target in _FRESH)
+                and node not in needed_later
+                and owners.count(node) == 1
+                and example.bytes_of(traced(node)) >= _MIN_BYTES
+                and (alike := [x for x in results if _kind(x) == _kind(node)])
+            ):
+                step.donated[node] = shape_of(traced(alike[0]))
+                results.remove(alike[0])
+        needed_later.update(owners)
