@@ -132,6 +132,19 @@ class TestLimits:
         assert where == 2**31 + 4
         assert sliced.tolist() == strided.tolist() == [1, 1, 8]
 
+    @pytest.mark.devices("real")
+    def test_a_tensor_of_more_than_2_to_the_32_elements(self, machine):
+        """Unfused, so that it is written and read back."""
+
+        def function(xp, column, row):
+            table = xp.reshape(column + row, (2**32 + 2**16,))
+            return xp.argmax(table, 0), xp.slice(table, 0, 2**32, 3)
+
+        column, row = np.zeros((2**16 + 1, 1), np.uint8), np.zeros(2**16, np.uint8)
+        column[-1], row[1] = 3, 4
+        where, end = run(machine, function, column, row, fusion=False).results
+        assert (where, end.tolist()) == (2**32 + 1, [3, 7, 3])
+
     def test_more_buffers_than_a_kernel_can_take(self, machine):
         xs = [np.full(4, k, f32) for k in range(2000)]
         outcome = run(machine, lambda xp, *xs: sum(xs[1:], xs[0]), *xs)

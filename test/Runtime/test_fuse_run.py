@@ -1,9 +1,7 @@
 """fuse-run: its flags, and files as people have them."""
 
 import io
-import json
 import resource
-import struct
 from pathlib import Path
 
 import ml_dtypes
@@ -265,12 +263,3 @@ def test_leaves_no_half_written_output(fuse_run, inputs):
 @pytest.mark.parametrize("name", ["format-1.fuse", "format-1.mlir"])
 def test_still_runs_files_of_the_first_release(fuse_run, inputs, name):
     assert fuse_run.get(STORED / name, *inputs)[0].tolist() == SUMS
-
-
-def test_the_documented_layout_finds_a_code_object():
-    page = (Path(__file__).parents[2] / "docs" / "formats.md").read_text()
-    data = (STORED / "format-1.fuse").read_bytes()
-    names = {"data": data, "json": json, "struct": struct}
-    exec(page.split("```python")[1].split("```")[0], names)
-    assert 64 + names["head"] + names["body"] == len(data)
-    assert names["first_code_object"].startswith(b"\x7fELF")

@@ -92,10 +92,9 @@ class Figures:
 
 
 def backend_seconds() -> float:
-    """By Dynamo's own clocks. A backward graph is compiled when it is first run."""
+    """By Dynamo's own clock."""
     times = torch._dynamo.utils.compilation_time_metrics
-    phases = ["OutputGraph.call_user_compiler", "backward._backward_impl"]
-    return float(sum(sum(times.get(phase, [])) for phase in phases))
+    return float(sum(times.get("OutputGraph.call_user_compiler", [])))
 
 
 @dataclass(frozen=True)
@@ -108,65 +107,80 @@ class Case:
     batch: int | None
     steps: int
 
-    def compile(self, function: Callable[..., Any]) -> Any:
-        if self.backend == "eager":
+
+class Trial:
+    """A case that is compiled, and until it is measured holds only its weights."""
+
+    def __init__(self, case: Case) -> None:
+        self.case = case
+        torch.backends.cudnn.allow_tf32 = False
+        # Else the activations would stay in memory while the backward compiles.
+        torch._functorch.config.force_non_lazy_backward_lowering = True
+        torch.manual_seed(0)
+        model = MODELS[case.model]
+        with torch.device(case.device):
+            self.module = model.build(case.layers).bfloat16()
+            drawn = model.draw(self.module.config, case.batch or model.batch)
+        self.module.train(case.mode == "training")
+        self.inputs = {
+            k: x.bfloat16() if x.is_floating_point() else x for k, x in drawn.items()
+        }
+        self.compiled = self._compile(self.module)
+        optimizer = torch.optim.AdamW(self.module.parameters(), lr=1e-5)
+        self.update = self._compile(optimizer.step)
+        self.evaluate(self.compiled, self.inputs)
+        torch.cuda.empty_cache()
+        if case.mode == "training":
+            self.update()
+            self.module.zero_grad()
+            torch.cuda.empty_cache()
+
+    def _compile(self, function: Callable[..., Any]) -> Any:
+        if self.case.backend == "eager":
             return function
-        if self.backend == "fuse":
+        if self.case.backend == "fuse":
             import mlir_fuse.torch  # noqa: F401
-        return torch.compile(function, backend=self.backend)
+        return torch.compile(function, backend=self.case.backend)
 
     def evaluate(self, module: Any, inputs: dict[str, Any]) -> list[Any]:
         """The logits, or the gradients."""
-        if self.mode == "inference":
+        if self.case.mode == "inference":
             with torch.no_grad():
                 return [module(**inputs | {"labels": None}).logits]
         module.zero_grad()
         module(**inputs).loss.backward()
         return [x.grad for x in module.parameters()]
 
-    def find_error(self, module: Any, compiled: Any, inputs: dict[str, Any]) -> float:
-        wide = {k: x.float() if x.is_floating_point() else x for k, x in inputs.items()}
-        expected = self.evaluate(copy.deepcopy(module).float(), wide)
-        pairs = list(zip(self.evaluate(compiled, inputs), expected, strict=True))
-        wrong = sum(float((x.float() - y).square().sum()) for x, y in pairs)
-        return float((wrong / sum(float(y.square().sum()) for _, y in pairs)) ** 0.5)
+    def step(self) -> None:
+        self.evaluate(self.compiled, self.inputs)
+        if self.case.mode == "training":
+            self.update()
 
-    def prepare(self) -> tuple[Callable[[], None], float]:
-        """A step, with the optimizer's if it trains, and the error of the first."""
-        torch.manual_seed(0)
-        model = MODELS[self.model]
-        with torch.device(self.device):
-            module = model.build(self.layers).bfloat16().train(self.mode == "training")
-            drawn = model.draw(module.config, self.batch or model.batch)
-        inputs = {
-            k: x.bfloat16() if x.is_floating_point() else x for k, x in drawn.items()
+    def find_error(self) -> float:
+        wide = {
+            k: x.float() if x.is_floating_point() else x for k, x in self.inputs.items()
         }
-        compiled = self.compile(module)
-        update = self.compile(torch.optim.AdamW(module.parameters(), lr=1e-5).step)
+        expected = self.evaluate(copy.deepcopy(self.module).float(), wide)
+        actual = self.evaluate(self.compiled, self.inputs)
+        pairs = list(zip(actual, expected, strict=True))
+        wrong = sum((x.float() - y).square().sum() for x, y in pairs)
+        return float((wrong / sum(y.square().sum() for _, y in pairs)) ** 0.5)
 
-        def step() -> None:
-            self.evaluate(compiled, inputs)
-            if self.mode == "training":
-                update()
-
-        return step, self.find_error(module, compiled, inputs)
-
-    def time(self, step: Callable[[], None], count: int) -> float:
+    def time(self, count: int) -> float:
         start = time.perf_counter()
         for _ in range(count):
-            step()
-        if self.device != "cpu":
+            self.step()
+        if self.case.device != "cpu":
             torch.cuda.synchronize()
         return (time.perf_counter() - start) / count
 
     def measure(self) -> Figures:
-        torch.backends.cudnn.allow_tf32 = False
-        step, error = self.prepare()
-        self.time(step, 3)
-        on_gpu = self.device != "cpu"
+        error = self.find_error()
+        self.time(3)
+        on_gpu = self.case.device != "cpu"
         if on_gpu:
             torch.cuda.reset_peak_memory_stats()
-        seconds = statistics.median(self.time(step, self.steps) for _ in range(BATCHES))
+        seconds = statistics.median(self.time(self.case.steps) for _ in range(BATCHES))
         return Figures(
             torch.cuda.get_device_name() if on_gpu else "cpu",
             seconds * 1e3,
@@ -174,3 +188,8 @@ class Case:
             backend_seconds(),
             error,
         )
+
+    def profile(self) -> Any:
+        with torch.profiler.profile() as profile:
+            self.time(2)
+        return profile
