@@ -2,7 +2,7 @@
 # configuring build/. They source this file.
 
 set -euo pipefail
-cd "$(dirname "${BASH_SOURCE[0]}")/.."
+cd -P "$(dirname "${BASH_SOURCE[0]}")/.."
 
 BUILD_PACKAGES=(
   ca-certificates ccache clang-22 cmake libclc-22 liblld-22-dev libmlir-22-dev

@@ -19,6 +19,8 @@ constexpr double instructionsPerNanosecond = 25000;
 
 /// HIP reports 1,024 bytes; the rest is kept for sizes.
 constexpr int64_t maxArgumentBytes = 768;
+constexpr const char *tooManyArguments =
+    "the kernel would take too many arguments";
 /// Instructions for one point. Compile time grows with it.
 constexpr int64_t maxLength = 1536;
 /// Each accumulator takes registers in every thread.
@@ -27,6 +29,14 @@ constexpr int64_t maxAccumulators = 16;
 int64_t bytesOf(Type type) {
   type = getElementTypeOrSelf(type);
   return type.isIndex() ? 8 : llvm::divideCeil(type.getIntOrFloatBitWidth(), 8);
+}
+
+double bytesOf(Value tensor, Extents &extents) {
+  auto type = cast<RankedTensorType>(tensor.getType());
+  int64_t count = type.hasStaticShape()
+                      ? type.getNumElements()
+                      : extents.estimate(extents.countOf(tensor));
+  return static_cast<double>(count) * bytesOf(type.getElementType());
 }
 
 int64_t instructionsOf(Operation *op) {
@@ -62,13 +72,19 @@ std::string describeWork(ArrayRef<Operation *> primitives) {
          (names.size() > mostNames ? ", ..." : "");
 }
 
+double nanosecondsToMove(double bytes) { return bytes / bytesPerNanosecond; }
+
 double Cost::nanoseconds() const {
-  return launchNanoseconds + std::max(bytes() / bytesPerNanosecond,
+  return launchNanoseconds + std::max(nanosecondsToMove(bytes()),
                                       instructions / instructionsPerNanosecond);
 }
 
 bool Cost::isLaunchBound() const {
   return nanoseconds() < 2 * launchNanoseconds;
+}
+
+const char *findEvidentExcess(size_t tensors) {
+  return 8 * tensors > maxArgumentBytes ? tooManyArguments : nullptr;
 }
 
 static int64_t argumentBytesOf(Value tensor) {
@@ -81,16 +97,22 @@ static int64_t argumentBytesOf(Value tensor) {
 static int64_t lengthOf(const Step &step, DenseSet<Value> &scalars) {
   if (step.kind != Step::Kind::Compute && step.kind != Step::Kind::Fold)
     return 2;
+  auto noteScalar = [&](Value operand) {
+    if (!matchPattern(operand, m_Constant()))
+      scalars.insert(operand);
+  };
+  if (auto full = dyn_cast<FullOp>(step.op)) {
+    llvm::for_each(full->getOperands(), noteScalar);
+    return 0;
+  }
   int64_t length = 0;
-  step.op->walk([&](Operation *op) {
-    if (op != step.op)
-      length += instructionsOf(op);
-    for (Value operand : op->getOperands())
-      if (operand.getParentRegion()->getParentOp() != step.op &&
-          !isa<TensorType>(operand.getType()) &&
-          !matchPattern(operand, m_Constant()))
-        scalars.insert(operand);
-  });
+  Block &body = step.op->getRegion(0).front();
+  for (Operation &op : body) {
+    length += instructionsOf(&op);
+    for (Value operand : op.getOperands())
+      if (operand.getParentBlock() != &body)
+        noteScalar(operand);
+  }
   return length;
 }
 
@@ -113,10 +135,6 @@ Cost estimateCost(const TracePlan &plan, ArrayRef<Value> outputs,
       return points(domain.rows());
     return points(domain.all()) / (varies > domain.all() / 2 ? 1 : 4);
   };
-  auto wholeBytes = [&](Value tensor) {
-    return static_cast<double>(extents.estimate(extents.countOf(tensor))) *
-           bytesOf(tensor.getType());
-  };
 
   auto product = matmul::PlannedProduct::find(plan, points);
 
@@ -137,15 +155,15 @@ Cost estimateCost(const TracePlan &plan, ArrayRef<Value> outputs,
   }
   int64_t argumentBytes = 8 * (outputs.size() + scalars.size());
   for (auto &[tensor, bytes] : cost.reads) {
-    bytes = std::min(bytes, wholeBytes(tensor));
+    bytes = std::min(bytes, bytesOf(tensor, extents));
     cost.bytesRead += bytes;
     argumentBytes += argumentBytesOf(tensor);
   }
   for (Value output : outputs)
-    cost.bytesWritten += wholeBytes(output);
+    cost.bytesWritten += bytesOf(output, extents);
 
   if (argumentBytes > maxArgumentBytes)
-    cost.excess = "the kernel would take too many arguments";
+    cost.excess = tooManyArguments;
   else if (length > maxLength)
     cost.excess = "the kernel would be too long";
   else if (accumulators > maxAccumulators)

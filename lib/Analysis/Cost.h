@@ -24,6 +24,11 @@ struct Cost {
 Cost estimateCost(const TracePlan &plan, ArrayRef<Value> outputs,
                   Extents &extents);
 
+double nanosecondsToMove(double bytes);
+
+/// The limit that any kernel over this many tensors breaks, if there is one.
+const char *findEvidentExcess(size_t tensors);
+
 /// Names what some primitives compute, each kind of op once.
 std::string describeWork(ArrayRef<Operation *> primitives);
 
@@ -32,6 +37,8 @@ int64_t instructionsOf(Operation *op);
 
 /// The bytes that an element of `type` takes in memory.
 int64_t bytesOf(Type type);
+/// Those of a whole tensor, as far as its size can be told.
+double bytesOf(Value tensor, Extents &extents);
 
 } // namespace mlir::fuse
 

@@ -165,13 +165,15 @@ Indices Extents::shapeOf(Value tensor) {
   auto isStatic = [](Value value) {
     return cast<ShapedType>(value.getType()).hasStaticShape();
   };
+  if (auto known = staticShapes.find(tensor.getType());
+      known != staticShapes.end())
+    return known->second;
+  if (auto known = shapes.find(tensor); known != shapes.end())
+    return equalities(known->second);
   if (isStatic(tensor))
-    return withSizes(tensor, {});
+    return staticShapes[tensor.getType()] = withSizes(tensor, {});
   // Chains are too long for the call stack.
-  SmallVector<Value> pending;
-  if (!shapes.contains(tensor))
-    pending.push_back(tensor);
-  while (!pending.empty()) {
+  for (SmallVector<Value> pending = {tensor}; !pending.empty();) {
     Value next = pending.back();
     for (Value source : shapeSources(next))
       if (!isStatic(source) && !shapes.contains(source))

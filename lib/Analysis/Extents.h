@@ -57,6 +57,7 @@ private:
   DenseMap<Leaf, Index> symbols;
   DenseMap<Value, Index> values;
   DenseMap<Value, Indices> shapes;
+  DenseMap<Type, Indices> staticShapes;
   DenseMap<const Atom *, std::optional<int64_t>> examples;
   DenseMap<Index, Value> built;
   SmallVector<std::pair<Index, Index>> solved;

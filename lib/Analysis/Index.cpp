@@ -188,14 +188,20 @@ bool Index::dependsOn(Index variable) const {
 Index Index::operator+(Index other) const {
   if (getTerms().empty() || other.getTerms().empty())
     return getTerms().empty() ? other : *this;
+  Index &known = getSpace().sums[{*this, other}];
+  if (known)
+    return known;
   SmallVector<Term> terms(getTerms());
   llvm::append_range(terms, other.getTerms());
-  return getSpace().sum(std::move(terms));
+  return known = getSpace().sum(std::move(terms));
 }
 
 Index Index::operator*(Index other) const {
   if (is(1) || other.is(1))
     return is(1) ? other : *this;
+  Index &known = getSpace().products[{*this, other}];
+  if (known)
+    return known;
   SmallVector<Term> terms;
   for (const Term &a : getTerms())
     for (const Term &b : other.getTerms()) {
@@ -204,7 +210,7 @@ Index Index::operator*(Index other) const {
       std::ranges::merge(a.atoms, b.atoms, std::back_inserter(term.atoms),
                          isOlder);
     }
-  return getSpace().sum(std::move(terms));
+  return known = getSpace().sum(std::move(terms));
 }
 
 Index Index::operator+(int64_t other) const {

@@ -155,10 +155,14 @@ public:
   Index atom(Atom::Kind kind, unsigned number, Index dividend, Index limit);
 
 private:
+  friend class Index;
+
   std::deque<Polynomial> polynomials;
   std::deque<Atom> atoms;
   /// Static extents ask for these all the time.
   std::unordered_map<int64_t, Index> constants;
+  /// Fusion asks for the same few again and again.
+  DenseMap<std::pair<Index, Index>, Index> sums, products;
   std::unordered_multimap<size_t, const Polynomial *> polynomialsByHash;
   DenseMap<std::tuple<unsigned, unsigned, Index, Index>, const Atom *>
       atomsByKey;

@@ -5,6 +5,8 @@
 
 #include "llvm/ADT/SmallPtrSet.h"
 
+#include <deque>
+
 namespace mlir::fuse {
 
 bool costsNothing(Operation *op) {
@@ -104,7 +106,8 @@ private:
   IndexSpace &space;
   Domain domain;
   SmallVector<Operation *> ops;
-  DenseMap<Value, Placement> placed;
+  DenseMap<Value, const Placement *> placed;
+  std::deque<Placement> placements;
   bool foldsRows = false;
 };
 
@@ -122,10 +125,12 @@ void Placer::collectOps() {
     }
     ops.push_back(member);
   }
+  placed.reserve(2 * ops.size());
 }
 
 void Placer::place(Value tensor, const Placement &placement) {
-  placed.try_emplace(tensor, placement);
+  if (auto [entry, isNew] = placed.try_emplace(tensor); isNew)
+    entry->second = &placements.emplace_back(placement);
 }
 
 std::optional<SmallVector<Placer::Pairing>> Placer::pairAxes(ViewOp view) {
@@ -164,11 +169,11 @@ void Placer::spreadThroughView(Operation *op) {
   if (view && !(pairings = pairAxes(view)))
     return;
   if (placed.contains(result)) {
-    Placement known = placed.at(result);
+    const Placement &known = *placed.at(result);
     return place(source,
                  {sourcePosition(op, known.position, extents), known.over});
   }
-  Placement known = placed.at(source);
+  const Placement &known = *placed.at(source);
   if (!view)
     return place(
         result,
@@ -208,12 +213,12 @@ void Placer::spreadThrough(Operation *op) {
     return spreadThroughView(op);
   if (auto reduce = dyn_cast<ReduceOp>(op)) {
     auto input = placed.find(reduce.getOperand(0));
-    if (input != placed.end() && input->second.over == domain.all() &&
+    if (input != placed.end() && input->second->over == domain.all() &&
         !domain.reductions.contains(op) && foldsAnything(op, extents))
-      placeReduction(reduce, Indices(input->second.position));
+      placeReduction(reduce, input->second->position);
     return;
   }
-  SmallVector<Value> alike(op->getResults());
+  SmallVector<Value, 8> alike(op->getResults());
   if (auto gather = dyn_cast<GatherOp>(op))
     llvm::append_range(alike, gather.getIndices());
   else if (auto update = dyn_cast<UpdateSliceOp>(op))
@@ -224,9 +229,9 @@ void Placer::spreadThrough(Operation *op) {
       llvm::find_if(alike, [&](Value value) { return placed.contains(value); });
   if (known == alike.end())
     return;
-  Placement placement = placed.at(*known);
+  const Placement *placement = placed.at(*known);
   for (Value value : alike)
-    place(value, placement);
+    placed.try_emplace(value, placement);
 }
 
 void Placer::spread() {
@@ -313,7 +318,7 @@ llvm::Expected<Domain> Placer::run(ReduceOp lead) {
             "a result that must be stored has a shape of its own");
       spread();
     }
-    domain.outputs.push_back(placed.at(output));
+    domain.outputs.push_back(*placed.at(output));
   }
   return std::move(domain);
 }

@@ -24,6 +24,8 @@ public:
       : candidate(candidate), extents(extents), space(extents.getSpace()),
         members(llvm::from_range, candidate.members) {
     plan.domain = std::move(domain);
+    plan.steps.reserve(2 * members.size());
+    known.reserve(2 * members.size());
   }
 
   llvm::Expected<TracePlan> run();
@@ -56,8 +58,9 @@ private:
   DenseSet<List> lists;
   /// Where a position of a view or a reshape lies in its source.
   DenseMap<std::pair<Operation *, const Index *>, List> sources;
-  DenseMap<std::tuple<const void *, const Index *, const Index *>, StepResult>
-      known;
+  /// The steps of an op, or of a tensor in memory, at a position: by guard.
+  using Variants = SmallVector<std::pair<const Index *, StepResult>, 1>;
+  DenseMap<std::pair<const void *, const Index *>, Variants> known;
   const char *reason = nullptr;
 };
 
@@ -130,19 +133,18 @@ StepResult Planner::request(Value tensor, List position, List guard) {
 
   // One step gives all results of an op, and one without a guard serves any.
   const void *owner = op ? op : tensor.getAsOpaquePointer();
-  auto found = known.find({owner, position.data(), nullptr});
-  if (found == known.end())
-    found = known.find({owner, position.data(), guard.data()});
-  StepResult first;
-  if (found != known.end()) {
-    first = found->second;
-  } else {
+  std::optional<StepResult> first;
+  if (auto found = known.find({owner, position.data()}); found != known.end())
+    for (auto [itsGuard, result] : found->second)
+      if (!itsGuard || (itsGuard == guard.data() && !first))
+        first = result;
+  if (!first) {
     first = derive(tensor, op, position, guard);
-    known[{owner, position.data(), guard.data()}] = first;
+    known[{owner, position.data()}].emplace_back(guard.data(), *first);
   }
   if (op)
-    first.number += cast<OpResult>(tensor).getResultNumber();
-  return first;
+    first->number += cast<OpResult>(tensor).getResultNumber();
+  return *first;
 }
 
 StepResult Planner::derive(Value tensor, Operation *op, List position,

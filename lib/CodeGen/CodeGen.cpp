@@ -89,9 +89,6 @@ compile(Operation *module, const CodeGenOptions &options,
       return module->emitError(llvm::toString(std::move(error)));
 
   machine.optimize(*code);
-  if (target.isGpu())
-    for (llvm::Function &function : *code)
-      liftVeils(function, target);
   if (target.kind == Target::Kind::Nvidia)
     llvm::for_each(*code, selectSignedBooleans);
   llvm::for_each(*code, widenBFloat16InPairs);

@@ -95,6 +95,16 @@ void Machine::adopt(Module &module) const {
   module.setDataLayout(machine->createDataLayout());
 }
 
+namespace {
+struct LiftVeils : PassInfoMixin<LiftVeils> {
+  PreservedAnalyses run(Function &function, FunctionAnalysisManager &) const {
+    liftVeils(function, target);
+    return PreservedAnalyses::none();
+  }
+  const Target &target;
+};
+} // namespace
+
 /// A kernel's shape is the schedule's decision, so no pass here unrolls or
 /// vectorizes. The back ends bring their own passes for address arithmetic.
 void Machine::optimize(Module &module) {
@@ -134,6 +144,8 @@ void Machine::optimize(Module &module) {
   passes.addPass(AlwaysInlinerPass());
   passes.addPass(GlobalDCEPass());
   passes.addPass(createModuleToFunctionPassAdaptor(std::move(hoist)));
+  if (target.isGpu())
+    passes.addPass(createModuleToFunctionPassAdaptor(LiftVeils{{}, target}));
   // Finds that the kernel needs no hidden arguments and no dispatch packet.
   if (target.kind == Target::Kind::Amd)
     cantFail(builder.parsePassPipeline(passes, "amdgpu-attributor"));

@@ -2,6 +2,7 @@
 
 #include "Compiler/Source.h"
 
+#include "Compiler/Nesting.h"
 #include "mlir-fuse/Dialect/Dialect.h"
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/IR/Verifier.h"
@@ -10,37 +11,15 @@
 
 namespace mlir::fuse {
 
-/// The parser recurses once for each open bracket.
-constexpr int kMaxNesting = 200;
-
-static bool nestsTooDeeply(StringRef text) {
-  int depth = 0;
-  for (size_t i = 0; i < text.size() && depth <= kMaxNesting; ++i) {
-    if (text[i] == '"') {
-      for (++i; i < text.size() && text[i] != '"' && text[i] != '\n'; ++i)
-        i += text[i] == '\\';
-    } else if (text.substr(i).starts_with("//")) {
-      i = std::min(text.find('\n', i), text.size());
-    } else if (llvm::is_contained<StringRef>({"->", "<=", ">="},
-                                             text.substr(i, 2))) {
-      ++i;
-    } else if (StringRef("([{<").contains(text[i])) {
-      ++depth;
-    } else if (StringRef(")]}>").contains(text[i])) {
-      --depth;
-    }
-  }
-  return depth > kMaxNesting;
-}
-
 OwningOpRef<ModuleOp> parseSource(StringRef source, StringRef name,
                                   MLIRContext &context) {
   source.consume_front("\xEF\xBB\xBF");
-  if (!isBytecode({source, name}) && nestsTooDeeply(source)) {
-    emitError(UnknownLoc::get(&context))
-        << name << ": brackets nest more than " << kMaxNesting << " deep";
-    return nullptr;
-  }
+  if (!isBytecode({source, name}))
+    if (llvm::Error error = checkNesting(source)) {
+      emitError(UnknownLoc::get(&context))
+          << name << ": " << llvm::toString(std::move(error));
+      return nullptr;
+    }
   // Resources of bytecode keep the shared manager, and so the buffer, alive.
   auto manager = std::make_shared<llvm::SourceMgr>();
   manager->AddNewSourceBuffer(

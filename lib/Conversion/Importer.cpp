@@ -30,11 +30,15 @@ SmallVector<Operation *> collectTensorLevelOps(Operation *root) {
   return ops;
 }
 
-void eraseDeadOps(Operation *root) {
+bool eraseDeadOps(Operation *root) {
+  bool erased = false;
   root->walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *op) {
-    if (op != root && isOpTriviallyDead(op))
-      op->erase();
+    if (op == root || !isOpTriviallyDead(op))
+      return;
+    op->erase();
+    erased = true;
   });
+  return erased;
 }
 
 /// `tensor.dim` is answered at once, so that it keeps no tensor alive.

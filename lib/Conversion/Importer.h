@@ -33,7 +33,8 @@ void addImportPattern(RewritePatternSet &patterns, Importer importer);
 /// scalar bodies of primitives, linalg ops and tensor ops.
 SmallVector<Operation *> collectTensorLevelOps(Operation *root);
 
-void eraseDeadOps(Operation *root);
+/// Says whether there were any.
+bool eraseDeadOps(Operation *root);
 
 /// The ops of the tensor dialect that rearrange elements.
 Replacement importTensorOp(PrimitiveBuilder &builder, Operation *op);

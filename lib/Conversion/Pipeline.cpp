@@ -37,13 +37,11 @@ void buildFusionPipeline(OpPassManager &pm,
   pm.addPass(createFromLinalgPass());
   pm.addPass(createDecomposePass());
   pm.addPass(createShareValuesPass());
-  if (options.fusion) {
-    // Only the last pass sees the traces that will run.
-    pm.addPass(createElementwisePass({.explain = false}, options.veto));
+  // It starts with the merges of --fuse-elementwise.
+  if (options.fusion)
     pm.addPass(createReduceOnReadPass({options.explain}, options.veto));
-  } else {
+  else
     pm.addPass(createIsolatePass());
-  }
   // For the size arithmetic that fusion adds.
   pm.addPass(createShareValuesPass());
 }

@@ -40,14 +40,19 @@ struct SameWork : DenseMapInfo<Operation *> {
 struct ShareValuesPass final : impl::ShareValuesPassBase<ShareValuesPass> {
   void runOnOperation() override {
     DenseMap<Block *, DenseSet<Operation *, SameWork>> seen;
+    bool shared = false;
     for (Operation *op : collectTensorLevelOps(getOperation())) {
       if (!isPrimitive(op) && !(isBodyOp(op) && isMemoryEffectFree(op)) &&
           !isa<arith::ConstantOp, tensor::DimOp, BroadcastSizeOp>(op))
         continue;
-      if (auto [first, isNew] = seen[op->getBlock()].insert(op); !isNew)
+      if (auto [first, isNew] = seen[op->getBlock()].insert(op); !isNew) {
         op->replaceAllUsesWith(*first);
+        shared = true;
+      }
     }
-    eraseDeadOps(getOperation());
+    // With no change, the verifier need not run.
+    if (!eraseDeadOps(getOperation()) && !shared)
+      markAllAnalysesPreserved();
   }
 };
 

@@ -81,7 +81,7 @@ Grouping::Grouping(ArrayRef<Operation *> stretch, Block::iterator end,
     }
   for (auto [id, group] : llvm::enumerate(groups))
     if (group.fusable)
-      group.outputs = outputsOf(group.members, {static_cast<Id>(id)});
+      group.outputs = outputsOf(id);
 }
 
 void Grouping::addNode(Operation *op, std::optional<Id> with) {
@@ -133,16 +133,18 @@ bool Grouping::anyUser(Value value,
   return false;
 }
 
-SmallVector<Value> Grouping::outputsOf(ArrayRef<Operation *> members,
-                                       ArrayRef<Id> inside) const {
+bool Grouping::isUsedOutside(Value value, ArrayRef<Id> inside) const {
+  return anyUser(value, [&](Operation *user) {
+    auto owner = owners.find(user);
+    return owner == owners.end() || !llvm::is_contained(inside, owner->second);
+  });
+}
+
+SmallVector<Value> Grouping::outputsOf(Id id) const {
   SmallVector<Value> outputs;
-  for (Operation *op : members)
+  for (Operation *op : groups[id].members)
     for (Value result : op->getResults())
-      if (anyUser(result, [&](Operation *user) {
-            auto owner = owners.find(user);
-            return owner == owners.end() ||
-                   !llvm::is_contained(inside, owner->second);
-          }))
+      if (isUsedOutside(result, id))
         outputs.push_back(result);
   return outputs;
 }
@@ -184,10 +186,25 @@ llvm::Expected<Cost> Grouping::price(ArrayRef<Operation *> members,
 const Cost &Grouping::costOf(Id id) {
   Group &group = groups[id];
   // Only a trace written by hand can have no plan; outlining will say why.
-  if (!group.cost)
+  if (!group.cost) {
     group.cost = llvm::expectedToOptional(price(group.members, group.outputs))
                      .value_or(Cost());
+    group.version = ++versions;
+  }
   return *group.cost;
+}
+
+/// The tensors that the two groups read and that neither makes.
+size_t Grouping::countInputs(Id a, Id b) {
+  auto isInput = [&](Value tensor) {
+    auto owner = owners.find(tensor.getDefiningOp());
+    return owner == owners.end() || (owner->second != a && owner->second != b);
+  };
+  const auto &first = costOf(a).reads, &second = costOf(b).reads;
+  return llvm::count_if(first.keys(), isInput) +
+         llvm::count_if(second.keys(), [&](Value tensor) {
+           return !first.contains(tensor) && isInput(tensor);
+         });
 }
 
 llvm::Expected<Grouping::Group> Grouping::tryMerged(Id a, Id b) {
@@ -201,17 +218,37 @@ llvm::Expected<Grouping::Group> Grouping::tryMerged(Id a, Id b) {
   if (vetoes(first.members, second.members))
     return llvm::createStringError("the host compiler vetoed it");
 
+  double apart = costOf(a).nanoseconds() + costOf(b).nanoseconds();
+  std::pair<unsigned, unsigned> key =
+      std::minmax(first.version, second.version);
+  if (auto known = refusals.find(key); known != refusals.end())
+    return llvm::createStringError(known->second);
+  auto refuse = [&](std::string why) {
+    return llvm::createStringError(refusals[key] = std::move(why));
+  };
+
   Group merged{inOrder(first.members, second.members),
                {},
                true,
                first.reduces || second.reduces};
-  merged.outputs = outputsOf(merged.members, {a, b});
+  // Merging makes no new output.
+  auto position = [&](Value output) {
+    return positions.at(output.getDefiningOp());
+  };
+  std::ranges::merge(first.outputs, second.outputs,
+                     std::back_inserter(merged.outputs), {}, position,
+                     position);
+  llvm::erase_if(merged.outputs,
+                 [&](Value output) { return !isUsedOutside(output, {a, b}); });
+  if (const char *excess =
+          findEvidentExcess(countInputs(a, b) + merged.outputs.size()))
+    return refuse(excess);
   llvm::Expected<Cost> cost = price(merged.members, merged.outputs);
   if (!cost)
-    return cost.takeError();
-  if (cost->nanoseconds() > costOf(a).nanoseconds() + costOf(b).nanoseconds())
-    return llvm::createStringError(
-        "recomputing the value would take longer than storing it");
+    return refuse(llvm::toString(cost.takeError()));
+  if (cost->nanoseconds() > apart)
+    return refuse("recomputing the value would take longer than storing it");
+  merged.version = ++versions;
   merged.cost = std::move(*cost);
   return merged;
 }
@@ -332,7 +369,19 @@ bool Grouping::recompute(Value output) {
         kept.insert(sourceOf(operand));
     }
 
-  double gain = costOf(producer).nanoseconds();
+  double before = costOf(producer).nanoseconds();
+  double bytes = bytesOf(output, extents);
+  for (Id consumer : consumers) {
+    before += costOf(consumer).nanoseconds();
+    bytes += costOf(consumer).reads.lookup(output);
+  }
+  // Unless a launch goes, only the value's own traffic can. A trifle is not
+  // worth longer kernels, nor the time to plan them.
+  constexpr double leastShare = 1.0 / 64;
+  if (!kept.empty() && nanosecondsToMove(bytes) < leastShare * before)
+    return false;
+
+  double gain = before;
   auto charge = [&](ArrayRef<Operation *> members, ArrayRef<Value> outputs) {
     std::optional<Cost> cost =
         llvm::expectedToOptional(price(members, outputs));
@@ -343,7 +392,6 @@ bool Grouping::recompute(Value output) {
   for (Id consumer : consumers) {
     if (vetoes(slice, groups[consumer].members))
       return false;
-    gain += costOf(consumer).nanoseconds();
     charge(inOrder(slice, groups[consumer].members), groups[consumer].outputs);
   }
   if (gain <= 0)
@@ -357,7 +405,7 @@ bool Grouping::recompute(Value output) {
   Group &group = groups[producer];
   for (Operation *op : llvm::reverse(slice))
     eraseIfDead(op);
-  group.outputs = outputsOf(group.members, {producer});
+  group.outputs = outputsOf(producer);
   group.fusable = !group.members.empty();
   group.cost.reset();
   return true;

@@ -21,6 +21,8 @@ public:
     bool fusable = false, reduces = false;
     /// Null until asked for.
     std::optional<Cost> cost;
+    /// Names the state in which it was priced.
+    unsigned version = 0;
   };
 
   /// `ops` follow one another, have no side effect, and end before `end`. Each
@@ -58,8 +60,9 @@ private:
   Value sourceOf(Value value) const;
   /// Visits the ops that use `value`, through views, until `visit` says true.
   bool anyUser(Value value, function_ref<bool(Operation *)> visit) const;
-  SmallVector<Value> outputsOf(ArrayRef<Operation *> members,
-                               ArrayRef<Id> inside) const;
+  bool isUsedOutside(Value value, ArrayRef<Id> inside) const;
+  SmallVector<Value> outputsOf(Id id) const;
+  size_t countInputs(Id a, Id b);
   SmallVector<Operation *> inOrder(ArrayRef<Operation *> a,
                                    ArrayRef<Operation *> b) const;
   bool vetoes(ArrayRef<Operation *> a, ArrayRef<Operation *> b) const;
@@ -80,6 +83,9 @@ private:
   DenseMap<Operation *, Id> owners;
   DenseMap<Operation *, unsigned> positions;
   DenseSet<Operation *> freeOps;
+  unsigned versions = 0;
+  /// Why two versions did not merge, so that no offer is planned twice.
+  DenseMap<std::pair<unsigned, unsigned>, std::string> refusals;
 };
 
 /// Splits each block below `root` at its side effects, and lets `decide` group
