@@ -122,7 +122,7 @@ void Chooser::chooseVector() {
          s.width * p.stateWords[Inner] > usualHeldWords)
     s.width /= 2;
   // Many operands keep enough bytes in flight with fewer lanes, and registers.
-  while (!folds(Inner) && vectorBytes() > 4 &&
+  while (!folds(Inner) && s.width > 1 && vectorBytes() > 4 &&
          p.readBytes / p.elementBytes * s.width > mostLoadedLanes)
     s.width /= 2;
   // Peeling costs an edge, and makes every other access of the row narrow.
@@ -169,7 +169,7 @@ void Chooser::chooseForMap() {
     s.threads[across] = threads / s.threads[along];
     // A thread takes enough tiles to make its set-up a small part of its work.
     s.rowTiles = clamp(
-        roundDown2(4 * p.setUpInstructions / (s.width * (p.instructions + 1))),
+        roundDown2(8 * p.setUpInstructions / (s.width * (p.instructions + 1))),
         1,
         std::min<int64_t>(
             8, roundDown2(tiles(Rows) * threads /
@@ -421,6 +421,13 @@ llvm::Error Chooser::makeLegal() {
     return illegal("a workgroup has at most " + llvm::Twine(target.maxThreads) +
                    " threads");
   s.threads[Rows] = std::max(s.threads[Rows], s.wave / s.threads[Inner]);
+
+  // Fewer waves exchange less, and one alone nothing.
+  for (unsigned axis : {Rows, Inner})
+    while (exchangeBytes() > target.workgroupBytes && s.threads[axis] > 1 &&
+           !isForced(axis == Rows ? "row_threads" : "inner_threads") &&
+           s.workgroupSize() > s.wave)
+      s.threads[axis] /= 2;
 
   if (isForced("split") && s.split && folds(Inner))
     s.hold = Schedule::Nowhere;

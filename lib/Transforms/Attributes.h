@@ -23,6 +23,9 @@ inline constexpr llvm::StringLiteral descriptionAttrName = "fuse.description",
                                      residentAttrName =
                                          "fuse.resident_workgroups";
 
+/// Bytes to which every pointer that a kernel takes is aligned.
+inline constexpr int64_t bufferAlignment = 16;
+
 } // namespace mlir::fuse
 
 #endif // MLIR_FUSE_TRANSFORMS_ATTRIBUTES_H

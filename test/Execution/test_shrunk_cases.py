@@ -1,4 +1,4 @@
-"""Programs that the differential tester once found wrong."""
+"""Small programs that each need one rule of the compiler, or of its back ends."""
 
 import numpy as np
 import pytest
@@ -32,6 +32,21 @@ def test_a_negated_boolean_as_bf16(machine):
 def test_the_magnitude_of_reinterpreted_bits(machine, random, source, target):
     function = lambda xp, x, y: xp.any(xp.bitcast(xp.maximum(x, y), target), 0)
     check(machine, function, random(2, source), random(2, source))
+
+
+@pytest.mark.parametrize("dtype", ["i64", "f64", "i8"])
+def test_fifty_results_side_by_side(machine, random, dtype):
+    function = lambda xp, *xs: [x + x for x in xs]
+    check(machine, function, *(random(3, dtype) for _ in range(50)))
+
+
+def test_a_fold_beside_a_transposed_write(machine, random):
+    def function(xp, x):
+        y = xp.transpose(x * 2, (1, 0))
+        return y, xp.max(y, 0)
+
+    outcome = check(machine, function, random((450, 600)), schedule="split=0")
+    assert (outcome.counters["traces"], outcome.counters["launches"]) == (1, 2)
 
 
 @pytest.mark.parametrize("shapes", ["dynamic", "ahead-of-time"])

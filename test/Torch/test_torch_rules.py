@@ -239,6 +239,23 @@ def test_casts_and_comparisons_see_rounded_values():
     check(function, torch.tensor([2049.0, 7e4]), torch.tensor([2048.0]).half())
 
 
+@pytest.mark.parametrize("dynamic", [False, True])
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+def test_a_running_sum_is_not_rounded_between_regions(dtype, dynamic):
+    def function(x, small):
+        seen = []
+        for _ in range(32):
+            x = x + small.cumsum(0)
+            seen.append(x.cumsum(0))
+        return x, seen
+
+    x = torch.tensor([[1, -1, 1.5, torch.inf, -torch.inf, torch.nan, 0]], dtype=dtype)
+    small = torch.full_like(x, torch.finfo(dtype).eps / 8)
+    actual, _ = fuse(function, dynamic=dynamic)(x, small)
+    assert function(x, small)[0][0, 0] == 1
+    assert_close(actual, x + 32 * small, rtol=0, atol=0, equal_nan=True)
+
+
 def test_autocast():
     model = nn.Sequential(nn.Linear(8, 16), nn.GELU(), nn.LayerNorm(16))
     with torch.autocast("cpu", torch.bfloat16):
@@ -246,7 +263,9 @@ def test_autocast():
         assert_close(fuse(model)(x), model(x), rtol=2e-2, atol=2e-2)
 
 
-@pytest.mark.parametrize("shape", [(19, 8, 29), (13, 11, 5)])
+@pytest.mark.parametrize(
+    "shape", [(19, 8, 29), (13, 11, 5), (27, 8, 201), (16, 8, 143)]
+)
 def test_padded_matmuls_are_exact(monkeypatch, shape):
     monkeypatch.setattr(_pad_matmuls, "_DEVICE_TYPES", ["cpu"])
     monkeypatch.setattr(_pad_matmuls, "_MIN_FLOPS", 0)

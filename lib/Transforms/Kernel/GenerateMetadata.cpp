@@ -19,8 +19,6 @@
 namespace mlir::fuse {
 namespace {
 
-constexpr int64_t bufferAlignment = 16;
-
 class Lowering {
 public:
   Lowering(KernelOp kernel, Extents &extents)

@@ -18,8 +18,6 @@
 namespace mlir::fuse {
 namespace {
 
-constexpr int64_t bufferAlignment = 16;
-
 MemRefType denseType(Type tensor) {
   auto shaped = cast<ShapedType>(tensor);
   return MemRefType::get(shaped.getShape(), shaped.getElementType());

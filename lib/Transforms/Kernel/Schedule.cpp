@@ -302,19 +302,22 @@ LogicalResult Scheduler::run() {
   return success();
 }
 
-/// Rows that interleave in memory are summed as columns first.
-LogicalResult separateShortAxis(KernelOp kernel, Extents &host) {
-  auto folds = kernel.getOps<FoldOp>();
-  if (kernel.getSchedule() || folds.empty() ||
-      (*folds.begin()).getOver().size() < 2)
+/// Takes apart a kernel whose folds no one schedule suits. Only a kernel
+/// without folds can transpose, and rows that interleave are summed as columns
+/// first.
+LogicalResult separateLayouts(KernelOp kernel, Extents &host) {
+  if (kernel.getSchedule() || kernel.getOps<FoldOp>().empty())
     return success();
   Draft draft(kernel, host);
-  std::optional<unsigned> axis = findShortFoldedAxis(draft);
   OpBuilder builder(kernel);
   Sequence sequence(builder, host);
   std::vector<Draft> later;
-  if (axis && !matmul::isWorthTiling(draft))
-    later = foldAxisLast(draft, *axis, sequence);
+  if (!matmul::isWorthTiling(draft)) {
+    if (auto writes = findTransposedWrites(draft); !writes.empty())
+      sequence.kernels.push_back(separateWrites(draft, writes));
+    if (std::optional<unsigned> axis = findShortFoldedAxis(draft))
+      later = foldAxisLast(draft, *axis, sequence);
+  }
   sequence.kernels.push_back(std::move(draft));
   llvm::move(later, std::back_inserter(sequence.kernels));
   kernel.replaceAllUsesWith(sequence.emit(builder, kernel.getOutputs()));
@@ -328,7 +331,7 @@ LogicalResult separateShortAxis(KernelOp kernel, Extents &host) {
 LogicalResult scheduleKernels(ModuleOp module, const ScheduleOptions &options) {
   if (llvm::Error error = Schedule().update(options.forced))
     return emitError(module.getLoc(), llvm::toString(std::move(error)));
-  if (failed(forEachWithExtents<KernelOp>(module, separateShortAxis)))
+  if (failed(forEachWithExtents<KernelOp>(module, separateLayouts)))
     return failure();
   return forEachWithExtents<KernelOp>(
       module, [&](KernelOp kernel, Extents &host) {

@@ -175,7 +175,7 @@ std::optional<unsigned> findShortFoldedAxis(const Draft &draft) {
   ArrayRef<int64_t> over = (*folds.begin()).getOver();
   Access lead = accessesOf(draft).front();
   AxisList axes = inMemoryOrder(draft, lead.offset);
-  if (axes.size() < 3 || lead.weight < largeBytes ||
+  if (over.size() < 2 || axes.size() < 3 || lead.weight < largeBytes ||
       !llvm::is_contained(over, axes.back()) ||
       llvm::is_contained(over, axes[axes.size() - 2]) ||
       llvm::any_of(
@@ -192,6 +192,32 @@ std::optional<unsigned> findShortFoldedAxis(const Draft &draft) {
       terms < manyTerms)
     return std::nullopt;
   return axes.back();
+}
+
+SmallVector<Operation *> findTransposedWrites(const Draft &draft) {
+  // Below these, caches bring the lines together.
+  constexpr int64_t longAxis = 16, largeBytes = 1 << 20;
+  SmallVector<Access> accesses = accessesOf(draft);
+  auto *read = llvm::find_if(
+      accesses, [](const Access &access) { return isa<ReadOp>(access.op); });
+  if (read == accesses.end() || read->weight < largeBytes)
+    return {};
+  AxisList axes = inMemoryOrder(draft, read->offset);
+  auto isLong = [&](int64_t axis) {
+    return draft.host.estimate(draft.extents[axis]) >= longAxis;
+  };
+  DenseSet<Operation *> late =
+      downstreamOf(draft.getBody(), [](FoldOp) { return true; });
+  SmallVector<Operation *> writes;
+  for (const Access &access : accesses) {
+    if (!isa<WriteOp>(access.op) || late.contains(access.op) ||
+        access.weight < heavyShare * read->weight)
+      continue;
+    int64_t fastest = fastestAxis(draft, access.offset, axes);
+    if (fastest != axes.back() && isLong(fastest) && isLong(axes.back()))
+      writes.push_back(access.op);
+  }
+  return writes;
 }
 
 void mergeAxes(Draft &draft, const Target &target) {
@@ -247,11 +273,13 @@ int64_t fullWidthOf(const Draft &draft, const Target &target) {
       least = std::min(least, access.elementBytes);
       most = std::max(most, access.elementBytes);
     }
-  // The CPU computes in 32 bits or more. A GPU's widest type may take two
-  // loads.
+  // The CPU computes in 32 bits or more.
   if (!target.isGpu())
     return target.vectorBytes / std::max<int64_t>(most, 4);
-  return std::min(target.vectorBytes / least, 2 * target.vectorBytes / most);
+  // A GPU's widest type takes two accesses only if the narrowest would else get
+  // less than half of one.
+  return std::clamp(target.vectorBytes / 2 / least, target.vectorBytes / most,
+                    2 * target.vectorBytes / most);
 }
 
 static int64_t wordsOf(Value value) {

@@ -43,6 +43,10 @@ void mergeAxes(Draft &draft, const Target &target);
 /// not folded, as a group's channels do in an image. Rows then interleave.
 std::optional<unsigned> findShortFoldedAxis(const Draft &draft);
 
+/// Of a kernel with folds, the large writes that need none of them and whose
+/// memory runs along another axis than that of the heaviest read.
+SmallVector<Operation *> findTransposedWrites(const Draft &draft);
+
 /// Makes the rows the inner axis, and the other way round.
 void swapAxes(Draft &draft);
 

@@ -231,6 +231,14 @@ std::vector<Draft> foldAxisLast(Draft &first, unsigned last,
   return later;
 }
 
+Draft separateWrites(Draft &first, ArrayRef<Operation *> writes) {
+  Places places = placesOf(first, writes);
+  Draft second(first);
+  filterSinks(first, opsOf(first), places, /*keep=*/false);
+  filterSinks(second, opsOf(second), places, /*keep=*/true);
+  return second;
+}
+
 Draft separateColumns(Draft &first, Sequence &sequence) {
   Places columnPlaces = placesOf(first, Phases(first).columnSinks);
   Draft second(first);

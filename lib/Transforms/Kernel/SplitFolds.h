@@ -20,6 +20,10 @@ std::vector<Draft> splitFolds(Draft &first, unsigned axis, Index parts,
 std::vector<Draft> foldAxisLast(Draft &first, unsigned last,
                                 Sequence &sequence);
 
+/// Takes `writes`, which need no fold, out of `first`, and returns a kernel of
+/// them.
+Draft separateWrites(Draft &first, ArrayRef<Operation *> writes);
+
 /// Takes the folds along the rows out of `first`, and returns a kernel of them
 /// in which they run along the inner axis.
 Draft separateColumns(Draft &first, Sequence &sequence);

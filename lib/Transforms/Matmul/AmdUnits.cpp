@@ -13,7 +13,7 @@
 namespace mlir::fuse::matmul {
 namespace {
 
-constexpr int64_t lines = 16, pieceBytes = 16;
+constexpr int64_t lines = 16, operandBytes = 16;
 
 class AmdUnit final : public Unit {
 public:
@@ -66,7 +66,7 @@ std::string AmdUnit::intrinsic() const {
 Values AmdUnit::loadFactor(unsigned side, Number slot, Place<Number> own,
                            Place<int64_t> fixed) {
   own = {own.line + lane % lines, own.k + lane / lines * depth % step[K]};
-  int64_t piece = std::min(depth, pieceBytes / group.factorBytes);
+  int64_t piece = std::min(depth, operandBytes / group.factorBytes);
   auto load = [&](int64_t k) {
     return group.load(
         operandType(piece),

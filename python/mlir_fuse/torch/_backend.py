@@ -23,6 +23,7 @@ from mlir_fuse.torch._nodes import is_alias, is_item, name_of
 from mlir_fuse.torch._pad_matmuls import pad_matmuls
 from mlir_fuse.torch._partition import Partition
 from mlir_fuse.torch._programs import Program, compile_regions
+from mlir_fuse.torch._residuals import carry_low_bits
 from mlir_fuse.torch._simplify import merge_duplicates, simplify
 from mlir_fuse.torch._sizes import Examples, shape_of
 from mlir_fuse.torch._translate import Function, Region, is_number, tensors_of
@@ -96,6 +97,7 @@ def _partition(
     settings = {"fast_math": options.fast_math, "fusion": options.fusion}
     while True:
         partition = Partition(module.graph, example, refused)
+        carry_low_bits(partition)
         offer_memory(partition, example)
         regions = [step for step in partition.steps if isinstance(step, Region)]
         compiled = compile_regions(regions, example, settings)

@@ -25,7 +25,8 @@ ELEMENT_TYPES = {
     torch.float32: "f32",
     torch.float64: "f64",
 }
-_TESTS = {"eq", "ne", "lt", "le", "gt", "ge", "isnan", "isinf", "signbit"}
+HALVES = (torch.float16, torch.bfloat16)
+_TESTS = {"eq", "ne", "lt", "le", "gt", "ge", "isnan", "isinf", "isfinite", "signbit"}
 _LOGIC = {"not", "and", "or", "xor", "minimum", "maximum"}
 _BOOLEAN_SPELLINGS = {"add": "or", "mul": "and"} | {op: op for op in _TESTS | _LOGIC}
 _INDEX_OPS = {sympy.Add: "addi", sympy.Mul: "muli", FloorDiv: "floordivsi"}
@@ -67,6 +68,9 @@ class Value:
         if dtype == self.dtype:
             return self
         return self.builder.named("cast", [self], self.shape, dtype)
+
+    def reinterpret(self, dtype: torch.dtype) -> Value:
+        return self.builder.named("bitcast", [self], self.shape, dtype)
 
     def reduce(self, op: str, axes: Iterable[int], options: str = "") -> Value:
         """The result keeps `axes`, with extent 1."""
@@ -209,7 +213,7 @@ class Builder:
             return self.splat(self._number(x, "f64"), torch.float64).to(dtype)
         if not isinstance(x, int | float):
             raise UnsupportedError(f"an operand is a {type(x).__name__}")
-        own = torch.float32 if dtype in (torch.float16, torch.bfloat16) else dtype
+        own = torch.float32 if dtype in HALVES else dtype
         scalar = self.emit(f"arith.constant {_literal(x, own)}")
         return self.splat(scalar, own).to(dtype)
 

@@ -37,16 +37,23 @@ def pad_matmuls(graph: Graph) -> None:
 
 
 def matmul_in_parts(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
-    """Every eighth row of a dense result is aligned from the same column on."""
-    n = b.size(1)
-    result = a.new_empty(a.size(0), n)
-    for edge in [slice(_ALIGNMENT), slice(-_ALIGNMENT, None)]:
+    """Every eighth row of a dense result is aligned from the same column on.
+
+    Those columns are evenly spaced, so the eight parts are one batched product.
+    """
+    (m, k), n = a.shape, b.size(1)
+    parts, shift = _ALIGNMENT, -n % _ALIGNMENT
+    rows, width = m // parts, max(n - shift * (parts - 1), 0) // parts * parts
+    result = a.new_empty(m, n)
+    for edge in [slice(parts * parts), slice(-parts * parts, None)]:
         result[:, edge] = torch.mm(a, b[:, edge])
-    for row in range(_ALIGNMENT):
-        first = -row * n % _ALIGNMENT
-        columns = slice(first, n - (n - first) % _ALIGNMENT)
-        rows = slice(row, None, _ALIGNMENT)
-        torch.mm(a[rows], b[:, columns], out=result[rows, columns])
+    if m % parts:
+        torch.mm(a[rows * parts :], b, out=result[rows * parts :])
+    torch.bmm(
+        a.as_strided((parts, rows, k), (a.stride(0), parts * a.stride(0), 1)),
+        b.as_strided((parts, k, width), (shift * b.stride(1), 1, b.stride(1))),
+        out=result.as_strided((parts, rows, width), (n + shift, parts * n, 1)),
+    )
     return result
 
 

@@ -1,7 +1,7 @@
 """Translates nodes, and whole regions, into `fuse` ops."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import torch
@@ -23,6 +23,8 @@ from mlir_fuse.torch._sizes import (
 
 # A gather's table has the axes of its indices too, and the runtime takes 16.
 _MAX_RANK = 8
+# The bits of a float32 that neither the type nor one more byte holds.
+_LOW_BITS_SHIFT = {torch.bfloat16: 8, torch.float16: 5}
 _TRANSFERS = (aten._to_copy.default, aten.copy.default, aten.copy_.default)
 
 
@@ -34,6 +36,8 @@ class Region:
     nodes: list[Node] = field(default_factory=list)
     inputs: list[Node] = field(default_factory=list)
     outputs: list[Node] = field(default_factory=list)
+    # For an input or an output, another that holds what its rounding left out.
+    low_bits: dict[Node, Node] = field(default_factory=dict)
     # Inputs that it may overwrite, each with the shape of the result to put there.
     donated: dict[Node, Shape] = field(default_factory=dict)
 
@@ -154,14 +158,37 @@ def _declare(
     return get
 
 
+def _wide_bits(x: Value) -> Value:
+    return x.to(torch.float32).reinterpret(torch.int32)
+
+
+def _low_bits_of(x: Value) -> Value:
+    """How far the unrounded value lies from `x`, in 256ths of its last place."""
+    gap = _wide_bits(x.unrounded or x) - _wide_bits(x)
+    steps = gap.apply("shift_right", _LOW_BITS_SHIFT[x.dtype])
+    steps = steps.apply("maximum", -128).apply("minimum", 127)
+    return x.to(torch.float32).apply("isfinite").select(steps, 0).to(torch.int8)
+
+
+def _with_low_bits(x: Value, low: Value) -> Value:
+    gap = low.to(torch.int32).apply("shift_left", _LOW_BITS_SHIFT[x.dtype])
+    return replace(x, unrounded=(_wide_bits(x) + gap).reinterpret(torch.float32))
+
+
 def translate(region: Region, example: Examples) -> Function:
     """An input's axes are taken in memory order, so that a dense one looks so."""
     builder = Builder()
     orders = {x: region.argument(x, example)[2] for x in region.inputs}
     inputs = {x: _declare(builder, region, x, example) for x in region.inputs}
     values: dict[Node, Any] = {x: get() for x, get in inputs.items()}
+    for node, low in region.low_bits.items():
+        if node in inputs:
+            values[node] = _with_low_bits(values[node], values[low])
     for node in region.nodes:
         values[node] = _translate_node(node, builder, example, values)
+    for node, low in region.low_bits.items():
+        if node not in inputs:
+            values[low] = _low_bits_of(values[node])
 
     def declare_result(node: Node) -> tuple[Value, str]:
         if mutates(node):

@@ -14,29 +14,29 @@ namespace {
 
 constexpr unsigned tile = 16, maxDepth = 32;
 
-enum class Element { F16, Bf16, I8, U8 };
+enum class MatrixElement { F16, Bf16, I8, U8 };
 
 struct Shape {
   StringRef name;
-  Element element;
+  MatrixElement element;
   /// K, the length of each dot product.
   unsigned depth;
 };
 
 constexpr Shape shapes[] = {
-    {"v_mfma_f32_16x16x16f16", Element::F16, 16},
-    {"v_mfma_f32_16x16x16_f16", Element::F16, 16},
-    {"v_mfma_f32_16x16x16bf16_1k", Element::Bf16, 16},
-    {"v_mfma_f32_16x16x16_bf16", Element::Bf16, 16},
-    {"v_mfma_i32_16x16x16i8", Element::I8, 16},
-    {"v_mfma_i32_16x16x32_i8", Element::I8, 32},
-    {"v_wmma_f32_16x16x16_f16", Element::F16, 16},
-    {"v_wmma_f32_16x16x16_bf16", Element::Bf16, 16},
-    {"v_wmma_i32_16x16x16_iu8", Element::U8, 16},
+    {"v_mfma_f32_16x16x16f16", MatrixElement::F16, 16},
+    {"v_mfma_f32_16x16x16_f16", MatrixElement::F16, 16},
+    {"v_mfma_f32_16x16x16bf16_1k", MatrixElement::Bf16, 16},
+    {"v_mfma_f32_16x16x16_bf16", MatrixElement::Bf16, 16},
+    {"v_mfma_i32_16x16x16i8", MatrixElement::I8, 16},
+    {"v_mfma_i32_16x16x32_i8", MatrixElement::I8, 32},
+    {"v_wmma_f32_16x16x16_f16", MatrixElement::F16, 16},
+    {"v_wmma_f32_16x16x16_bf16", MatrixElement::Bf16, 16},
+    {"v_wmma_i32_16x16x16_iu8", MatrixElement::U8, 16},
 };
 
-bool isByte(Element element) {
-  return element == Element::I8 || element == Element::U8;
+bool isByte(MatrixElement element) {
+  return element == MatrixElement::I8 || element == MatrixElement::U8;
 }
 
 /// By k, then by row of A or column of B. An f64 holds every element, every
@@ -49,11 +49,11 @@ public:
       : depth(shape.depth), aElement(shape.element), bElement(shape.element),
         isGfx11(syntax.context.chip->generation == 11), d(takeOperand(syntax)),
         a(takeOperand(syntax)), b(takeOperand(syntax)), c(takeOperand(syntax)) {
-    if (shape.element != Element::U8)
+    if (shape.element != MatrixElement::U8)
       return;
     unsigned signs = syntax.takeBits("neg_lo");
-    aElement = signs & 1 ? Element::I8 : Element::U8;
-    bElement = signs & 2 ? Element::I8 : Element::U8;
+    aElement = signs & 1 ? MatrixElement::I8 : MatrixElement::U8;
+    bElement = signs & 2 ? MatrixElement::I8 : MatrixElement::U8;
   }
 
   void operator()(Wave &wave) const {
@@ -84,20 +84,20 @@ public:
 
 private:
   static f64 readElement(const Row *rows, unsigned lane, unsigned index,
-                         Element element) {
+                         MatrixElement element) {
     if (isByte(element)) {
       u8 byte = rows[index / 4][lane] >> index % 4 * 8;
-      return element == Element::I8 ? i8(byte) : byte;
+      return element == MatrixElement::I8 ? i8(byte) : byte;
     }
     u16 half = rows[index / 2][lane] >> index % 2 * 16;
-    return element == Element::F16 ? f32(fromBits<f16>(half))
-                                   : fromBits<f32>(u32(half) << 16);
+    return element == MatrixElement::F16 ? f32(fromBits<f16>(half))
+                                         : fromBits<f32>(u32(half) << 16);
   }
 
   /// Each group of 16 lanes has its share of K, except on gfx11: there the
   /// first has all of it, and the second must hold a copy.
   Factor readFactor(const Wave &wave, const Operand &operand,
-                    Element element) const {
+                    MatrixElement element) const {
     const Row *rows = &wave.vgprs[operand.index];
     unsigned run = isGfx11 ? depth : depth / (wave.lanes / tile);
     for (unsigned i = 0; isGfx11 && i < operand.registers; ++i)
@@ -111,7 +111,7 @@ private:
   }
 
   unsigned depth;
-  Element aElement, bElement;
+  MatrixElement aElement, bElement;
   bool isGfx11;
   /// In the order of the text.
   Operand d, a, b, c;

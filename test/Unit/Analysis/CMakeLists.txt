@@ -1,2 +1,3 @@
 fuse_unit_test(AnalysisTests IndexTest.cpp MergeGraphTest.cpp
+  ScheduleChoiceTest.cpp
   LINK MLIRFuseAnalysis MLIRFuseMLIROptions)

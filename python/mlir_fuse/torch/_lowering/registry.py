@@ -7,10 +7,8 @@ from typing import Any, TypeVar
 
 import torch
 
-from mlir_fuse.torch._builder import Builder, Operand, Value
+from mlir_fuse.torch._builder import HALVES, Builder, Operand, Value
 from mlir_fuse.torch._sizes import Examples, Shape, shape_of
-
-_HALVES = (torch.float16, torch.bfloat16)
 
 
 @dataclass(frozen=True)
@@ -41,13 +39,13 @@ class Site:
         dtype = dtype or self.dtype
         if isinstance(x, Value) and dtype.is_floating_point:
             x = x.unrounded or x
-        return self.builder.convert(x, torch.float32 if dtype in _HALVES else dtype)
+        return self.builder.convert(x, torch.float32 if dtype in HALVES else dtype)
 
     def exact(self, x: Operand, dtype: torch.dtype | None = None) -> Value:
         """Like `wide`, but rounded first: for ops that jump, such as comparisons."""
         dtype = dtype or self.dtype
         rounded = self.builder.convert(x, dtype)
-        return rounded.to(torch.float32) if dtype in _HALVES else rounded
+        return rounded.to(torch.float32) if dtype in HALVES else rounded
 
     def conform(self, x: Value, traced: torch.Tensor) -> Value:
         """Gives a translation's result the traced shape and type."""
@@ -56,7 +54,7 @@ class Site:
             x = self.builder.reshape(x, shape)
         elif x.shape != shape:
             x = self.builder.broadcast(x, shape)
-        if x.dtype == torch.float32 and traced.dtype in _HALVES:
+        if x.dtype == torch.float32 and traced.dtype in HALVES:
             return dataclasses.replace(x.to(traced.dtype), unrounded=x)
         return x.to(traced.dtype)
 
