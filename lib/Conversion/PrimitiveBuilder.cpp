@@ -110,8 +110,16 @@ OpFoldResult PrimitiveBuilder::measure(Value tensor, int64_t axis) {
   if (!concat)
     return make<tensor::DimOp>(tensor, axis);
   OpFoldResult total = getIndexAttr(0);
-  for (Value input : concat.getInputs())
-    total = compute<arith::AddIOp>(total, extentOf(input, axis));
+  for (Value input : concat.getInputs()) {
+    OpFoldResult extent = extentOf(input, axis);
+    // The program's own `tensor.dim` may come too late.
+    if (auto value = dyn_cast<Value>(extent))
+      if (auto dim = value.getDefiningOp<tensor::DimOp>();
+          dim && dim->getBlock() == concat->getBlock() &&
+          concat->isBeforeInBlock(dim))
+        extent = make<tensor::DimOp>(input, axis);
+    total = compute<arith::AddIOp>(total, extent);
+  }
   return total;
 }
 

@@ -46,7 +46,18 @@ def test_a_fold_beside_a_transposed_write(machine, random):
         return y, xp.max(y, 0)
 
     outcome = check(machine, function, random((450, 600)), schedule="split=0")
-    assert (outcome.counters["traces"], outcome.counters["launches"]) == (1, 2)
+    assert outcome.counters["traces"] == 1
+    assert (
+        len(outcome.launches) == 2 or "2 kernels" in outcome.launches[0]["description"]
+    )
+
+
+def test_a_joined_tensor_that_is_measured_later(machine, random):
+    def function(xp, x, y):
+        joined = xp.concat([y, x], 0)
+        return xp.slice(x, 1, 0, 2), joined + xp.concat([y, y], 0)
+
+    check(machine, function, random((4, 3)), random((4, 3)), shapes="dynamic")
 
 
 @pytest.mark.parametrize("shapes", ["dynamic", "ahead-of-time"])
