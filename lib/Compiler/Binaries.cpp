@@ -3,8 +3,8 @@
 #include "Compiler/Binaries.h"
 
 #include "CodeGen/CodeGen.h"
+#include "Dialect/Attributes.h"
 #include "Executable/Files.h"
-#include "Transforms/Attributes.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/LLVMIR/ROCDLDialect.h"
 #include "mlir/IR/Threading.h"

@@ -2,8 +2,10 @@ fuse_mlir_library(MLIRFuseTransforms
   Fusion/Explain.cpp
   Fusion/Grouping.cpp
   Fusion/Passes.cpp
+  Fusion/Recompute.cpp
   Fusion/ResolveSizes.cpp
   Fusion/Stretches.cpp
+  Fusion/WriteTraces.cpp
   Kernel/Addresses.cpp
   Kernel/Assumptions.cpp
   Kernel/Draft.cpp
@@ -18,6 +20,7 @@ fuse_mlir_library(MLIRFuseTransforms
   Kernel/Phases.cpp
   Kernel/PlanBuffers.cpp
   Kernel/Points.cpp
+  Kernel/Profile.cpp
   Kernel/Schedule.cpp
   Kernel/Sequence.cpp
   Kernel/Shaping.cpp

@@ -1,7 +1,7 @@
 // The fusion passes: the order in which groups are offered for merging.
 
 #include "Analysis/Products.h"
-#include "Transforms/Attributes.h"
+#include "Dialect/Attributes.h"
 #include "Transforms/Fusion/Grouping.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
 

@@ -25,6 +25,7 @@ public:
   Draft(Draft &&) = default;
 
   Block &getBody() const { return region->front(); }
+  bool hasFolds() const { return !getBody().getOps<FoldOp>().empty(); }
   /// A builder that appends to the body.
   OpBuilder atEnd() const;
   IndexSpace &getSpace() const { return host.getSpace(); }

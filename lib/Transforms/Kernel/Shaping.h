@@ -17,6 +17,9 @@ struct Access {
   double weight;
 };
 
+/// An access counts as heavy from this share of the leading one's bytes.
+inline constexpr double heavyShare = 1.0 / 8;
+
 /// Heaviest first. Without folds a write leads, since stores gain the most from
 /// being contiguous.
 SmallVector<Access> accessesOf(const Draft &draft);
@@ -26,6 +29,9 @@ using AxisList = SmallVector<int64_t>;
 /// The distance in memory between neighbours along `axis`; the largest number
 /// if there is none.
 uint64_t strideOf(const Draft &draft, Index offset, unsigned axis);
+
+/// The one of `axes` with the least such distance.
+int64_t fastestAxis(const Draft &draft, Index offset, ArrayRef<int64_t> axes);
 
 /// The axes longer than 1, from the slowest in memory to the fastest.
 AxisList inMemoryOrder(const Draft &draft, Index lead);

@@ -3,7 +3,7 @@
 #ifndef MLIR_FUSE_TRANSFORMS_KERNEL_STEPS_H
 #define MLIR_FUSE_TRANSFORMS_KERNEL_STEPS_H
 
-#include "Transforms/Attributes.h"
+#include "Dialect/Attributes.h"
 #include "mlir-fuse/Target.h"
 #include "mlir/IR/BuiltinOps.h"
 

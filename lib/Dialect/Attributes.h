@@ -1,7 +1,7 @@
 // The attributes that the passes leave on modules, functions and kernels.
 
-#ifndef MLIR_FUSE_TRANSFORMS_ATTRIBUTES_H
-#define MLIR_FUSE_TRANSFORMS_ATTRIBUTES_H
+#ifndef MLIR_FUSE_DIALECT_ATTRIBUTES_H
+#define MLIR_FUSE_DIALECT_ATTRIBUTES_H
 
 #include "llvm/ADT/StringRef.h"
 
@@ -28,4 +28,4 @@ inline constexpr int64_t bufferAlignment = 16;
 
 } // namespace mlir::fuse
 
-#endif // MLIR_FUSE_TRANSFORMS_ATTRIBUTES_H
+#endif // MLIR_FUSE_DIALECT_ATTRIBUTES_H

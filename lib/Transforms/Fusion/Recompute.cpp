@@ -1,0 +1,149 @@
+// Copies the work behind a value into the groups that use it.
+
+#include "Transforms/Fusion/Grouping.h"
+#include "mlir/IR/IRMapping.h"
+
+namespace mlir::fuse {
+
+/// The members that compute `output` from memory and from reductions.
+SmallVector<Operation *> Grouping::sliceOf(Value output) const {
+  const Group &group = groups[groupOf(output.getDefiningOp())];
+  SmallPtrSet<Operation *, 16> needed = {output.getDefiningOp()};
+  SmallVector<Operation *> slice;
+  for (Operation *op : llvm::reverse(group.members)) {
+    if (!needed.contains(op) || isa<ReduceOp>(op))
+      continue;
+    slice.push_back(op);
+    for (Value operand : op->getOperands())
+      if (!llvm::is_contained(group.outputs, sourceOf(operand)))
+        needed.insert(sourceOf(operand).getDefiningOp());
+  }
+  std::ranges::reverse(slice);
+  return slice;
+}
+
+void Grouping::copyInto(Id consumer, ArrayRef<Operation *> slice) {
+  IRMapping copies;
+  auto copy = [&](Operation *op) {
+    Operation *twin = OpBuilder(op).clone(*op, copies);
+    positions[twin] = positions.lookup(op);
+    return twin;
+  };
+  auto copyViews = [&](Value value) {
+    if (!copies.contains(sourceOf(value)))
+      return;
+    SmallVector<Operation *> views;
+    for (; !copies.contains(value); value = views.back()->getOperand(0))
+      views.push_back(value.getDefiningOp());
+    for (Operation *view : llvm::reverse(views))
+      freeOps.insert(copy(view));
+  };
+  SmallVector<Operation *> twins;
+  for (Operation *op : slice) {
+    llvm::for_each(op->getOperands(), copyViews);
+    twins.push_back(copy(op));
+    owners[twins.back()] = consumer;
+  }
+  Group &group = groups[consumer];
+  for (Operation *op : group.members)
+    for (OpOperand &use : op->getOpOperands()) {
+      Value original = use.get();
+      copyViews(original);
+      use.set(copies.lookupOrDefault(original));
+      if (isFree(original.getDefiningOp()))
+        eraseIfDead(original.getDefiningOp());
+    }
+  group.members = inOrder(twins, group.members);
+}
+
+/// Erases a view or a member that has no use, and views that only it used.
+void Grouping::eraseIfDead(Operation *op) {
+  for (llvm::SetVector<Operation *> pending(llvm::from_range, ArrayRef(op));
+       !pending.empty();) {
+    Operation *next = pending.pop_back_val();
+    if (!next->use_empty())
+      continue;
+    for (Value operand : next->getOperands())
+      if (isFree(operand.getDefiningOp()))
+        pending.insert(operand.getDefiningOp());
+    if (!freeOps.erase(next)) {
+      llvm::erase(groups[groupOf(next)].members, next);
+      owners.erase(next);
+    }
+    extents.forget(next);
+    next->erase();
+  }
+}
+
+bool Grouping::recompute(Value output) {
+  constexpr size_t maxConsumers = 8;
+  Id producer = groupOf(output.getDefiningOp());
+  llvm::SmallSetVector<Id, 4> consumers;
+  if (anyUser(output, [&](Operation *user) {
+        auto owner = owners.find(user);
+        if (owner == owners.end() || !groups[owner->second].fusable)
+          return true;
+        if (owner->second != producer)
+          consumers.insert(owner->second);
+        return consumers.size() > maxConsumers;
+      }))
+    return false;
+  SmallVector<Operation *> slice = sliceOf(output);
+  if (slice.empty())
+    return false;
+
+  // The producer stores, in its place, what the slice takes from the rest.
+  llvm::SmallSetVector<Value, 4> kept(llvm::from_range,
+                                      groups[producer].outputs);
+  kept.remove(output);
+  for (Operation *op : slice)
+    for (Value operand : op->getOperands()) {
+      Operation *source = sourceOf(operand).getDefiningOp();
+      if (llvm::is_contained(groups[producer].members, source) &&
+          !llvm::is_contained(slice, source))
+        kept.insert(sourceOf(operand));
+    }
+
+  double before = costOf(producer).nanoseconds();
+  double bytes = bytesOf(output, extents);
+  for (Id consumer : consumers) {
+    before += costOf(consumer).nanoseconds();
+    bytes += costOf(consumer).reads.lookup(output);
+  }
+  // Unless a launch goes, only the value's own traffic can. A trifle is not
+  // worth longer kernels, nor the time to plan them.
+  constexpr double leastShare = 1.0 / 64;
+  if (!kept.empty() && nanosecondsToMove(bytes) < leastShare * before)
+    return false;
+
+  double gain = before;
+  auto charge = [&](ArrayRef<Operation *> members, ArrayRef<Value> outputs) {
+    std::optional<Cost> cost =
+        llvm::expectedToOptional(price(members, outputs));
+    gain -= cost ? cost->nanoseconds() : INFINITY;
+  };
+  if (!kept.empty())
+    charge(groups[producer].members, kept.getArrayRef());
+  for (Id consumer : consumers) {
+    if (vetoes(slice, groups[consumer].members))
+      return false;
+    charge(inOrder(slice, groups[consumer].members), groups[consumer].outputs);
+  }
+  if (gain <= 0)
+    return false;
+
+  for (Id consumer : consumers) {
+    copyInto(consumer, slice);
+    groups[consumer].cost.reset();
+  }
+  // The producer stays in the graph even if empty, for the order it implies.
+  Group &group = groups[producer];
+  for (Operation *op : llvm::reverse(slice))
+    eraseIfDead(op);
+  group.outputs = outputsOf(producer);
+  group.fusable = !group.members.empty();
+  group.cost.reset();
+  return true;
+}
+
+} // namespace mlir::fuse
