@@ -91,6 +91,8 @@ compile(Operation *module, const CodeGenOptions &options,
   machine.optimize(*code);
   if (target.kind == Target::Kind::Nvidia)
     llvm::for_each(*code, selectSignedBooleans);
+  if (!target.isGpu())
+    llvm::for_each(*code, narrowProducts);
   llvm::for_each(*code, widenBFloat16InPairs);
   if (target.kind == Target::Kind::Nvidia)
     llvm::for_each(*code, separateTruncationsFromStores);

@@ -1,6 +1,7 @@
 // Conversions that LLVM leaves undefined, rounds twice or does through a call.
 
 #include "CodeGen/Formulas.h"
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 
@@ -45,6 +46,23 @@ void selectSignedBooleans(Function &kernel) {
         return builder.CreateSelect(op.getOperand(0),
                                     ConstantFP::get(op.getType(), -1),
                                     ConstantFP::get(op.getType(), 0));
+      });
+}
+
+void narrowProducts(Function &kernel) {
+  auto isShort = [&](Value *factor) {
+    return ComputeMaxSignificantBits(factor, kernel.getDataLayout()) <= 16;
+  };
+  rewriteInstructions(
+      kernel, [&](IRBuilderBase &builder, Instruction &op) -> Value * {
+        if (op.getOpcode() != Instruction::Mul || !op.getType()->isVectorTy() ||
+            op.getType()->getScalarSizeInBits() != 64 ||
+            !all_of(op.operand_values(), isShort))
+          return nullptr;
+        Type *word = op.getType()->getWithNewBitWidth(32);
+        Value *lhs = builder.CreateTrunc(op.getOperand(0), word);
+        Value *rhs = builder.CreateTrunc(op.getOperand(1), word);
+        return builder.CreateSExt(builder.CreateMul(lhs, rhs), op.getType());
       });
 }
 

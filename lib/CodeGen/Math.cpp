@@ -137,6 +137,21 @@ static Lanes integerPower(const Call &call) {
   return result.unless((n < 0) & !((x == 1) | (x == -1)), 0);
 }
 
+/// A narrow integer is counted at the top of a word. LLVM's AMD back end would
+/// count it at the bottom, where a select gives -1 for zero.
+static Lanes leadingZeros(const Call &call) {
+  Lanes x = call[0];
+  IRBuilderBase &builder = x.getBuilder();
+  int spare = 32 - static_cast<int>(x.getType()->getScalarSizeInBits());
+  if (spare > 0) {
+    x = x.wrap(
+        builder.CreateZExt(x.getValue(), x.getTypeOf(builder.getInt32Ty())));
+    x = x << spare | 1 << (spare - 1);
+  }
+  Lanes count = x.call(Intrinsic::ctlz, {x.wrap(builder.getFalse())});
+  return x.wrap(builder.CreateTrunc(count.getValue(), call[0].getType()));
+}
+
 static Lanes isFinite(const Call &call) { return call[0].abs() < HUGE_VAL; }
 
 static Lanes isNormal(const Call &call) {
@@ -168,7 +183,7 @@ static const StringMap<MathFunction> &getMathFunctions() {
       {"math.copysign", instruction(Intrinsic::copysign, /*exact=*/true)},
       {"math.cos", formula(&Formulas::cos, "cos")},
       {"math.cosh", library("cosh")},
-      {"math.ctlz", totalInstruction(Intrinsic::ctlz)},
+      {"math.ctlz", {leadingZeros}},
       {"math.ctpop", instruction(Intrinsic::ctpop)},
       {"math.cttz", totalInstruction(Intrinsic::cttz)},
       {"math.erf", formula(&Formulas::erf, "erf")},

@@ -42,6 +42,10 @@ void separateTruncationsFromStores(llvm::Function &kernel);
 /// runs last, since the optimizer makes that form.
 void selectSignedBooleans(llvm::Function &kernel);
 
+/// For the CPU. Multiplies 16-bit numbers in 32 bits, not 64, where LLVM 22
+/// would lose the sign of the product shifted right. It runs last.
+void narrowProducts(llvm::Function &kernel);
+
 /// After the optimizer, gives a GPU's math functions their operands back. Those
 /// that a back end could evaluate stay hidden from it.
 void liftVeils(llvm::Function &kernel, const Target &target);

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from checking.compare import check
+from harness.dtypes import DTYPES
 
 
 def test_awaited_columns_beside_rows_and_other_columns(machine, random):
@@ -58,6 +59,23 @@ def test_a_joined_tensor_that_is_measured_later(machine, random):
         return xp.slice(x, 1, 0, 2), joined + xp.concat([y, y], 0)
 
     check(machine, function, random((4, 3)), random((4, 3)), shapes="dynamic")
+
+
+@pytest.mark.parametrize("wide", ["i64", "ui64", "ui32"])
+@pytest.mark.parametrize("narrow", ["i16", "ui16"])
+def test_the_high_bits_of_a_widened_product(machine, narrow, wide):
+    def function(xp, x, y):
+        return xp.shift_right(xp.cast(x, wide) * xp.cast(y, wide), 16)
+
+    x, y = (np.arange(-99, 101, dtype=np.int16) * n for n in (321, -297))
+    check(machine, function, x.view(DTYPES[narrow]), y.view(DTYPES[narrow]))
+
+
+@pytest.mark.devices("all")
+@pytest.mark.parametrize("dtype", ["i8", "i16"])
+def test_leading_zeros_with_a_mark_for_zero(machine, dtype):
+    function = lambda xp, x: xp.select(xp.eq(x, 0), -1, xp.clz(x))
+    check(machine, function, np.arange(-3, 100).astype(DTYPES[dtype]))
 
 
 @pytest.mark.parametrize("shapes", ["dynamic", "ahead-of-time"])
