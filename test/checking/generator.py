@@ -63,6 +63,10 @@ class Generator:
 
     def step(self, method, *arguments):
         node = Step(method, arguments)
+        if method == "select" or method in ELEMENTWISE:
+            shapes = (self.values[operand].shape for operand in node.operands())
+            if math.prod(np.broadcast_shapes(*shapes)) > 2 * self.max_elements:
+                raise ValueError("too large to evaluate")
         value = node.apply(self.xp, self.values)
         size = math.prod(value.shape)
         if size > 2 * self.max_elements or len(value.shape) > MAX_RANK:
@@ -217,6 +221,8 @@ class Generator:
         start = self.choice([0, 1, extent // 2, self.randint(0, extent - 1)])
         most = len(range(start, extent if step > 0 else -1, step))
         size = self.choice([most, most // 2, self.randint(0, most)])
+        if size and start >= extent:
+            raise IndexError("the slice would start outside its tensor")
         self.step("slice", x, axis, start, size, step)
 
     def concat(self, x):
