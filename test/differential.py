@@ -8,6 +8,7 @@ import json
 import multiprocessing
 import os
 import pickle
+import signal
 import sys
 import tempfile
 import threading
@@ -28,15 +29,18 @@ from checking.shrink import shrink
 from checking.trial import Failure, find_failure
 from harness.runtime import DEFAULT_PREFIX
 
-CASE_SECONDS, SHRINK_SECONDS = 60, 60
+# A case's limit is in processor time, so that a busy machine makes no hang.
+CASE_SECONDS, DEADLOCK_SECONDS, SHRINK_SECONDS = 60, 900, 60
 # A worker keeps every kernel that it has loaded, so it is replaced in time.
 CASES_PER_WORKER = 500
 
 
 def _try(prefix, device, case):
-    faulthandler.dump_traceback_later(CASE_SECONDS, exit=True)
+    signal.setitimer(signal.ITIMER_PROF, CASE_SECONDS)
+    faulthandler.dump_traceback_later(DEADLOCK_SECONDS, exit=True)
     failure = find_failure(machines.open_machine(prefix, device), case)
     faulthandler.cancel_dump_traceback_later()
+    signal.setitimer(signal.ITIMER_PROF, 0)
     return failure
 
 

@@ -5,9 +5,9 @@
 // integer rather than take its low word.
 // CHECK: mul.rn.f64
 // CHECK: st.global.b32 [{{.+}}], %r{{[0-9]+}};
-func.func @main(%x: tensor<2xf64>) -> tensor<2xi32> {
-  %square = fuse.square %x : tensor<2xf64>
-  %bits = fuse.bitcast %square : (tensor<2xf64>) -> tensor<2xi64>
-  %low = fuse.cast %bits : (tensor<2xi64>) -> tensor<2xi32>
-  return %low : tensor<2xi32>
+func.func @main(%x: tensor<1xf64>) -> tensor<1xi32> {
+  %square = fuse.square %x : tensor<1xf64>
+  %bits = fuse.bitcast %square : (tensor<1xf64>) -> tensor<1xi64>
+  %low = fuse.cast %bits : (tensor<1xi64>) -> tensor<1xi32>
+  return %low : tensor<1xi32>
 }
