@@ -1,8 +1,9 @@
 # The settings that a wheel is built with: the tools of tools/setup.sh, where
 # they are installed.
 
-find_program(CMAKE_C_COMPILER NAMES $ENV{CC} clang-22 cc)
-find_program(CMAKE_CXX_COMPILER NAMES $ENV{CXX} clang++-22 c++)
+# scikit-build-core sets CC and CXX to Python's own compiler, so they come second.
+find_program(CMAKE_C_COMPILER NAMES clang-22 $ENV{CC} cc)
+find_program(CMAKE_CXX_COMPILER NAMES clang++-22 $ENV{CXX} c++)
 find_program(MLIR_FUSE_CCACHE ccache)
 if(MLIR_FUSE_CCACHE)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${MLIR_FUSE_CCACHE} CACHE STRING "")

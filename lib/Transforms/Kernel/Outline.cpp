@@ -131,8 +131,8 @@ SmallVector<Value> Outliner::emitFold(const Step &step,
   auto reduce = cast<ReduceOp>(step.op);
   ArrayAttr identity = reduce.getIdentityAttr();
   SmallVector<Value> inits(
-      ArrayRef(operands).take_back(reduce.getInits().size()));
-  SmallVector<Value> results(ArrayRef(operands).drop_back(inits.size()));
+      ArrayRef<Value>(operands).take_back(reduce.getInits().size()));
+  SmallVector<Value> results(ArrayRef<Value>(operands).drop_back(inits.size()));
   if (step.over) {
     visitUsedValuesDefinedAbove(reduce->getRegions(),
                                 [&](OpOperand *use) { capture(use->get()); });
