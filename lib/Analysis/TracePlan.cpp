@@ -298,6 +298,11 @@ llvm::Expected<TracePlan> Planner::run() {
       refuse("each row needs a reduction that ends only after all rows");
     plan.results.push_back(result);
   }
+  // With no fold along them, empty inner axes would leave the rows unwritten.
+  if (plan.domain.inner && llvm::none_of(plan.steps, [&](const Step &step) {
+        return step.over == plan.domain.inner;
+      }))
+    refuse("no result needs the reduction");
   if (reason)
     return llvm::createStringError(reason);
   plan.reach.insert(space.product(plan.domain.extents(plan.domain.rows())));

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from checking.compare import check
+from harness.builder import Type, build
 from harness.dtypes import DTYPES
 
 
@@ -76,6 +77,14 @@ def test_the_high_bits_of_a_widened_product(machine, narrow, wide):
 def test_leading_zeros_with_a_mark_for_zero(machine, dtype):
     function = lambda xp, x: xp.select(xp.eq(x, 0), -1, xp.clz(x))
     check(machine, function, np.arange(-3, 100).astype(DTYPES[dtype]))
+
+
+def test_an_overwritten_result_of_empty_rows(machine, random):
+    function = lambda xp, x, y: xp.update(xp.max(x, 1), y, (0,), (1,))
+    types = [Type("f32", (3, None)), Type("f32", (3,))]
+    y = random(3)
+    (got,) = machine.run(build(function, types), random((3, 0)), y).results
+    assert (got == y).all()
 
 
 @pytest.mark.parametrize("shapes", ["dynamic", "ahead-of-time"])
