@@ -99,7 +99,7 @@ def _partition(
         partition = Partition(module.graph, example, refused)
         carry_low_bits(partition)
         offer_memory(partition, example)
-        regions = [step for step in partition.steps if isinstance(step, Region)]
+        regions = partition.regions
         compiled = compile_regions(regions, example, settings)
         programs = {}
         for region, (function, program) in compiled.items():

@@ -12,7 +12,6 @@ from mlir_fuse.torch._sizes import (
     shape_of,
     strides_of,
 )
-from mlir_fuse.torch._translate import Region
 
 # Below this, the memory saved is not worth the host's time for one more view.
 _MIN_BYTES = 1 << 20
@@ -38,7 +37,7 @@ def _kind(node: Node) -> object:
 
 def offer_memory(partition: Partition, example: Examples) -> None:
     """Fills in each region's `donated`. The compiler takes the offer if it is safe."""
-    regions = [step for step in partition.steps if isinstance(step, Region)]
+    regions = partition.regions
     made = {node for region in regions for node in region.outputs if not mutates(node)}
     needed_later: set[Node] = set()
     for step in reversed(partition.steps):

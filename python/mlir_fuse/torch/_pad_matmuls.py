@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from torch.fx import Graph, Node
 
+from mlir_fuse.torch._builder import HALVES
 from mlir_fuse.torch._nodes import aten, escaping, traced
 from mlir_fuse.torch._sizes import is_static, shape_of, strides_of
 
@@ -71,7 +72,7 @@ def _find_amounts(a: torch.Tensor, b: torch.Tensor) -> tuple[int, int, int]:
     """What to add to m, k and n. Only an extent that runs along memory matters."""
     if (
         a.device.type not in _DEVICE_TYPES
-        or a.dtype not in (torch.float16, torch.bfloat16)
+        or a.dtype not in HALVES
         or not is_static(shape_of(a) + shape_of(b))
     ):
         return 0, 0, 0

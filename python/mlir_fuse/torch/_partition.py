@@ -52,6 +52,10 @@ class Partition:
             if node not in self._operands and not self.is_formula(node):
                 self._schedule(node)
 
+    @property
+    def regions(self) -> list[Region]:
+        return [step for step in self.steps if isinstance(step, Region)]
+
     def is_formula(self, node: Node) -> bool:
         """Whether it is a number that follows from the graph's arguments."""
         return (

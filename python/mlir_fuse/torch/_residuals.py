@@ -10,12 +10,11 @@ from torch.fx import Graph
 from mlir_fuse.torch._builder import HALVES
 from mlir_fuse.torch._nodes import aten, mutates, traced
 from mlir_fuse.torch._partition import Partition
-from mlir_fuse.torch._translate import Region
 
 
 def carry_low_bits(partition: Partition) -> None:
     """Adds an int8 result to the region that makes such a value, for the others."""
-    regions = [step for step in partition.steps if isinstance(step, Region)]
+    regions = partition.regions
     homes = {x: region for region in regions for x in region.outputs if not mutates(x)}
     # The new values are no part of the model's graph.
     aside = Graph()
