@@ -30,6 +30,9 @@ constexpr int64_t chunkTiles = 64;
 /// Points that a CPU thread takes at a time, and the least number of such
 /// pieces that lets threads share the work evenly.
 constexpr int64_t cpuPiecePoints = 16384, cpuLeastPieces = 32;
+/// Beyond this many atoms, indices hide the latency that unrolling would, and
+/// their copies take the x86 back end seconds.
+constexpr int64_t cpuMostUnrolledAtoms = 128;
 
 int64_t ceilDiv(int64_t a, int64_t b) { return llvm::divideCeilSigned(a, b); }
 int64_t roundUp2(int64_t n) {
@@ -335,12 +338,13 @@ void Chooser::chooseForBoth() {
 
 void Chooser::chooseForCpu() {
   unsigned along = s.vectorAxis;
+  bool unrolls = folds(Inner) && p.indexAtoms <= cpuMostUnrolledAtoms;
   if (p.transposes && p.divisors[Rows] >= s.width)
     s.unroll[Rows] = s.width;
-  else if (folds(Inner))
+  else if (unrolls)
     s.unroll[along] =
         std::min(p.instructions > 32 ? 2 : loadsInFlight, vectors(along));
-  if (folds(Inner) && along == Rows && p.passes > 1)
+  if (unrolls && along == Rows && p.passes > 1)
     s.unroll[Inner] = std::min(loadsInFlight, vectors(Inner));
 
   int64_t inner = p.extents[Inner].typical;

@@ -37,6 +37,8 @@ struct KernelProfile {
   int64_t readBytes = 0, instructions = 0;
   /// The work that is the same for all points, which each thread does once.
   int64_t setUpInstructions = 0;
+  /// The length of the indices and conditions of one full vector of points.
+  int64_t indexAtoms = 0;
   /// The 32-bit words of all folds along each axis.
   std::array<int64_t, 2> stateWords = {0, 0};
   bool ordered = false, writesPoints = false;

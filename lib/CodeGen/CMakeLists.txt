@@ -31,6 +31,7 @@ fuse_mlir_library(MLIRFuseCodeGen
   AmdShuffles.cpp
   CodeGen.cpp
   Conversions.cpp
+  FatalErrors.cpp
   Formulas.cpp
   HostEntry.cpp
   Lanes.cpp

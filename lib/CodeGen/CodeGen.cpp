@@ -2,6 +2,7 @@
 
 #include "CodeGen/CodeGen.h"
 
+#include "CodeGen/FatalErrors.h"
 #include "CodeGen/Lowering.h"
 #include "CodeGen/Machine.h"
 #include "CodeGen/Steps.h"
@@ -59,13 +60,13 @@ static void setNvidiaAttributes(llvm::Function &kernel, int64_t threads,
     kernel.addFnAttr("nvvm.minctasm", std::to_string(residentWorkgroups));
 }
 
-/// `finishEntry` sets up the way in, once the functions are LLVM IR.
-static FailureOr<CodeObject>
-compile(Operation *module, const CodeGenOptions &options,
-        function_ref<void(llvm::Module &)> finishEntry) {
+/// Sets up the way in, once the functions are LLVM IR.
+using FinishEntry = function_ref<void(llvm::Module &)>;
+
+static FailureOr<CodeObject> runLLVM(Operation *module,
+                                     const CodeGenOptions &options,
+                                     FinishEntry finishEntry) {
   const Target &target = options.target;
-  if (failed(lowerToLLVMDialect(module, target)))
-    return failure();
   llvm::LLVMContext context;
   context.setDiscardValueNames(true);
   std::unique_ptr<llvm::Module> code = translateModuleToLLVMIR(
@@ -101,6 +102,18 @@ compile(Operation *module, const CodeGenOptions &options,
     llvm::raw_string_ostream(object.llvmIR) << *code;
   if (llvm::Error error = machine.emit(
           *code, object.bytes, options.listings ? &object.assembly : nullptr))
+    return module->emitError(llvm::toString(std::move(error)));
+  return object;
+}
+
+static FailureOr<CodeObject> compile(Operation *module,
+                                     const CodeGenOptions &options,
+                                     FinishEntry finishEntry) {
+  if (failed(lowerToLLVMDialect(module, options.target)))
+    return failure();
+  FailureOr<CodeObject> object = failure();
+  if (llvm::Error error = runUntilFatalError(
+          [&] { object = runLLVM(module, options, finishEntry); }))
     return module->emitError(llvm::toString(std::move(error)));
   return object;
 }

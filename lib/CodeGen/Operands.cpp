@@ -83,15 +83,21 @@ static Lanes mixWithUnknownZero(Lanes x) {
   return x.wrap(builder.CreateBitCast(bits.getValue(), x.getType()));
 }
 
+static bool isVeil(const Instruction &op) {
+  const auto *call = dyn_cast<CallInst>(&op);
+  return call && call->getCalledFunction() &&
+         call->getCalledFunction()->getName().starts_with(kVeilPrefix);
+}
+
 void liftVeils(Function &kernel, const Target &target) {
+  if (none_of(instructions(kernel), isVeil))
+    return;
   Predictable isPredictable(kernel);
   rewriteInstructions(
       kernel, [&](IRBuilderBase &builder, Instruction &op) -> Value * {
-        auto *call = dyn_cast<CallInst>(&op);
-        if (!call || !call->getCalledFunction() ||
-            !call->getCalledFunction()->getName().starts_with(kVeilPrefix))
+        if (!isVeil(op))
           return nullptr;
-        Lanes x(builder, call->getArgOperand(0));
+        Lanes x(builder, op.getOperand(0));
         if (x.getType()->isIntOrIntVectorTy() || !isPredictable(x.getValue()))
           return x.getValue();
         bool isAmd = target.kind == Target::Kind::Amd;

@@ -3,6 +3,7 @@
 
 #include "mlir-fuse/Compiler/CompilerApi.h"
 
+#include "CodeGen/FatalErrors.h"
 #include "Compiler/Compilation.h"
 #include "Compiler/Picture.h"
 #include "Compiler/Source.h"
@@ -95,6 +96,7 @@ static bool run(FuseBytes source, const mlir_fuse::CompileOptions &options,
 static bool answer(FuseBytes source, const char *json,
                    const FuseKernelCache *cache, FuseCompilerReply *reply,
                    Action action) {
+  mlir_fuse::codegen::installFatalErrorHandler();
   auto *storage = new Storage;
   *reply = {.storage = storage};
   bool succeeded = false;

@@ -1,5 +1,6 @@
 // mlir-opt, with the project's dialect, passes and pipelines.
 
+#include "CodeGen/FatalErrors.h"
 #include "mlir-fuse/Compiler/Pipelines.h"
 #include "mlir-fuse/TilingPasses/Passes.h"
 #include "mlir/IR/DialectRegistry.h"
@@ -9,6 +10,7 @@
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 
 int main(int argc, char **argv) {
+  mlir_fuse::codegen::installFatalErrorHandler();
   mlir::DialectRegistry registry;
   mlir::registerAllDialects(registry);
   mlir::registerAllExtensions(registry);

@@ -9,6 +9,17 @@ constexpr size_t maxMembers = 192;
 
 //===- The graph ----------------------------------------------------------===//
 
+void dissolve(TraceOp trace, Extents &extents) {
+  Block *body = trace.getBody();
+  Operation *yield = body->getTerminator();
+  trace->getBlock()->getOperations().splice(
+      trace->getIterator(), body->getOperations(), body->begin(),
+      yield->getIterator());
+  trace.replaceAllUsesWith(yield->getOperands());
+  extents.forget(trace);
+  trace.erase();
+}
+
 void Grouping::dissolveTraces(SmallVector<Operation *> &ops,
                               DenseMap<Operation *, unsigned> &traceNumbers) {
   for (auto [number, op] : llvm::enumerate(std::exchange(ops, {}))) {
@@ -17,16 +28,11 @@ void Grouping::dissolveTraces(SmallVector<Operation *> &ops,
       ops.push_back(op);
       continue;
     }
-    Operation *yield = trace.getBody()->getTerminator();
-    for (Operation &inner :
-         llvm::make_early_inc_range(trace.getBody()->without_terminator())) {
-      inner.moveBefore(trace);
+    for (Operation &inner : trace.getBody()->without_terminator()) {
       ops.push_back(&inner);
       traceNumbers[&inner] = number;
     }
-    trace.replaceAllUsesWith(yield->getOperands());
-    extents.forget(trace);
-    trace.erase();
+    dissolve(trace, extents);
   }
 }
 

@@ -88,6 +88,9 @@ private:
   DenseMap<std::pair<unsigned, unsigned>, std::string> refusals;
 };
 
+/// Puts the ops of `trace` in its place.
+void dissolve(TraceOp trace, Extents &extents);
+
 /// Splits each block below `root` at its side effects, and lets `decide` group
 /// the primitives of each stretch before it applies the grouping.
 LogicalResult groupPrimitives(Operation *root, const FusionVeto &veto,

@@ -47,16 +47,9 @@ LogicalResult schedule(ModuleOp module, StringRef targetName, StringRef forced,
 /// Takes apart a trace that has no plan: a pass that ran after fusion may have
 /// changed it. Its ops then count as traces of their own.
 LogicalResult dissolveIfUnplanned(TraceOp trace, Extents &extents) {
-  if (trace.getResults().empty() ||
-      !llvm::errorToBool(planTrace(trace, extents).takeError()))
-    return success();
-  Operation *yield = trace.getBody()->getTerminator();
-  trace.replaceAllUsesWith(yield->getOperands());
-  yield->erase();
-  trace->getBlock()->getOperations().splice(trace->getIterator(),
-                                            trace.getBody()->getOperations());
-  extents.forget(trace);
-  trace.erase();
+  if (!trace.getResults().empty() &&
+      llvm::errorToBool(planTrace(trace, extents).takeError()))
+    dissolve(trace, extents);
   return success();
 }
 

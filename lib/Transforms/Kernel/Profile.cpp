@@ -77,19 +77,31 @@ static int64_t runOf(const Draft &draft, Index offset, unsigned axis) {
   return std::max<int64_t>(run, 1);
 }
 
-/// The length of the indices that each lane must compute for itself.
-static int64_t codeOfOneLane(const Draft &draft, unsigned along,
-                             int64_t width) {
+namespace {
+/// The length of the indices that a vector's lanes share, and of those that
+/// each must compute for itself.
+struct IndexCode {
+  int64_t shared = 0, ofAllLanes = 0;
+};
+} // namespace
+
+static IndexCode measureIndices(const Draft &draft, unsigned along,
+                                int64_t width) {
   Lanes lanes(draft.axis(along), width);
-  int64_t atoms = 0;
+  IndexCode code;
   for (Operation &op : draft.getBody())
     for (Index index : isa<ReadOp, WriteOp>(op) ? Indices{draft.offsetOf(&op)}
-                                                : draft.indices.lookup(&op))
+                                                : draft.indices.lookup(&op)) {
+      int64_t atoms = 0;
+      index.walk([&](const Atom &) { ++atoms; });
       if (isa<WithinOp>(op)
-              ? !lanes.agreeOn(index)
-              : lanes.classify(index).kind == LanePattern::Scattered)
-        index.walk([&](const Atom &) { ++atoms; });
-  return atoms;
+              ? lanes.agreeOn(index)
+              : lanes.classify(index).kind != LanePattern::Scattered)
+        code.shared += atoms;
+      else
+        code.ofAllLanes += atoms * width;
+    }
+  return code;
 }
 
 KernelProfile profileOf(Draft &draft, const Target &target) {
@@ -108,10 +120,10 @@ KernelProfile profileOf(Draft &draft, const Target &target) {
   profile.fullWidth = fullWidthOf(draft, target);
   // Lanes that each need code of their own gain little, and slow the compiler.
   constexpr int64_t mostLaneCode = 512;
-  while (profile.fullWidth > 1 &&
-         profile.fullWidth * codeOfOneLane(draft, along, profile.fullWidth) >
-             mostLaneCode)
-    profile.fullWidth /= 2;
+  IndexCode code = measureIndices(draft, along, profile.fullWidth);
+  while (profile.fullWidth > 1 && code.ofAllLanes > mostLaneCode)
+    code = measureIndices(draft, along, profile.fullWidth /= 2);
+  profile.indexAtoms = code.shared + code.ofAllLanes;
   for (unsigned axis : {Rows, Inner})
     profile.divisors[axis] =
         std::gcd(draft.extents[axis].getKnownDivisor(), int64_t{64});

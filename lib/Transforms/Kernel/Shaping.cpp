@@ -8,6 +8,10 @@
 
 namespace mlir::fuse {
 
+/// Caches bring together the lines of an axis with fewer elements than this,
+/// and of an access with fewer bytes, in whatever order they are touched.
+constexpr int64_t longAxis = 16, largeBytes = 1 << 20;
+
 SmallVector<Access> accessesOf(const Draft &draft) {
   DenseMap<Operation *, AxisSet> variation = draft.getVariation();
   SmallVector<Access> accesses;
@@ -129,21 +133,19 @@ static size_t countInner(const Draft &draft, ArrayRef<Access> accesses,
       product *= draft.host.estimate(draft.extents[axis]);
     return product;
   };
-  // Below this many elements, caches bring a short axis together by themselves.
-  constexpr int64_t shortAxis = 16;
   for (const Access &access : accesses.drop_front()) {
     int64_t fastest = fastestAxis(draft, access.offset, axes);
     size_t count = axes.end() - llvm::find(axes, fastest) - 1;
     if (access.weight >= heavyShare * accesses.front().weight && count &&
         strideOf(draft, access.offset, fastest) == 1 &&
         access.offset.dependsOn(draft.axis(axes.back())) &&
-        extentOfLast(count) >= shortAxis)
+        extentOfLast(count) >= longAxis)
       return count;
   }
   if (target.isGpu())
     return 0;
   size_t count = countMergeable(draft, accesses, axes);
-  return count < axes.size() && extentOfLast(count) >= shortAxis ? count : 0;
+  return count < axes.size() && extentOfLast(count) >= longAxis ? count : 0;
 }
 
 AxisList inMemoryOrder(const Draft &draft, Index lead) {
@@ -159,7 +161,7 @@ AxisList inMemoryOrder(const Draft &draft, Index lead) {
 }
 
 std::optional<unsigned> findShortFoldedAxis(const Draft &draft) {
-  constexpr int64_t shortBytes = 128, manyTerms = 64, largeBytes = 1 << 20;
+  constexpr int64_t shortBytes = 128, manyTerms = 64;
   auto folds = draft.getBody().getOps<FoldOp>();
   ArrayRef<int64_t> over = (*folds.begin()).getOver();
   Access lead = accessesOf(draft).front();
@@ -184,8 +186,6 @@ std::optional<unsigned> findShortFoldedAxis(const Draft &draft) {
 }
 
 SmallVector<Operation *> findTransposedWrites(const Draft &draft) {
-  // Below these, caches bring the lines together.
-  constexpr int64_t longAxis = 16, largeBytes = 1 << 20;
   SmallVector<Access> accesses = accessesOf(draft);
   auto *read = llvm::find_if(
       accesses, [](const Access &access) { return isa<ReadOp>(access.op); });
