@@ -1,4 +1,4 @@
-// Builds the table of integer expressions of a manifest's entry.
+// Builds the table of expressions of a manifest's entry.
 
 #include "Compiler/Expressions.h"
 
@@ -87,10 +87,24 @@ static SmallVector<ExprOp, 2> getExprOps(Operation *op) {
       .Case("arith.shrsi", {ExprOp::ShrS})
       .Case("arith.shrui", {ExprOp::ShrU})
       .Case("arith.select", {ExprOp::Select})
-      .Cases({"arith.extsi", "arith.trunci", "arith.index_cast"},
-             {ExprOp::SignedCast})
+      .Cases(
+          {"arith.extsi", "arith.trunci", "arith.index_cast", "arith.bitcast"},
+          {ExprOp::SignedCast})
       .Cases({"arith.extui", "arith.index_castui"}, {ExprOp::UnsignedCast})
       .Case("math.ctlz", {ExprOp::CountLeadingZeros})
+      .Case("arith.sitofp", {ExprOp::SignedToFloat})
+      .Case("arith.uitofp", {ExprOp::UnsignedToFloat})
+      .Case("arith.fptosi", {ExprOp::FloatToSigned})
+      .Case("arith.fptoui", {ExprOp::FloatToUnsigned})
+      .Cases({"arith.extf", "arith.truncf"}, {ExprOp::FloatCast})
+      .Case("math.floor", {ExprOp::Floor})
+      .Case("math.ceil", {ExprOp::Ceil})
+      .Case("math.roundeven", {ExprOp::RoundEven})
+      .Case("math.sqrt", {ExprOp::Sqrt})
+      .Case("arith.addf", {ExprOp::AddF})
+      .Case("arith.subf", {ExprOp::SubF})
+      .Case("arith.mulf", {ExprOp::MulF})
+      .Case("arith.divf", {ExprOp::DivF})
       .Default({});
 }
 
@@ -108,6 +122,55 @@ static std::pair<ExprOp, bool> getComparison(arith::CmpIPredicate predicate) {
           reversed};
 }
 
+constexpr unsigned kEqual = 1, kGreater = 2, kLess = 4, kNan = 8;
+
+/// Indexed by arith::CmpFPredicate.
+constexpr std::array<unsigned, 16> kOutcomes = {0, 1,  2,  3,  4,  5,  6, 7,
+                                                9, 10, 11, 12, 13, 14, 8, 15};
+
+ExprId Expressions::compareFloats(unsigned outcomes, ExprId lhs, ExprId rhs) {
+  if (outcomes & kNan)
+    return apply(ExprOp::Xor, compareFloats(outcomes ^ 15, lhs, rhs),
+                 constant(-1, 1));
+  ExprId holds = constant(0, 1);
+  if (outcomes & kEqual)
+    holds = apply(ExprOp::And, make(ExprOp::LeF, 1, {lhs, rhs}),
+                  make(ExprOp::LeF, 1, {rhs, lhs}));
+  if (outcomes & kGreater)
+    holds = apply(ExprOp::Or, holds, make(ExprOp::LtF, 1, {rhs, lhs}));
+  if (outcomes & kLess)
+    holds = apply(ExprOp::Or, holds, make(ExprOp::LtF, 1, {lhs, rhs}));
+  return holds;
+}
+
+std::optional<ExprId> Expressions::compose(Operation *op, ArrayRef<ExprId> x) {
+  uint8_t bits = getBitWidth(op->getResultTypes()[0]);
+  auto select = [&](ExprId condition, ExprId taken, ExprId otherwise) {
+    return make(ExprOp::Select, bits, {condition, taken, otherwise});
+  };
+  if (auto compare = dyn_cast<arith::CmpFOp>(op))
+    return compareFloats(kOutcomes[llvm::to_underlying(compare.getPredicate())],
+                         x[0], x[1]);
+  if (isa<arith::NegFOp>(op))
+    return apply(ExprOp::Xor, x[0], constant(llvm::minIntN(bits), bits));
+  if (isa<math::AbsFOp>(op))
+    return apply(ExprOp::And, x[0], constant(llvm::maxIntN(bits), bits));
+  if (isa<math::TruncOp>(op))
+    return select(compareFloats(kLess, x[0], constant(0, bits)),
+                  make(ExprOp::Ceil, bits, x), make(ExprOp::Floor, bits, x));
+  bool isMax = isa<arith::MaximumFOp, arith::MaxNumFOp>(op);
+  if (!isMax && !isa<arith::MinimumFOp, arith::MinNumFOp>(op))
+    return std::nullopt;
+  ExprId decider = x[isa<arith::MaxNumFOp, arith::MinNumFOp>(op)];
+  ExprId first =
+      apply(ExprOp::Or, compareFloats(isMax ? kGreater : kLess, x[0], x[1]),
+            compareFloats(kNan, decider, decider));
+  // Equal floats differ at most in the sign of a zero.
+  return select(compareFloats(kEqual, x[0], x[1]),
+                apply(isMax ? ExprOp::And : ExprOp::Or, x[0], x[1]),
+                select(first, x[0], x[1]));
+}
+
 SmallVector<ExprId> Expressions::translate(Operation *op,
                                            ArrayRef<ExprId> operands) {
   uint8_t bits = getBitWidth(op->getResultTypes()[0]);
@@ -117,6 +180,11 @@ SmallVector<ExprId> Expressions::translate(Operation *op,
     auto [comparison, reversed] = getComparison(compare.getPredicate());
     return {make(comparison, bits, {operands[reversed], operands[!reversed]})};
   }
+  if (std::optional<ExprId> composed = compose(op, operands))
+    return {*composed};
+  if (auto narrowing = dyn_cast<arith::TruncFOp>(op);
+      narrowing && narrowing.getRoundingmode())
+    return {};
   return llvm::map_to_vector(getExprOps(op), [&](ExprOp kind) {
     bool isCast = kind == ExprOp::SignedCast || kind == ExprOp::UnsignedCast;
     if (isCast && table[operands[0]].bits == bits)

@@ -1,4 +1,4 @@
-// Builds the table of integer expressions of a manifest's entry.
+// Builds the table of expressions of a manifest's entry.
 
 #ifndef MLIR_FUSE_COMPILER_EXPRESSIONS_H
 #define MLIR_FUSE_COMPILER_EXPRESSIONS_H
@@ -11,7 +11,7 @@
 
 namespace mlir::fuse {
 
-/// The width of an integer or index type.
+/// The width of a scalar type.
 uint8_t getBitWidth(Type type);
 
 /// Every launch evaluates the whole table, so equal expressions are shared.
@@ -30,12 +30,17 @@ public:
   ExprId apply(ExprOp op, ExprId lhs, ExprId rhs);
   std::optional<int64_t> getConstant(ExprId id) const;
 
-  /// The results of `op`, or none if it is not integer arithmetic.
+  /// The results of `op`, or none if the host has no such arithmetic.
   SmallVector<ExprId> translate(Operation *op, ArrayRef<ExprId> operands);
 
 private:
   ExprId intern(const mlir_fuse::Expr &expr);
   ExprId make(ExprOp op, uint8_t bits, ArrayRef<ExprId> operands);
+  /// A bit for each outcome, as in LLVM's predicates: 1 for equal, 2 for
+  /// greater, 4 for less and 8 for a NaN.
+  ExprId compareFloats(unsigned outcomes, ExprId lhs, ExprId rhs);
+  /// The float ops that the table spells with several others.
+  std::optional<ExprId> compose(Operation *op, ArrayRef<ExprId> operands);
 
   std::vector<mlir_fuse::Expr> &table;
   std::map<mlir_fuse::Expr, ExprId> ids;

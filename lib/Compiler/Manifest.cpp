@@ -68,6 +68,7 @@ public:
   LogicalResult build(func::FuncOp function);
 
 private:
+  ExprId readScalar(BlockArgument argument);
   void bindArgument(BlockArgument argument);
   LogicalResult visit(Block &block);
   LogicalResult visit(Operation *op);
@@ -104,8 +105,8 @@ private:
   std::vector<std::string> &constants;
   Expressions expressions;
   SymbolTableCollection symbols;
-  /// Every integer and pointer so far, and every memref.
-  DenseMap<Value, ExprId> integers;
+  /// Every scalar and pointer so far, and every memref.
+  DenseMap<Value, ExprId> scalars;
   DenseMap<Value, ResultRef> memrefs;
   /// The buffer of each integer or pointer that is an address.
   DenseMap<Value, BufferRef> bases;
@@ -125,7 +126,7 @@ std::vector<ExprId> EntryBuilder::getExprs(ArrayRef<OpFoldResult> values) {
   for (OpFoldResult value : values) {
     std::optional<int64_t> known = getConstantIntValue(value);
     ids.push_back(known ? expressions.constant(*known)
-                        : integers[cast<Value>(value)]);
+                        : scalars[cast<Value>(value)]);
   }
   return ids;
 }
@@ -144,11 +145,15 @@ ExprId EntryBuilder::getAddress(BufferRef buffer) {
              : expressions.constant(0);
 }
 
+ExprId EntryBuilder::readScalar(BlockArgument argument) {
+  return expressions.read(ExprOp::Scalar, argument.getArgNumber(), 0,
+                          getBitWidth(argument.getType()));
+}
+
 void EntryBuilder::bindArgument(BlockArgument argument) {
   uint32_t index = argument.getArgNumber();
   if (argument.getType().isIntOrIndex())
-    integers[argument] = expressions.read(ExprOp::Scalar, index, 0,
-                                          getBitWidth(argument.getType()));
+    scalars[argument] = readScalar(argument);
   auto type = dyn_cast<MemRefType>(argument.getType());
   if (!type)
     return;
@@ -212,7 +217,7 @@ std::optional<BufferRef> EntryBuilder::getDerivedBase(Operation *op) const {
     return std::nullopt;
   bool leads = isAddress(op->getOperand(0));
   auto isRoundingMask = [&](Value mask) {
-    return expressions.getConstant(integers.at(mask)).value_or(0) < 0;
+    return expressions.getConstant(scalars.at(mask)).value_or(0) < 0;
   };
   if (isa<arith::AddIOp, arith::IndexCastOp, arith::IndexCastUIOp>(op) ||
       (isa<arith::SubIOp>(op) && leads) ||
@@ -226,25 +231,28 @@ LogicalResult EntryBuilder::visitArithmetic(Operation *op) {
   if (APFloat value(0.0); matchPattern(op, m_ConstantFloat(&value)) &&
                           isElementType(op->getResultTypes()[0])) {
     APInt bits = value.bitcastToAPInt();
-    integers[op->getResult(0)] =
+    scalars[op->getResult(0)] =
         expressions.constant(bits.getSExtValue(), bits.getBitWidth());
     return success();
   }
-  auto isInteger = [](Type type) {
-    return type.isIndex() ||
+  auto isNumber = [](Type type) {
+    return type.isIndex() || type.isF32() || type.isF64() ||
            (type.isInteger() && type.getIntOrFloatBitWidth() <= 64);
   };
   if (op->getNumResults() == 0 ||
-      !llvm::all_of(op->getResultTypes(), isInteger) ||
-      !llvm::all_of(op->getOperandTypes(), isInteger))
+      !llvm::all_of(op->getResultTypes(), isNumber) ||
+      !llvm::all_of(op->getOperandTypes(), isNumber))
     return unsupported(op);
-  SmallVector<ExprId> operands = llvm::map_to_vector(
-      op->getOperands(), [&](Value operand) { return integers[operand]; });
+  auto operands = llvm::map_to_vector(op->getOperands(), [&](Value operand) {
+    // Most float arguments go straight to a kernel, and need no expression.
+    auto argument = dyn_cast<BlockArgument>(operand);
+    return argument ? readScalar(argument) : scalars[operand];
+  });
   SmallVector<ExprId> results = expressions.translate(op, operands);
   if (results.empty())
     return unsupported(op);
   for (auto [result, id] : llvm::zip_equal(op->getResults(), results))
-    integers[result] = id;
+    scalars[result] = id;
   if (std::optional<BufferRef> base = getDerivedBase(op))
     bases[op->getResult(0)] = *base;
   return success();
@@ -255,7 +263,7 @@ LogicalResult EntryBuilder::visit(memref::DimOp op) {
   std::optional<int64_t> axis = op.getConstantIndex();
   if (!axis || static_cast<uint64_t>(*axis) >= shape.size())
     return unsupported(op);
-  integers[op] = shape[*axis];
+  scalars[op] = shape[*axis];
   return success();
 }
 
@@ -263,17 +271,17 @@ LogicalResult EntryBuilder::visit(memref::DimOp op) {
 LogicalResult EntryBuilder::visit(memref::ExtractStridedMetadataOp op) {
   ResultRef source = memrefs[op.getSource()];
   memrefs[op.getBaseBuffer()] = {source.buffer};
-  integers[op.getOffset()] = expressions.constant(0);
+  scalars[op.getOffset()] = expressions.constant(0);
   for (auto [size, id] : llvm::zip(op.getSizes(), source.shape))
-    integers[size] = id;
+    scalars[size] = id;
   for (auto [stride, id] : llvm::zip(op.getStrides(), source.strides))
-    integers[stride] = id;
+    scalars[stride] = id;
   return success();
 }
 
 LogicalResult EntryBuilder::visit(memref::ExtractAlignedPointerAsIndexOp op) {
   BufferRef buffer = memrefs[op.getSource()].buffer;
-  integers[op] = getAddress(buffer);
+  scalars[op] = getAddress(buffer);
   bases[op] = buffer;
   return success();
 }
@@ -321,14 +329,14 @@ LogicalResult EntryBuilder::visit(LLVM::IntToPtrOp op) {
     return op.emitError("expected an address that comes from one memref");
   BufferRef base = bases[op.getArg()];
   ExprId offset =
-      expressions.apply(ExprOp::Sub, integers[op.getArg()], getAddress(base));
-  integers[op] = offset;
+      expressions.apply(ExprOp::Sub, scalars[op.getArg()], getAddress(base));
+  scalars[op] = offset;
   bases[op] = base;
   return success();
 }
 
 LogicalResult EntryBuilder::visit(cf::AssertOp op) {
-  ExprId holds = integers[op.getArg()];
+  ExprId holds = scalars[op.getArg()];
   if (condition)
     holds = expressions.apply(ExprOp::Or, negate(*condition), holds);
   entry.assertions.push_back(
@@ -342,7 +350,7 @@ LogicalResult EntryBuilder::visit(scf::IfOp op) {
   for (Region &region : op->getRegions()) {
     if (region.empty())
       continue;
-    ExprId taken = integers[op.getCondition()];
+    ExprId taken = scalars[op.getCondition()];
     if (&region == &op.getElseRegion())
       taken = negate(taken);
     if (condition)
@@ -381,7 +389,7 @@ FailureOr<LaunchArgument> EntryBuilder::getLaunchArgument(Value value) {
   if (isa<LLVM::LLVMPointerType>(value.getType())) {
     if (bases[value] == kFaultWord)
       return LaunchArgument{Fault};
-    return LaunchArgument{Pointer, bases[value], integers[value]};
+    return LaunchArgument{Pointer, bases[value], scalars[value]};
   }
   if (!value.getType().isIntOrIndexOrFloat())
     return emitError(value.getLoc())
@@ -390,7 +398,7 @@ FailureOr<LaunchArgument> EntryBuilder::getLaunchArgument(Value value) {
   if (auto argument = dyn_cast<BlockArgument>(value))
     return LaunchArgument{
         Scalar, {BufferRef::Kind::Argument, argument.getArgNumber()}, 0, bytes};
-  return LaunchArgument{Integer, {}, integers[value], bytes};
+  return LaunchArgument{Integer, {}, scalars[value], bytes};
 }
 
 uint32_t EntryBuilder::addKernel(const Binary &binary) {
@@ -415,7 +423,7 @@ LogicalResult EntryBuilder::visit(gpu::LaunchFuncOp op) {
   if (failed(binary))
     return failure();
   auto is = [&](Value size, int64_t expected) {
-    return expressions.getConstant(integers[size]) == expected;
+    return expressions.getConstant(scalars[size]) == expected;
   };
   if (!is(op.getBlockSizeX(), binary->kernel.threads) ||
       !is(op.getBlockSizeY(), 1) || !is(op.getBlockSizeZ(), 1) ||
@@ -425,7 +433,7 @@ LogicalResult EntryBuilder::visit(gpu::LaunchFuncOp op) {
 
   Step step{Step::Kind::Launch, condition};
   step.kernel = addKernel(*binary);
-  step.blocks = integers[op.getGridSizeX()];
+  step.blocks = scalars[op.getGridSizeX()];
   for (auto [index, operand] : llvm::enumerate(op.getKernelOperands())) {
     FailureOr<LaunchArgument> argument = getLaunchArgument(operand);
     if (failed(argument))

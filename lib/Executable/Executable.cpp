@@ -45,8 +45,23 @@ static std::span<const std::string_view> getJsonNames(ExprOp) {
                                                "le_s",
                                                "lt_u",
                                                "le_u",
-                                               "select"};
-  static_assert(std::size(names) == static_cast<size_t>(ExprOp::Select) + 1);
+                                               "select",
+                                               "s_to_f",
+                                               "u_to_f",
+                                               "f_to_s",
+                                               "f_to_u",
+                                               "float_cast",
+                                               "floor",
+                                               "ceil",
+                                               "round_even",
+                                               "sqrt",
+                                               "add_f",
+                                               "sub_f",
+                                               "mul_f",
+                                               "div_f",
+                                               "lt_f",
+                                               "le_f"};
+  static_assert(std::size(names) == static_cast<size_t>(ExprOp::LeF) + 1);
   return names;
 }
 

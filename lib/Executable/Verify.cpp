@@ -97,10 +97,7 @@ private:
     const Parameter *argument =
         getArgument(expr.argument, expr.op == ExprOp::Scalar);
     FUSE_TRY(require(argument, "an expression reads no such argument"));
-    if (expr.op == ExprOp::Scalar)
-      return require(!isFloat(argument->type.dtype),
-                     "an expression reads a float");
-    return require(expr.op == ExprOp::Address ||
+    return require(expr.op >= ExprOp::Address ||
                        static_cast<uint64_t>(expr.value) <
                            argument->type.shape.size(),
                    "an expression reads no such axis");

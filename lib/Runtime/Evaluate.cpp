@@ -1,9 +1,10 @@
-// Evaluates an entry's integer expressions for the arguments of a call.
+// Evaluates an entry's expressions for the arguments of a call.
 
 #include "Runtime/Evaluate.h"
 #include "Runtime/Layout.h"
 
 #include <bit>
+#include <cmath>
 #include <cstring>
 
 namespace mlir_fuse {
@@ -86,6 +87,53 @@ static uint64_t compute(ExprOp op, int64_t a, int64_t b, unsigned bits) {
   // clang-format on
 }
 
+template <typename Number>
+static uint64_t toFloatBits(Number value, unsigned bits) {
+  return bits == 32 ? std::bit_cast<uint32_t>(static_cast<float>(value))
+                    : std::bit_cast<uint64_t>(static_cast<double>(value));
+}
+
+static uint64_t toInteger(double value, unsigned bits, bool isSigned) {
+  double end = std::ldexp(1, static_cast<int>(bits) - isSigned);
+  if (value >= end)
+    return (UINT64_MAX >> (64 - bits)) >> isSigned;
+  if (value >= 0)
+    return static_cast<uint64_t>(value);
+  return isSigned && value < 0 ? static_cast<int64_t>(std::max(value, -end))
+                               : 0;
+}
+
+/// An f64 has so many more digits that each of these, rounded again, is also
+/// right for f32.
+static uint64_t computeOnFloats(const Expr &expr, int64_t a, int64_t b,
+                                unsigned bits) {
+  auto decode = [&](int64_t value) -> double {
+    return bits == 32 ? std::bit_cast<float>(static_cast<uint32_t>(value))
+                      : std::bit_cast<double>(value);
+  };
+  auto encode = [&](auto value) { return toFloatBits(value, expr.bits); };
+  double x = decode(a), y = decode(b);
+  // clang-format off
+  switch (expr.op) {
+  case ExprOp::SignedToFloat: return encode(a);
+  case ExprOp::UnsignedToFloat: return encode(a & UINT64_MAX >> (64 - bits));
+  case ExprOp::FloatToSigned: return toInteger(x, expr.bits, true);
+  case ExprOp::FloatToUnsigned: return toInteger(x, expr.bits, false);
+  case ExprOp::Floor: return encode(std::floor(x));
+  case ExprOp::Ceil: return encode(std::ceil(x));
+  case ExprOp::RoundEven: return encode(std::nearbyint(x));
+  case ExprOp::Sqrt: return encode(std::sqrt(x));
+  case ExprOp::AddF: return encode(x + y);
+  case ExprOp::SubF: return encode(x - y);
+  case ExprOp::MulF: return encode(x * y);
+  case ExprOp::DivF: return encode(x / y);
+  case ExprOp::LtF: return x < y;
+  case ExprOp::LeF: return x <= y;
+  default: return encode(x);
+  }
+  // clang-format on
+}
+
 void evaluate(const Entry &entry, std::span<const Argument> arguments,
               std::span<int64_t> values) {
   const Expr *table = entry.expressions.data();
@@ -100,6 +148,10 @@ void evaluate(const Entry &entry, std::span<const Argument> arguments,
                            entry.signature.arguments[expr.argument]);
     else if (expr.op == ExprOp::Select)
       value = values[values[a] ? b : c];
+    else if (expr.op > ExprOp::Select)
+      value = computeOnFloats(expr, values[a],
+                              expr.op >= ExprOp::AddF ? values[b] : 0,
+                              table[a].bits);
     else
       value = compute(expr.op, values[a],
                       expr.op >= ExprOp::Add ? values[b] : 0, table[a].bits);

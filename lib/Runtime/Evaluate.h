@@ -1,4 +1,4 @@
-// Evaluates an entry's integer expressions for the arguments of a call.
+// Evaluates an entry's expressions for the arguments of a call.
 
 #ifndef MLIR_FUSE_LIB_RUNTIME_EVALUATE_H
 #define MLIR_FUSE_LIB_RUNTIME_EVALUATE_H

@@ -2,7 +2,7 @@
 
 #include "Transforms/SafeDivision.h"
 
-#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/Matchers.h"
 
 namespace mlir::fuse {
@@ -18,10 +18,8 @@ void makeDivisionSafe(Operation *op) {
     return;
   ImplicitLocOpBuilder b(op->getLoc(), op);
   Value dividend = op->getOperand(0), divisor = op->getOperand(1);
-  auto constant = [&](int64_t value) {
-    return createScalarOrSplatConstant(b, b.getLoc(), divisor.getType(), value);
-  };
-  Value zero = constant(0), one = constant(1);
+  Value zero = arith::ConstantOp::create(b, b.getZeroAttr(divisor.getType()));
+  Value one = arith::ConstantOp::create(b, b.getOneAttr(divisor.getType()));
   auto replaceWhere = [&](Value special, Value newDividend) {
     Value found =
         arith::CmpIOp::create(b, arith::CmpIPredicate::eq, divisor, special);

@@ -26,6 +26,7 @@ TO_LLVM = (
     "one-shot-bufferize{bufferize-function-boundaries allow-return-allocs-from-loops "
     "function-boundary-type-conversion=identity-layout-map},"
     "convert-linalg-to-loops,expand-strided-metadata,lower-affine,convert-scf-to-cf,"
+    "arith-expand,"
     "convert-math-to-funcs,func.func(llvm-request-c-wrappers),convert-to-llvm,"
     "convert-math-to-libm,convert-to-llvm,reconcile-unrealized-casts"
 )

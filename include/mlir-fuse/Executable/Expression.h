@@ -1,4 +1,4 @@
-// The integer arithmetic that the host does before it launches anything.
+// The arithmetic that the host does before it launches anything.
 
 #ifndef MLIR_FUSE_EXECUTABLE_EXPRESSION_H
 #define MLIR_FUSE_EXECUTABLE_EXPRESSION_H
@@ -16,7 +16,7 @@ enum class ExprOp : uint8_t {
   Constant,
   /// Of argument `argument`: the extent and the stride (in elements) of axis
   /// `value`, the address of the element whose indices are all 0, and the value
-  /// of an integer scalar.
+  /// of a scalar.
   Dim,
   Stride,
   Address,
@@ -57,9 +57,29 @@ enum class ExprOp : uint8_t {
   LeU,
   /// Three operands: the condition, then the values if true and if false.
   Select,
+  /// From here on, 32 bits may stand for an f32 and 64 for an f64. One operand;
+  /// on the way to an integer it saturates, and NaN gives 0.
+  SignedToFloat,
+  UnsignedToFloat,
+  FloatToSigned,
+  FloatToUnsigned,
+  FloatCast,
+  Floor,
+  Ceil,
+  RoundEven,
+  Sqrt,
+  /// Two operands. A comparison with NaN does not hold.
+  AddF,
+  SubF,
+  MulF,
+  DivF,
+  LtF,
+  LeF,
 };
 
 constexpr unsigned getOperandCount(ExprOp op) {
+  if (op > ExprOp::Select)
+    return op >= ExprOp::AddF ? 2 : 1;
   return (op >= ExprOp::SignedCast) + (op >= ExprOp::Add) +
          (op == ExprOp::Select);
 }

@@ -50,7 +50,7 @@ private:
   DenseMap<const Index *, Value> masks;
 };
 
-/// Scalar arithmetic is repeated in the kernel: the host does only integers.
+/// Scalar arithmetic is repeated in the kernel: the host has only some of it.
 Value Outliner::capture(Value outer) {
   if (Value inside = captured.lookupOrNull(outer))
     return inside;

@@ -1,0 +1,1 @@
+"""Seeded random functions in the dialects that the importers take."""
