@@ -16,6 +16,7 @@ import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -44,8 +45,12 @@ def _try(prefix, device, case):
     return failure
 
 
-def _generate_and_try(prefix, device, max_elements, seed):
-    return _try(prefix, device, generate(seed, max_elements))
+def _generate(options, seed):
+    return replace(generate(seed, options.max_elements), foreign=options.foreign)
+
+
+def _generate_and_try(options, seed):
+    return _try(options.prefix, options.device, _generate(options, seed))
 
 
 class Worker(threading.local):
@@ -106,6 +111,7 @@ def parse_arguments():
     add("--count", type=int, default=100)
     add("--seconds", type=float, default=np.inf, help="start no program after this")
     add("--max-elements", type=int, help="of a tensor; fewer on a simulated chip")
+    add("--foreign", action="store_true", help="add an op that does not fuse (CPU)")
     add("-j", "--jobs", type=int, default=1)
     add("--shrink", type=int, default=3, help="how many failures of each kind")
     add("--out", type=Path, default=DEFAULT_PREFIX / "failures")
@@ -122,14 +128,13 @@ def search(options, worker, attempt):
     def test(seed):
         if time.monotonic() > deadline:
             return None
-        place = options.prefix, options.device, options.max_elements
-        failure = worker.run(_generate_and_try, *place, seed)
+        failure = worker.run(_generate_and_try, options, seed)
         if not failure:
             return True
         kinds[failure.kind] += 1
         print(f"seed {seed}: {failure.kind}", flush=True)
         if kinds[failure.kind] <= options.shrink:
-            case = generate(seed, options.max_elements)
+            case = _generate(options, seed)
             case, failure = shrink(case, failure, attempt, SHRINK_SECONDS)
             folder = options.out / f"{options.device}-{seed}"
             description = describe(case, failure, options.device)

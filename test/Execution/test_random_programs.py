@@ -1,10 +1,13 @@
 """A quick run of the differential tester, and proof that it can find a fault."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from checking.cases import Step
 from checking.generator import generate
+from checking.machines import open_machine
 from checking.reference import evaluate
 from checking.shrink import shrink
 from checking.trial import find_failure
@@ -14,6 +17,16 @@ from checking.trial import find_failure
 def test_fused_unfused_and_reference_agree(machine, seed):
     failure = find_failure(machine, generate(seed, 2**12))
     assert not failure, failure.details
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_they_agree_beside_a_foreign_op(request, seed):
+    cpu = open_machine(request.config.option.prefix, "cpu")
+    case = replace(generate(seed, 2**12), foreign=True)
+    failure = find_failure(cpu, case)
+    assert not failure, failure.details
+    (launch,) = cpu.run(case.source(), *case.arguments()).launches
+    assert "whole program" in launch["description"]
 
 
 class Miscompiling:

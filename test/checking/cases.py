@@ -9,6 +9,11 @@ from checking.reference import evaluate
 from harness.builder import Type, build
 from harness.dtypes import name_of
 
+FOREIGN_OP = """\
+  %true = arith.constant true
+  scf.execute_region { cf.assert %true, "" scf.yield }
+"""
+
 
 @dataclass(frozen=True)
 class Ref:
@@ -73,6 +78,8 @@ class Case:
     schedule: tuple[str, ...] = ()
     specialize: bool = True
     column_major_results: bool = False
+    # With a foreign op, the CPU runs it all through linalg and upstream's passes.
+    foreign: bool = False
 
     def inputs(self):
         return [node for node in self.nodes if isinstance(node, Input)]
@@ -92,7 +99,8 @@ class Case:
         return [values[node] for node in self.outputs]
 
     def source(self):
-        return build(self.function, [node.type() for node in self.inputs()])
+        source = build(self.function, [node.type() for node in self.inputs()])
+        return source.replace("  return ", FOREIGN_OP * self.foreign + "  return ")
 
     def expected(self):
         return evaluate(self.function, self.arguments())
