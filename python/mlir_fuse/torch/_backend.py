@@ -16,12 +16,14 @@ from torch._dynamo.backends.common import aot_autograd
 from torch._functorch.partitioners import min_cut_rematerialization_partition
 from torch.fx import GraphModule, Node
 
+from mlir_fuse.torch._convolutions import arrange_convolutions
 from mlir_fuse.torch._decompositions import decompositions
 from mlir_fuse.torch._donate import offer_memory
 from mlir_fuse.torch._driver import Driver, bind_symbols
 from mlir_fuse.torch._nodes import is_alias, is_item, name_of
 from mlir_fuse.torch._pad_matmuls import pad_matmuls
 from mlir_fuse.torch._partition import Partition
+from mlir_fuse.torch._pools import expand_pools
 from mlir_fuse.torch._programs import Program, compile_regions
 from mlir_fuse.torch._residuals import carry_low_bits
 from mlir_fuse.torch._simplify import merge_duplicates, simplify
@@ -123,6 +125,7 @@ def _compile_graph(
         node.meta.setdefault("val", operator.attrgetter(node.target)(module))
     example, prologue = bind_symbols(module)
     simplify(module.graph, example)
+    expand_pools(module.graph)
     pad_matmuls(module.graph)
     partition, programs = _partition(module, example, options)
     fallbacks = [
@@ -143,9 +146,17 @@ def _compile_graph(
     return run
 
 
+def _compile_inference(
+    module: GraphModule, inputs: Sequence[Any], *, options: _Options
+) -> Callable[[list[Any]], Any]:
+    arrange_convolutions(module.graph)
+    return _compile_graph(module, inputs, options=options)
+
+
 def _split_backward(joint: GraphModule, *args: Any, **kwargs: Any) -> Any:
     # The partitioner's own merging imports all of Inductor, which takes seconds.
     merge_duplicates(joint.graph)
+    arrange_convolutions(joint.graph)
     with torch._functorch.config.patch(cse=False):
         return min_cut_rematerialization_partition(joint, *args, **kwargs)
 
@@ -163,9 +174,10 @@ def backend(
         raise ValueError(f"the fuse back end has no modes, got {mode!r}")
     if unknown := sorted((options or {}).keys() - known):
         raise ValueError(f"unknown options {unknown}; the fuse back end has {known}")
-    compile_graph = functools.partial(_compile_graph, options=_Options(**options or {}))
+    chosen = _Options(**options or {})
     return aot_autograd(
-        fw_compiler=compile_graph,
+        fw_compiler=functools.partial(_compile_graph, options=chosen),
+        inference_compiler=functools.partial(_compile_inference, options=chosen),
         decompositions=decompositions(),
         partition_fn=_split_backward,
         keep_inference_input_mutations=True,

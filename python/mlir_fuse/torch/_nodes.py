@@ -14,6 +14,14 @@ def traced(node: Node) -> Any:
     return node.meta.get("val")
 
 
+def call(graph: Graph, op: Any, *args: Any, **kwargs: Any) -> Node:
+    """Adds a node, and traces it."""
+    node = graph.call_function(op, args, kwargs)
+    with traced(node.all_input_nodes[0]).fake_mode:
+        node.meta["val"] = op(*torch.fx.map_arg(args, traced), **kwargs)
+    return node
+
+
 def name_of(node: Node) -> str:
     """Such as "aten.add.Tensor"."""
     if isinstance(node.target, torch._ops.OpOverload):

@@ -5,13 +5,13 @@ an operand, and the slice into whatever reads the result. A result that the grap
 returns must have eager's strides, and is computed in parts to save that copy.
 """
 
-from typing import Any
+import functools
 
 import torch
 from torch.fx import Graph, Node
 
 from mlir_fuse.torch._builder import HALVES
-from mlir_fuse.torch._nodes import aten, escaping, traced
+from mlir_fuse.torch._nodes import aten, call, escaping, traced
 from mlir_fuse.torch._sizes import is_static, shape_of, strides_of
 
 _DEVICE_TYPES = ("cuda",)
@@ -91,14 +91,9 @@ def _find_amounts(a: torch.Tensor, b: torch.Tensor) -> tuple[int, int, int]:
 class _Padder:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
+        self._call = functools.partial(call, graph)
         # A gradient is an operand of two matmuls, once transposed.
         self._padded: dict[tuple[Node, int, int], Node] = {}
-
-    def _call(self, op: Any, *args: Any, **kwargs: Any) -> Node:
-        node = self._graph.call_function(op, args, kwargs)
-        with traced(node.all_input_nodes[0]).fake_mode:
-            node.meta["val"] = op(*torch.fx.map_arg(args, traced), **kwargs)
-        return node
 
     def _pad(self, x: Node, rows: int, columns: int) -> Node:
         if not rows and not columns:

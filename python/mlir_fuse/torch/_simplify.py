@@ -103,7 +103,8 @@ def merge_duplicates(graph: Graph) -> None:
             and isinstance(traced(node), torch.Tensor)
             and node not in kept_apart
         ):
-            key = node.target, node.args, node.kwargs, node.meta.get("recompute")
+            work = node.target, node.args, node.kwargs
+            key = work, _layout(node), node.meta.get("recompute")
             if (first := firsts.setdefault(repr(key), node)) is not node:
                 node.replace_all_uses_with(first)
                 graph.erase_node(node)

@@ -1,0 +1,136 @@
+"""Moving convolutions to channels-last, and fusing pools, changes no result."""
+
+import copy
+import itertools
+import random
+
+import pytest
+import torch
+from torch.nn import functional
+from torch.testing import assert_close
+
+from mlir_fuse.torch import _convolutions, explain
+
+DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available()]
+
+
+@pytest.fixture(params=DEVICES)
+def device(request, monkeypatch):
+    monkeypatch.setattr(_convolutions, "_DEVICE_TYPES", DEVICES)
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
+    return request.param
+
+
+def convolve(x, w, b):
+    return functional.conv2d(x, w, b, padding=1)
+
+
+# Each keeps the shape of `x`. Most would notice strides other than the traced ones.
+LAYERS = [
+    *[lambda x, y, w, b: convolve(x, w, b)] * 4,
+    lambda x, y, w, b: convolve(x.relu(), w, None) + x.relu().flatten(1).view_as(x),
+    lambda x, y, w, b: functional.conv2d(x, w[:, :1], b, padding=1, groups=4),
+    lambda x, y, w, b: functional.conv2d(x, w[:, :, :1, :1].contiguous()) + y,
+    lambda x, y, w, b: functional.conv_transpose2d(x, w, b, padding=1),
+    lambda x, y, w, b: y * functional.conv2d(x, w[:1], padding=1).sigmoid(),
+    lambda x, y, w, b: x * convolve(y.mean((2, 3), keepdim=True), w, b),
+    lambda x, y, w, b: x + functional.conv2d(y[:, :, :3, :3], w),
+    lambda x, y, w, b: (x + y).tanh(),
+    lambda x, y, w, b: x.contiguous().clone() - y.flatten(2).cumsum(2).view_as(x) / 9,
+    lambda x, y, w, b: functional.batch_norm(x, None, None, b, b, training=True),
+    lambda x, y, w, b: functional.group_norm(x, 2, b, b),
+    lambda x, y, w, b: x.permute(0, 2, 3, 1).softmax(-1).permute(0, 3, 1, 2),
+    lambda x, y, w, b: functional.max_pool2d(x, 3, 1, 1),
+    lambda x, y, w, b: functional.avg_pool2d(x, 5, 1, 2),
+    lambda x, y, w, b: torch.cat([x, y], 1)[:, ::2],
+    lambda x, y, w, b: x.contiguous(memory_format=torch.channels_last),
+]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_random_network_gives_eagers_results_and_strides(device, seed):
+    choices = random.Random(seed)
+    layers = [(choices.choice(LAYERS), choices.randint(0, i)) for i in range(6)]
+
+    def network(x, w, b):
+        values = [convolve(x, w, b)]
+        for layer, other in layers:
+            values.append(layer(values[-1], values[other], w, b))
+        return values[-1], values[seed % 6]
+
+    shapes = (2, 4, 5, 6), (4, 4, 3, 3), (4,)
+    trains, dynamic = seed % 2 == 1, seed % 3 == 0
+    inputs = [
+        torch.randn(s, device=device).div(3).requires_grad_(trains) for s in shapes
+    ]
+
+    def run(function, inputs):
+        results = function(*inputs)
+        if trains:
+            sum(x.sin().sum() for x in results).backward()
+        return results, [x.grad for x in inputs]
+
+    expected = run(network, copy.deepcopy(inputs))
+    actual = run(torch.compile(network, backend="fuse", dynamic=dynamic), inputs)
+    assert_close(actual, expected, rtol=1e-4, atol=1e-4)
+    traced = run(torch.compile(network, backend="aot_eager", dynamic=dynamic), inputs)
+    assert [x.stride() for x in actual[0]] == [x.stride() for x in traced[0]]
+
+
+def test_convolutions_get_channels_last_and_no_bias(device):
+    def network(x, w, b):
+        y = convolve(x, w, b).relu()
+        return convolve(convolve(y, w, b).relu(), w, b) + y
+
+    shapes = (2, 4, 5, 6), (4, 4, 3, 3), (4,)
+    inputs = [torch.randn(s, device=device) for s in shapes]
+    compiled, seen = torch.compile(network, backend="fuse"), []
+    compiled(*inputs)
+
+    class Spy(torch.utils._python_dispatch.TorchDispatchMode):
+        @classmethod
+        def ignore_compile_internals(cls):
+            return True
+
+        def __torch_dispatch__(self, op, types, args=(), kwargs=None):
+            if op is torch.ops.aten.convolution.default:
+                seen.append((args[0].stride(1), args[1].stride(1), args[2]))
+            return op(*args, **kwargs or {})
+
+    with Spy():
+        assert compiled(*inputs).is_contiguous()
+    assert seen == [(1, 1, None)] * 3
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_small_pools_fuse(device, dynamic):
+    def pools(x):
+        return [
+            functional.max_pool2d(x, 2),
+            functional.max_pool2d(x.relu(), 3, 2, 1),
+            functional.max_pool2d(x[0], (2, 3), (1, 2), (1, 0), dilation=(3, 2)),
+            functional.avg_pool2d(x, 3, 2, 1),
+            functional.avg_pool2d(x, (1, 2), divisor_override=3),
+        ]
+
+    compiled = torch.compile(
+        pools, backend="fuse", dynamic=dynamic, options={"strict": True}
+    )
+    for height, width in itertools.islice([(9, 12), (14, 11)], 1 + dynamic):
+        x = torch.randn(2, 3, height, width, device=device)
+        x[0, 0, 4, 4], x[1, 1] = torch.nan, -torch.inf
+        assert_close(compiled(x), pools(x), equal_nan=True, check_stride=True)
+
+
+def test_other_pools_stay_in_aten(device):
+    def pools(x):
+        return [
+            functional.max_pool2d(x, 2, return_indices=True),
+            functional.max_pool2d(x, 2, ceil_mode=True),
+            functional.avg_pool2d(x, 3, 1, 1, count_include_pad=False),
+            functional.avg_pool2d(x, 4),
+        ]
+
+    x = torch.randn(2, 3, 9, 12, device=device)
+    assert_close(torch.compile(pools, backend="fuse")(x), pools(x), check_stride=True)
+    assert explain().fallbacks.total() == 4
