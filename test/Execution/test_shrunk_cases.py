@@ -94,3 +94,31 @@ def test_a_result_of_empty_rows_beside_their_points(machine, shapes):
         return largest, x - largest
 
     check(machine, function, np.zeros((0, 2, 0), np.float32), shapes=shapes)
+
+
+def test_a_view_through_a_remainder_of_a_remainder(machine, random):
+    source = """func.func @main(%x: tensor<5xf32>) -> tensor<5xf32> {
+      %y = tensor.generate {
+      ^bb0(%i: index):
+        %at = affine.apply affine_map<(i) -> ((i + i mod 2) mod 5)>(%i)
+        %element = tensor.extract %x[%at] : tensor<5xf32>
+        tensor.yield %element : f32
+      } : tensor<5xf32>
+      return %y : tensor<5xf32>
+    }"""
+    x = random(5)
+    np.testing.assert_array_equal(machine.run(source, x).results[0], x[[0, 2, 2, 4, 4]])
+
+
+def test_a_division_of_indices_by_data(machine):
+    source = """func.func @main(%n: index) -> tensor<6xi64> {
+      %y = tensor.generate {
+      ^bb0(%i: index):
+        %quotient = arith.divsi %n, %i : index
+        %element = arith.index_cast %quotient : index to i64
+        tensor.yield %element : i64
+      } : tensor<6xi64>
+      return %y : tensor<6xi64>
+    }"""
+    (y,) = machine.run(source, np.int64(-13)).results
+    assert y[1:].tolist() == [-13, -6, -4, -3, -2]

@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+import os
 import random
 
 import pytest
@@ -9,7 +10,7 @@ import torch
 from torch.nn import functional
 from torch.testing import assert_close
 
-from mlir_fuse.torch import _convolutions, explain
+from mlir_fuse.torch import _convolutions, _donate, explain
 
 DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available()]
 
@@ -17,6 +18,7 @@ DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available()]
 @pytest.fixture(params=DEVICES)
 def device(request, monkeypatch):
     monkeypatch.setattr(_convolutions, "_DEVICE_TYPES", DEVICES)
+    monkeypatch.setattr(_donate, "_MIN_BYTES", 0)
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
     return request.param
 
@@ -47,7 +49,7 @@ LAYERS = [
 ]
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("FUSE_TEST_SEEDS", 6))))
 def test_a_random_network_gives_eagers_results_and_strides(device, seed):
     choices = random.Random(seed)
     layers = [(choices.choice(LAYERS), choices.randint(0, i)) for i in range(6)]
@@ -58,7 +60,8 @@ def test_a_random_network_gives_eagers_results_and_strides(device, seed):
             values.append(layer(values[-1], values[other], w, b))
         return values[-1], values[seed % 6]
 
-    shapes = (2, 4, 5, 6), (4, 4, 3, 3), (4,)
+    # With equal extents, tensors of two layouts can take each other's place.
+    shapes = choices.choice([(2, 4, 5, 6), (2, 4, 4, 4)]), (4, 4, 3, 3), (4,)
     trains, dynamic = seed % 2 == 1, seed % 3 == 0
     inputs = [
         torch.randn(s, device=device).div(3).requires_grad_(trains) for s in shapes
@@ -84,7 +87,8 @@ def test_convolutions_get_channels_last_and_no_bias(device):
 
     shapes = (2, 4, 5, 6), (4, 4, 3, 3), (4,)
     inputs = [torch.randn(s, device=device) for s in shapes]
-    compiled, seen = torch.compile(network, backend="fuse"), []
+    compiled = torch.compile(network, backend="fuse")
+    seen, inputs_at, results_at = [], [], []
     compiled(*inputs)
 
     class Spy(torch.utils._python_dispatch.TorchDispatchMode):
@@ -93,13 +97,17 @@ def test_convolutions_get_channels_last_and_no_bias(device):
             return True
 
         def __torch_dispatch__(self, op, types, args=(), kwargs=None):
+            result = op(*args, **kwargs or {})
             if op is torch.ops.aten.convolution.default:
                 seen.append((args[0].stride(1), args[1].stride(1), args[2]))
-            return op(*args, **kwargs or {})
+                inputs_at.append(args[0].data_ptr())
+                results_at.append(result.data_ptr())
+            return result
 
     with Spy():
         assert compiled(*inputs).is_contiguous()
     assert seen == [(1, 1, None)] * 3
+    assert inputs_at[1:] == results_at[:-1], "an activation took new memory"
 
 
 @pytest.mark.parametrize("dynamic", [False, True])

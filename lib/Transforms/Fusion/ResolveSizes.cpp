@@ -113,6 +113,31 @@ void Resolver::checkSameShape(ValueRange tensors,
                      "sizes differ along axis " + Twine(axis));
 }
 
+/// `expr` with a new axis for each quotient and remainder, over all values that
+/// it may have. Algebra can hide the range of nested ones, and this cannot.
+Index loosen(AffineExpr expr, Indices &axes, ArrayRef<Index> symbols,
+             IndexSpace &space) {
+  auto binary = dyn_cast<AffineBinaryOpExpr>(expr);
+  if (!binary)
+    return space.fromAffine(expr, axes, symbols);
+  Index lhs = loosen(binary.getLHS(), axes, symbols, space);
+  Index rhs = loosen(binary.getRHS(), axes, symbols, space);
+  if (expr.getKind() == AffineExprKind::Add)
+    return lhs + rhs;
+  if (expr.getKind() == AffineExprKind::Mul)
+    return lhs * rhs;
+  auto below = [&](Index end) {
+    return axes.emplace_back(space.axis(axes.size(), end));
+  };
+  if (expr.getKind() == AffineExprKind::Mod)
+    return lhs.floorDiv(rhs).is(0) ? lhs : below(rhs);
+  Index quotient = expr.getKind() == AffineExprKind::CeilDiv
+                       ? lhs.ceilDiv(rhs)
+                       : lhs.floorDiv(rhs);
+  Index low = quotient.getLowerBound(), high = quotient.getUpperBound();
+  return low && high ? low + below(high - low + 1) : quotient;
+}
+
 void Resolver::checkView(ViewOp view) {
   Indices axes;
   for (auto [axis, extent] : llvm::enumerate(extents.shapeOf(view)))
@@ -120,6 +145,15 @@ void Resolver::checkView(ViewOp view) {
   Indices shape = extents.shapeOf(view.getSource());
   Indices position = sourcePosition(view, axes, extents);
   for (auto [axis, index] : llvm::enumerate(position)) {
+    Index last = shape[axis] - 1;
+    auto isInside = [&](Index at) {
+      return at.isNonNegative() && (last - at).isNonNegative();
+    };
+    if (Indices more = axes;
+        isInside(index) || isInside(loosen(view.getMap().getResult(axis), more,
+                                           extents.valuesOf(view.getSymbols()),
+                                           extents.getSpace())))
+      continue;
     Indices ends = {index.getLowerBound(), index.getUpperBound()};
     // With a step of unknown sign, either end may be the lower.
     auto own = llvm::filter_to_vector(
@@ -132,7 +166,7 @@ void Resolver::checkView(ViewOp view) {
     std::string message =
         ("a slice or view lies outside its source along axis " + Twine(axis))
             .str();
-    Index count = extents.countOf(view), last = shape[axis] - 1;
+    Index count = extents.countOf(view);
     for (Index end : ends) {
       if (!index.isNonNegative())
         requireNonNegative(end, message, count);

@@ -12,7 +12,7 @@ from torch.fx import Graph, Node
 
 from mlir_fuse.torch._lowering import LOWERINGS
 from mlir_fuse.torch._nodes import aten, call, is_item, mutates, traced
-from mlir_fuse.torch._sizes import row_major_strides, shape_of, strides_of
+from mlir_fuse.torch._sizes import is_row_major, shape_of, strides_of
 
 _DEVICE_TYPES = ("cuda",)
 _FORWARD, _BACKWARD = aten.convolution.default, aten.convolution_backward.default
@@ -139,10 +139,12 @@ class _Mover:
         elif not _reads_any_layout(node):
             for x in moved:
                 node.replace_input_with(x, self._restored(x))
-        elif moved or not self._calls.isdisjoint(node.users):
-            x = traced(node)
-            if _has_two_layouts(x) and strides_of(x) == row_major_strides(shape_of(x)):
-                self._move(node)
+        elif (
+            (moved or not self._calls.isdisjoint(node.users))
+            and _has_two_layouts(traced(node))
+            and is_row_major(traced(node))
+        ):
+            self._move(node)
 
     def _move(self, node: Node) -> None:
         if _is_image(x := traced(node)):

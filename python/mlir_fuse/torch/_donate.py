@@ -1,14 +1,14 @@
 """Finds the tensors that a region may overwrite with its results."""
 
-import torch
 from torch.fx import Node
 
 from mlir_fuse.torch._nodes import aten, mutates, owner, traced
 from mlir_fuse.torch._partition import Partition
+from mlir_fuse.torch._programs import has_fixed_layout
 from mlir_fuse.torch._sizes import (
     Examples,
+    is_row_major,
     plain,
-    row_major_strides,
     shape_of,
     strides_of,
 )
@@ -24,15 +24,16 @@ _FRESH = (
 )
 
 
-def _is_row_major(x: torch.Tensor) -> bool:
-    is_packed = strides_of(x) == row_major_strides(shape_of(x))
-    return is_packed and plain(x.storage_offset()) == 0
-
-
 def _kind(node: Node) -> object:
     """Equal for two tensors only if one can take the other's place."""
     x = traced(node)
-    return (x.device, x.dtype, plain(x.numel())) if _is_row_major(x) else node
+    if plain(x.storage_offset()) != 0:
+        return node
+    if is_row_major(x):
+        return x.device, x.dtype, plain(x.numel())
+    if has_fixed_layout(x):
+        return x.device, x.dtype, shape_of(x), strides_of(x)
+    return node
 
 
 def offer_memory(partition: Partition, example: Examples) -> None:
@@ -54,6 +55,6 @@ def offer_memory(partition: Partition, example: Examples) -> None:
                 and example.bytes_of(traced(node)) >= _MIN_BYTES
                 and (alike := [x for x in results if _kind(x) == _kind(node)])
             ):
-                step.donated[node] = shape_of(traced(alike[0]))
+                step.donated[node] = alike[0]
                 results.remove(alike[0])
         needed_later.update(owners)

@@ -23,6 +23,8 @@ from mlir_fuse.torch._sizes import (
     SYMBOLIC_TYPES,
     Examples,
     Shape,
+    Size,
+    is_row_major,
     plain,
     row_major_strides,
     shape_of,
@@ -129,22 +131,37 @@ class Driver:
     ) -> None:
         self._expect_strides(filter(self._partition.is_view, region.inputs))
         self._expect_strides(region.donated, always=True)
-        tensors = [self._argument(x, region.donated.get(x)) for x in region.inputs]
+        tensors = [
+            self._offer(x, region.donated[x], order)
+            if x in region.donated
+            else self._value(x)
+            for x, order in zip(region.inputs, function.orders, strict=True)
+        ]
         arguments = ", ".join([*tensors, *map(self._value, function.numbers)])
         self._assign(region.outputs, f"{self._constant(program.call)}({arguments})")
         for node in region.outputs:
+            x = traced(node)
             if mutates(node):
                 self._names[node] = self._names[node.args[0]]
-            elif has_fixed_layout(traced(node)) and not region.donated:
+            elif node in region.donated.values() and not is_row_major(x):
+                view = self._view(node, shape_of(x), strides_of(x))
+                self._lines.append(f"{self._use(node)} = {view}")
+                self._strided.add(node)
+            elif has_fixed_layout(x) and not region.donated:
                 self._strided.add(node)
             else:
                 self._from_regions.add(node)
 
-    def _argument(self, node: Node, shape: Shape | None) -> str:
-        if shape is None or shape == shape_of(traced(node)):
+    def _offer(self, node: Node, result: Node, order: list[int]) -> str:
+        """It comes back as any result of its shape, so it must look row-major."""
+        shape = tuple(shape_of(traced(result))[axis] for axis in order)
+        if shape == shape_of(traced(node)) and is_row_major(traced(node)):
             return self._value(node)
-        layout = ", ".join(map(self._value, [shape, row_major_strides(shape), 0]))
-        return f"view({self._use(node)}, {layout})"
+        return self._view(node, shape, row_major_strides(shape))
+
+    def _view(self, base: Node, shape: Shape, strides: Shape, offset: Size = 0) -> str:
+        layout = ", ".join(map(self._value, [shape, strides, offset]))
+        return f"view({self._use(base)}, {layout})"
 
     def _call_aten(self, node: Node) -> None:
         target = node.target
@@ -193,5 +210,4 @@ class Driver:
             return self._use(node)
         x = traced(node)
         offset = plain(x.storage_offset()) - plain(traced(base).storage_offset())
-        layout = ", ".join(map(self._value, [shape_of(x), strides_of(x), offset]))
-        return f"view({self._use(base)}, {layout})"
+        return self._view(base, shape_of(x), strides_of(x), offset)

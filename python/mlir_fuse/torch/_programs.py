@@ -86,7 +86,12 @@ class _Request:
             else (x.dtype, None, None)
             for x in map(traced, region.outputs)
         ]
-        orders = [*map(tuple, function.orders), *[()] * len(function.numbers)]
+        # The driver puts the axes of what it donates in order itself.
+        orders = [
+            tuple(sorted(order) if node in region.donated else order)
+            for node, order in zip(region.inputs, function.orders, strict=True)
+        ]
+        orders += [()] * len(function.numbers)
         return _Request(
             region.device,
             function.source,

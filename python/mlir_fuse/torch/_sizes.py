@@ -37,6 +37,10 @@ def row_major_strides(shape: Shape) -> Shape:
     return tuple(plain(math.prod(shape[axis + 1 :])) for axis in range(len(shape)))
 
 
+def is_row_major(tensor: torch.Tensor) -> bool:
+    return strides_of(tensor) == row_major_strides(shape_of(tensor))
+
+
 def is_static(sizes: Iterable[Size]) -> bool:
     return all(isinstance(size, int) for size in sizes)
 

@@ -16,7 +16,6 @@ from mlir_fuse.torch._sizes import (
     Shape,
     Size,
     plain,
-    row_major_strides,
     shape_of,
     strides_of,
 )
@@ -38,14 +37,12 @@ class Region:
     outputs: list[Node] = field(default_factory=list)
     # For an input or an output, another that holds what its rounding left out.
     low_bits: dict[Node, Node] = field(default_factory=dict)
-    # Inputs that it may overwrite, each with the shape of the result to put there.
-    donated: dict[Node, Shape] = field(default_factory=dict)
+    # Inputs that it may overwrite, each with the result to put there.
+    donated: dict[Node, Node] = field(default_factory=dict)
 
     def argument(self, node: Node, example: Examples) -> tuple[Shape, Shape, list[int]]:
         """The shape and strides with which an input is passed, and its axes' order."""
-        if (shape := self.donated.get(node)) is not None:
-            return shape, row_major_strides(shape), list(range(len(shape)))
-        x = traced(node)
+        x = traced(self.donated.get(node, node))
         return shape_of(x), strides_of(x), example.order_of(x)
 
 
@@ -195,8 +192,12 @@ def translate(region: Region, example: Examples) -> Function:
             home = node.args[0]
             stored = builder.permute(values[node], orders[home])
             return stored, f"fuse.into = {region.inputs.index(home)} : i64"
-        order = ", ".join(map(str, example.order_of(traced(node))))
-        return values[node], f"fuse.order = array<i64{': ' if order else ''}{order}>"
+        value, order = values[node], example.order_of(traced(node))
+        # The compiler puts only a row-major result in an argument's place.
+        if node in region.donated.values() and order != sorted(order):
+            value, order = builder.permute(value, order), sorted(order)
+        listed = ", ".join(map(str, order))
+        return value, f"fuse.order = array<i64{': ' if order else ''}{listed}>"
 
     source = builder.finish(list(map(declare_result, region.outputs)))
     return Function(source, list(orders.values()), list(builder.numbers))

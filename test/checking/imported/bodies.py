@@ -84,7 +84,9 @@ class Body:
         return cast(self.choice(["extsi", "extui"]), x, dtype)
 
     def expression(self, dtype, depth=2):
-        kind = self.choice(["leaf"] * 2 + ["op"] * 3 + ["select", "read", "divide", "convert"])
+        kind = self.choice(
+            ["leaf"] * 2 + ["op"] * 3 + ["select", "read", "divide", "convert"]
+        )
         if depth == 0 or kind == "leaf":
             pool = self.leaves * 4 + self.positions
             if not pool or self.f.chance(0.1):
