@@ -38,7 +38,8 @@ install_packages() {
   fi
   "${sudo[@]}" apt-get update -qq
   "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
-    apt-get install -qq --no-install-recommends "${missing[@]}"
+    apt-get install -qq --no-install-recommends "${missing[@]}" ||
+    die "apt-get failed; Debian 12 has LLVM 22 in the bookworm-security suite"
 }
 
 # Makes build/venv hold test/requirements.txt, and puts it first on the PATH.

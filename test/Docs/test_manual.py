@@ -36,12 +36,23 @@ SHORTENED = {
     "differential.py": "--count 2",
     "conformance.py": "--samples 1 add",
     "FuzzNpy": "-runs=100",
+    # Its own folder keeps the build, so that only the first run is long.
+    "pip install": "--no-build-isolation --no-deps -Cbuild-dir=build/wheel -t site",
     "pytest ": "--collect-only -q -n 0",
     "lit ": "--show-tests",
     "ctest ": "--show-only",
 }
-# What runs this test, or builds the whole project again.
-NOT_RUN = "tools/check|pip install"
+# These would run this test.
+NOT_RUN = "tools/check"
+GPU_FILES = ["/dev/kfd", "/dev/nvidiactl"]
+INSTALLED = """
+import importlib.metadata, mlir_fuse as mf
+assert float(mf.sum(mf.arange(5) * 2)) == 20
+assert importlib.metadata.entry_points(group="torch_dynamo_backends", name="fuse")
+libraries = open("/proc/self/maps").read()
+assert "site/mlir_fuse/lib/libMLIRFuseCompiler" in libraries
+assert "libLLVM" not in libraries
+"""
 
 
 def blocks(page, language):
@@ -57,6 +68,8 @@ def commands(page):
 
 def shortened(command):
     matches = (more for key, more in SHORTENED.items() if re.search(key, command))
+    # CMake would take the links of another made-up checkout for a new project.
+    command = command.replace("pip install .", f"pip install {shlex.quote(str(ROOT))}")
     return f"{command} {next(matches, '')}"
 
 
@@ -123,6 +136,17 @@ def test_commands(page, run, tmp_path):
     if (tmp_path / "mlir-fuse.tar.xz").exists():
         released = "mlir-fuse/bin/fuse-run mlir-fuse/docs/examples/quickstart.mlir"
         assert_succeeded(run(f"tar xf mlir-fuse.tar.xz && {released}"))
+    if (tmp_path / "site").exists():
+        assert_succeeded(run("PYTHONPATH=site python", INSTALLED))
+
+
+@pytest.mark.skipif(
+    any(map(os.path.exists, GPU_FILES)), reason="it would run this test"
+)
+def test_the_check_of_a_gpu_says_that_there_is_none(run):
+    process = run("tools/check-gpu")
+    assert process.returncode == 1
+    assert "found no GPU" in process.stderr
 
 
 @each_page(lambda page: blocks(page, "python"))

@@ -211,9 +211,10 @@ class Generator:
 
     def broadcast(self, x):
         shape = (1,) * self.randint(0, 1) + self[x].shape
-        self.step(
-            "broadcast", x, tuple(self.choice(SIZES) if n == 1 else n for n in shape)
-        )
+        shape = tuple(self.choice(SIZES) if n == 1 else n for n in shape)
+        if math.prod(shape) > 2 * self.max_elements:
+            raise ValueError("too large to evaluate")
+        self.step("broadcast", x, shape)
 
     def slice(self, x):
         axis, step = self.axis(x), self.choice([1, 1, 1, 2, 3, -1, -2])
