@@ -5,9 +5,9 @@ fuse_mlir_library(MLIRFuseCompiler
   Dialects.cpp
   Expressions.cpp
   Manifest.cpp
-  Nesting.cpp
   Picture.cpp
   Pipelines.cpp
+  Screening.cpp
   Source.cpp
   WholeProgram.cpp
   WholeProgramInterface.cpp

@@ -262,7 +262,7 @@ LogicalResult EntryBuilder::visit(memref::DimOp op) {
   const std::vector<ExprId> &shape = memrefs[op.getSource()].shape;
   std::optional<int64_t> axis = op.getConstantIndex();
   if (!axis || static_cast<uint64_t>(*axis) >= shape.size())
-    return unsupported(op);
+    return op.emitError() << "expected a constant axis below " << shape.size();
   scalars[op] = shape[*axis];
   return success();
 }

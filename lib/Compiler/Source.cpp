@@ -2,7 +2,7 @@
 
 #include "Compiler/Source.h"
 
-#include "Compiler/Nesting.h"
+#include "Compiler/Screening.h"
 #include "mlir-fuse/Dialect/Dialect.h"
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/IR/Verifier.h"
@@ -15,7 +15,7 @@ OwningOpRef<ModuleOp> parseSource(StringRef source, StringRef name,
                                   MLIRContext &context) {
   source.consume_front("\xEF\xBB\xBF");
   if (!isBytecode({source, name}))
-    if (llvm::Error error = checkNesting(source)) {
+    if (llvm::Error error = screenText(source)) {
       emitError(UnknownLoc::get(&context))
           << name << ": " << llvm::toString(std::move(error));
       return nullptr;

@@ -231,7 +231,8 @@ static Replacement importArithmetic(PrimitiveBuilder &b, Operation *op) {
     if (isa<TensorType>(operand.getType()) && !elements.contains(operand))
       elements.map(operand, body.element(operand));
   SmallVector<Value> results = body.importArithmetic(*op, elements);
-  return body.materialize(results, ValueRange(results).getTypes());
+  return body.materialize(results,
+                          llvm::map_to_vector(op->getResults(), elementOf));
 }
 
 /// The host computes sizes with arith alone.

@@ -164,9 +164,14 @@ SmallVector<Value> ScalarBody::importArithmetic(Operation &op,
     if (Value product = to.multiplyOut(x[0], x[1]))
       return {product};
   }
-  Operation *copy = to.clone(op, mapping);
+  // An `arith.select` may choose between signed or unsigned integers.
+  auto operands =
+      llvm::map_to_vector(lookUp(op.getOperands(), mapping),
+                          [&](Value operand) { return toSignless(operand); });
+  Operation *copy = to.clone(op);
+  copy->setOperands(operands);
   for (Value result : copy->getResults())
-    result.setType(elementOf(result));
+    result.setType(getBodyType(result.getType()));
   SmallVector<Value> folded;
   if (succeeded(to.tryFold(copy, folded)) && !folded.empty())
     return folded;

@@ -122,3 +122,28 @@ def test_a_division_of_indices_by_data(machine):
     }"""
     (y,) = machine.run(source, np.int64(-13)).results
     assert y[1:].tolist() == [-13, -6, -4, -3, -2]
+
+
+@pytest.mark.parametrize("result", ["", "%true : i1"])
+def test_tensors_in_and_none_out(machine, random, result):
+    source = f"""func.func @main(%x: tensor<3xf32>) {"-> i1" if result else ""} {{
+      %true = arith.constant true
+      return {result}
+    }}"""
+    assert machine.run(source, random(3)).results == [True] * bool(result)
+
+
+def test_a_body_that_selects_among_unsigned_integers(machine, random):
+    source = """func.func @main(%x: tensor<9xi1>, %y: tensor<9xui8>, %z: tensor<9xui8>)
+        -> (tensor<9xui8>, tensor<9xui8>) {
+      %a = linalg.map ins(%x, %y : tensor<9xi1>, tensor<9xui8>) outs(%z : tensor<9xui8>)
+        (%test: i1, %taken: ui8, %otherwise: ui8) {
+          %chosen = arith.select %test, %taken, %otherwise : ui8
+          linalg.yield %chosen : ui8
+        }
+      %b = arith.select %x, %z, %y : tensor<9xi1>, tensor<9xui8>
+      return %a, %b : tensor<9xui8>, tensor<9xui8>
+    }"""
+    x, y, z = random(9, "i1"), random(9, "ui8"), random(9, "ui8")
+    expected = [np.where(x, y, z), np.where(x, z, y)]
+    np.testing.assert_array_equal(machine.run(source, x, y, z).results, expected)

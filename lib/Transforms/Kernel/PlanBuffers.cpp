@@ -223,7 +223,8 @@ LogicalResult Planner::convert(Operation *op) {
   b.setInsertionPoint(op);
   b.setLoc(op->getLoc());
   auto isBuffer = llvm::IsaPred<TensorType, MemRefType>;
-  if (llvm::none_of(op->getOperandTypes(), isBuffer) &&
+  if (!isa<func::ReturnOp>(op) &&
+      llvm::none_of(op->getOperandTypes(), isBuffer) &&
       llvm::none_of(op->getResultTypes(), isBuffer))
     return success();
   auto choice = dyn_cast<scf::IfOp>(op);

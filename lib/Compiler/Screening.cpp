@@ -1,6 +1,6 @@
 // One scan of a source, which knows only its brackets, operators and aliases.
 
-#include "Compiler/Nesting.h"
+#include "Compiler/Screening.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
@@ -37,13 +37,17 @@ static StringRef takeToken(StringRef &text) {
   return token;
 }
 
-llvm::Error checkNesting(StringRef text) {
+llvm::Error screenText(StringRef text) {
   int brackets = 0, operators = 0;
   // The longest chain of aliases behind each, and that of the last one defined.
   llvm::StringMap<int> chains;
   int *chain = nullptr;
   while (!text.empty()) {
     StringRef token = takeToken(text);
+    if (StringRef rest = text; token == "array" && rest.consume_front("<") &&
+                               rest.ltrim().starts_with("index"))
+      return llvm::createStringError(
+          "an array<...> cannot hold index; write array<i64: ...>");
     if (token.size() == 1 && StringRef("([{<").contains(token)) {
       ++brackets;
     } else if (token.size() == 1 && StringRef(")]}>").contains(token)) {
