@@ -49,7 +49,11 @@ LAYERS = [
 ]
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("FUSE_TEST_SEEDS", 6))))
+# Seed 17 has the gradient of a padded average.
+SEEDS = sorted({*range(int(os.environ.get("FUSE_TEST_SEEDS", 5))), 17})
+
+
+@pytest.mark.parametrize("seed", SEEDS)
 def test_a_random_network_gives_eagers_results_and_strides(device, seed):
     choices = random.Random(seed)
     layers = [(choices.choice(LAYERS), choices.randint(0, i)) for i in range(6)]

@@ -16,12 +16,12 @@ from mlir_fuse.torch._sizes import is_row_major, shape_of, strides_of
 
 _DEVICE_TYPES = ("cuda",)
 _FORWARD, _BACKWARD = aten.convolution.default, aten.convolution_backward.default
-# ATen ops that give channels-last results for such operands.
+# ATen ops that give channels-last results for such operands. The gradient of an
+# average is left out: with padding, PyTorch 2.11's CUDA kernel for it is wrong.
 _POOLS = (
     aten.max_pool2d_with_indices.default,
     aten.max_pool2d_with_indices_backward.default,
     aten.avg_pool2d.default,
-    aten.avg_pool2d_backward.default,
 )
 
 
