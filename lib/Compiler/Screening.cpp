@@ -1,11 +1,11 @@
-// One scan of a source, which knows only its brackets, operators and aliases.
+// Finds input on which MLIR's parser, its verifier or a later walk would crash.
 
 #include "Compiler/Screening.h"
 
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Verifier.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
-
-using llvm::StringRef;
 
 namespace mlir::fuse {
 
@@ -37,6 +37,7 @@ static StringRef takeToken(StringRef &text) {
   return token;
 }
 
+/// One scan, which knows only brackets, operators and aliases.
 llvm::Error screenText(StringRef text) {
   int brackets = 0, operators = 0;
   // The longest chain of aliases behind each, and that of the last one defined.
@@ -77,6 +78,28 @@ llvm::Error screenText(StringRef text) {
                                      kMaxAliases);
   }
   return llvm::Error::success();
+}
+
+LogicalResult screenAndVerify(Operation *root) {
+  auto screenConcat = [](tensor::ConcatOp op) -> WalkResult {
+    if (op.getDimAttr() && op.getDimAttr().getValue().isNegative())
+      return op.emitOpError("expected an axis that is not negative");
+    return WalkResult::advance();
+  };
+  // The lowest number marks an amount that an operand gives.
+  auto screenPad = [](tensor::PadOp op) -> WalkResult {
+    auto fits = [](ArrayRef<int64_t> amounts, ValueRange given) {
+      return llvm::count_if(amounts, ShapedType::isDynamic) ==
+             std::ssize(given);
+    };
+    if (!fits(op.getStaticLow(), op.getLow()) ||
+        !fits(op.getStaticHigh(), op.getHigh()))
+      return op.emitOpError("expected an operand for each dynamic amount");
+    return WalkResult::advance();
+  };
+  return failure(root->walk(screenConcat).wasInterrupted() ||
+                 failed(verify(root)) ||
+                 root->walk(screenPad).wasInterrupted());
 }
 
 } // namespace mlir::fuse

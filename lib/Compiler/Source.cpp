@@ -24,7 +24,11 @@ OwningOpRef<ModuleOp> parseSource(StringRef source, StringRef name,
   auto manager = std::make_shared<llvm::SourceMgr>();
   manager->AddNewSourceBuffer(
       llvm::MemoryBuffer::getMemBufferCopy(source, name), SMLoc());
-  return parseSourceFile<ModuleOp>(manager, &context);
+  OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(
+      manager, ParserConfig(&context, /*verifyAfterParse=*/false));
+  if (!module || failed(screenAndVerify(*module)))
+    return nullptr;
+  return module;
 }
 
 SmallVector<func::FuncOp> getPublicFunctions(ModuleOp module) {

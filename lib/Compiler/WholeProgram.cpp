@@ -104,11 +104,14 @@ static void prepareSignature(func::FuncOp function) {
   }
 }
 
-/// Traces check their own sizes and indices. Foreign ops trust theirs, so a bad
-/// input would crash the process.
-static void checkForeignOps(func::FuncOp function) {
+/// Has each op of these kinds check its operands when it runs.
+template <typename... Kinds>
+static void addChecks(func::FuncOp function) {
   SmallVector<RuntimeVerifiableOpInterface> ops;
-  function.walk([&](RuntimeVerifiableOpInterface op) { ops.push_back(op); });
+  function.walk([&](RuntimeVerifiableOpInterface op) {
+    if (isa<Kinds...>(*op))
+      ops.push_back(op);
+  });
   for (RuntimeVerifiableOpInterface op : ops) {
     OpBuilder builder(op);
     op.generateRuntimeVerification(
@@ -116,7 +119,6 @@ static void checkForeignOps(func::FuncOp function) {
           return (failing->getName().getStringRef() + ": " + problem).str();
         });
   }
-  function.walk(makeDivisionSafe);
 }
 
 /// A strided `memref.copy` would call into upstream's runtime library.
@@ -189,9 +191,15 @@ LogicalResult lowerWholeProgram(func::FuncOp function, bool fusion,
       })))
     return failure();
   function.walk([&](TraceOp) { ++entry.traces; });
-  checkForeignOps(function);
+  // Traces check their own sizes and indices. Foreign ops trust theirs, so a
+  // bad input would crash the process.
+  addChecks<RuntimeVerifiableOpInterface>(function);
+  function.walk(makeDivisionSafe);
   if (failed(run(addBufferization)))
     return failure();
+  // Inserts, pads, joins and reshapes have checks only once they are on
+  // buffers.
+  addChecks<memref::SubViewOp, memref::CopyOp, memref::ExpandShapeOp>(function);
   expandCopies(function);
   if (failed(run(addLoops)))
     return failure();

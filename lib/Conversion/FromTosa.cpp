@@ -70,7 +70,8 @@ static Value importAs(PrimitiveBuilder &b, Operation *op, OpKind kind) {
   Type element = elementOf(input), result = elementOf(op->getResult(0));
   // TOSA's verifiers let through types that its specification does not have.
   if (!findMismatch(info.domain, element).empty() ||
-      (info.result == mlir_fuse::OpResultRule::Same && result != element))
+      (info.result == mlir_fuse::OpResultRule::Same && result != element) ||
+      (info.result == mlir_fuse::OpResultRule::Bool && !result.isInteger(1)))
     return {};
   if (info.family == OpFamily::Elementwise) {
     if (isa<tosa::LogicalRightShiftOp>(op))
@@ -327,6 +328,8 @@ static bool isImplied(OpFoldResult extent) {
 static Value convert(PrimitiveBuilder &b, tosa::ReshapeOp op) {
   Value input = op.getInput1();
   Shape shape = readShape(b, op.getShape());
+  if (std::ssize(shape) != rankOf(op))
+    return {};
   SmallVector<int64_t> implied;
   for (auto [axis, size] : llvm::enumerate(typeOf(op).getShape())) {
     if (ShapedType::isStatic(size))

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from checking.compare import check, run
+from checking.machines import open_machine
 from harness.builder import Type, build
 from harness.runtime import FuseError
 
@@ -93,3 +94,18 @@ class TestCommandLine:
         commands.succeed("fuse-compile", source, "--target", "gfx906", "-o", "add.fuse")
         message = self.refuse(commands, "fuse-run", "add.fuse", "--shape", "2x4")
         assert "gfx906" in message and commands.target in message
+
+
+def test_a_foreign_insert_stays_inside_its_tensor(request):
+    cpu = open_machine(request.config.option.prefix, "cpu")
+    program = cpu.compile("""
+      func.func @main(%x: tensor<8xf32>, %y: tensor<3xf32>, %step: index)
+          -> tensor<8xf32> {
+        %z = tensor.insert_slice %y into %x[1] [3] [%step]
+          : tensor<3xf32> into tensor<8xf32>
+        return %z : tensor<8xf32>
+      }""")
+    (z,) = cpu.call(program, f32(8), f32(3) * 2, np.int64(3)).results
+    assert z.tolist() == [1, 2, 1, 1, 2, 1, 1, 2]
+    with pytest.raises(FuseError, match="out-of-bounds"):
+        cpu.call(program, f32(8), f32(3), np.int64(4))
