@@ -362,8 +362,8 @@ void Chooser::chooseForCpu() {
   else if (tiles(Rows) < cpuLeastPieces && tiles(Inner) > 4 * pieceTiles)
     s.split = pieceTiles;
   else if (p.passes > 1 && p.heldBytes && p.streamedPasses > 1 &&
-           p.extents[Inner].most * s.tile(Rows) * p.heldBytes <=
-               target.workgroupBytes)
+           p.extents[Inner].most <=
+               target.workgroupBytes / (s.tile(Rows) * p.heldBytes))
     s.hold = Schedule::InWorkgroupMemory;
   s.rowTiles = roundDown2(
       pieceTiles / (s.split ? std::min(s.split, tiles(Inner)) : tiles(Inner)));
