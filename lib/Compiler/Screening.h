@@ -9,7 +9,7 @@
 namespace mlir::fuse {
 
 /// The error says what is wrong with `text`.
-llvm::Error screenText(llvm::StringRef text);
+llvm::Error screenText(llvm::StringRef text, MLIRContext &context);
 
 /// `mlir::verify`, with the checks that upstream's ops lack.
 LogicalResult screenAndVerify(Operation *root);

@@ -15,7 +15,7 @@ OwningOpRef<ModuleOp> parseSource(StringRef source, StringRef name,
                                   MLIRContext &context) {
   source.consume_front("\xEF\xBB\xBF");
   if (!isBytecode({source, name}))
-    if (llvm::Error error = screenText(source)) {
+    if (llvm::Error error = screenText(source, context)) {
       emitError(UnknownLoc::get(&context))
           << name << ": " << llvm::toString(std::move(error));
       return nullptr;
