@@ -8,6 +8,7 @@ import warnings
 from collections import Counter
 from dataclasses import dataclass
 from fnmatch import fnmatch
+from functools import partial
 
 import torch
 from torch.testing._internal.common_methods_invocations import op_db
@@ -79,9 +80,11 @@ class Trial:
         arguments = pytree.tree_unflatten(map(describe, self.leaves), self.tree)
         return f"{self.op.full_name} seed {self.seed} {traits} {arguments}"
 
-    def call(self, *tensors):
+    def call(self, *tensors, widen=False):
         supply = iter(tensors)
         leaves = [next(supply) if torch.is_tensor(x) else x for x in self.leaves]
+        if widen:
+            leaves = [torch.float64 if x is self.dtype else x for x in leaves]
         first, args, kwargs = pytree.tree_unflatten(leaves, self.tree)
         return tuple(pytree.tree_leaves(self.op.op(first, *args, **kwargs)))
 
@@ -134,10 +137,12 @@ class Trial:
         """Whether it is at most twice as far as eager from eager in float64."""
         if not mine.is_floating_point() or mine.dtype == torch.float64:
             return False
-        exact = self.run(self.call, widen=True)[1][index]
+        exact = self.run(partial(self.call, widen=True), widen=True)[1][index]
         same = (mine == eager) | (mine == exact) | (mine.isnan() & eager.isnan())
         if same.all():
             return True
+        # Where only eager's own steps overflow, the rounded answer takes its place.
+        eager = torch.where(eager.isfinite(), eager, exact.to(eager.dtype))
         errors = [(x.double() - exact)[~same].abs().max() for x in (mine, eager)]
         scale = exact[exact.isfinite()].abs().max() if exact.isfinite().any() else 0
         return errors[0] <= 2 * errors[1] + torch.finfo(mine.dtype).eps * scale

@@ -19,8 +19,8 @@ DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available()]
 def device(request, monkeypatch):
     monkeypatch.setattr(_convolutions, "_DEVICE_TYPES", DEVICES)
     monkeypatch.setattr(_donate, "_MIN_BYTES", 0)
-    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
-    return request.param
+    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        yield request.param
 
 
 def convolve(x, w, b):
