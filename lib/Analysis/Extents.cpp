@@ -186,10 +186,17 @@ Indices Extents::shapeOf(Value tensor) {
   return equalities(shapes.at(tensor));
 }
 
-/// Solves `a = b` for the youngest symbol that it can be solved for.
+/// Solves `a = b` for a stride, since sizes have a known sign, or else for the
+/// youngest symbol that it can be solved for.
 void Extents::equate(Index a, Index b) {
   Index difference = a - b;
+  SmallVector<Term> order;
   for (const Term &term : llvm::reverse(difference.getTerms())) {
+    Value source = term.atoms.size() == 1 ? sourceOf(*term.atoms[0]) : Value();
+    bool isStride = source && source.getDefiningOp<LayoutOp>();
+    order.insert(isStride ? order.begin() : order.end(), term);
+  }
+  for (const Term &term : order) {
     if (term.atoms.size() != 1 || (term.factor != 1 && term.factor != -1))
       continue;
     const Atom *symbol = term.atoms.front();
@@ -347,6 +354,8 @@ Value buildOnHost(OpBuilder &builder, Location loc, Index index,
 }
 
 Value Extents::sourceOf(const Atom &symbol) const {
+  if (symbol.kind != Atom::Kind::Symbol)
+    return {};
   auto [value, axis] = leaves[symbol.number];
   return axis == notATensor ? value : Value();
 }

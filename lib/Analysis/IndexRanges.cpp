@@ -5,6 +5,8 @@
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Support/MathExtras.h"
 
+#include <array>
+#include <cmath>
 #include <numeric>
 
 namespace mlir::fuse {
@@ -137,12 +139,13 @@ Index divideByRange(Index dividend, Index divisor) {
   return {};
 }
 
-/// The greatest monomial that divides both `term` and `divisor`.
+/// The greatest positive monomial that divides both `term` and `divisor`.
 Index commonFactor(const Term &term, Index divisor) {
   Term common{std::gcd(term.factor, divisor.getKnownDivisor()), {}};
   if (divisor.getTerms().size() == 1)
     std::ranges::set_intersection(term.atoms, divisor.getTerms().front().atoms,
                                   std::back_inserter(common.atoms), isOlder);
+  llvm::erase_if(common.atoms, std::mem_fn(&Atom::mayBeNegative));
   return divisor.getSpace().sum({common});
 }
 
@@ -247,6 +250,58 @@ Index simplifyQuotient(Index dividend, Index divisor, bool merged) {
   return quotient + space.atom(Atom::Kind::Quotient, 0, rest, divisor);
 }
 
+/// The value of a bound when the symbol `huge` is so, and all others are large.
+double probe(Index index, const Atom *huge) {
+  double total = 0;
+  for (const Term &term : index.getTerms()) {
+    auto product = static_cast<double>(term.factor);
+    for (const Atom *atom : term.atoms)
+      if (atom->kind == Atom::Kind::Symbol)
+        product *= atom == huge ? 0x1p31 : 0x1p12;
+      else if (atom->kind == Atom::Kind::Quotient)
+        product *= probe(atom->dividend, huge) /
+                   std::max(std::abs(probe(atom->limit, huge)), 1.0);
+      else
+        product *= probe(atom->limit, huge);
+    total += product;
+  }
+  return total;
+}
+
+/// Whether `rewritten` can be far larger than `original` and all that is
+/// divided within it, which are known to fit a kernel's integers. A sum may
+/// wrap on the way to its value, but a dividend may not.
+bool outgrows(Index rewritten, Index original) {
+  Indices limits = {original.getLowerBound(), original.getUpperBound()};
+  if (!limits[0] || !limits[1])
+    return false;
+  llvm::SmallSetVector<const Atom *, 4> inner;
+  original.walk([&](const Atom &atom) { inner.insert(&atom); });
+  for (const Atom *atom : inner)
+    if (atom->dividend)
+      for (bool upper : {false, true})
+        if (Index limit = bound(atom->dividend, upper))
+          limits.push_back(limit);
+
+  return llvm::any_of(std::array{false, true}, [&](bool upper) {
+    Index end = bound(rewritten, upper);
+    if (!end)
+      return true;
+    llvm::SmallSetVector<const Atom *, 4> symbols;
+    symbols.insert(nullptr);
+    end.walk([&](const Atom &atom) {
+      if (atom.kind == Atom::Kind::Symbol)
+        symbols.insert(&atom);
+    });
+    return llvm::any_of(symbols, [&](const Atom *huge) {
+      double size = std::abs(probe(end, huge));
+      return size > 0x1p30 && llvm::all_of(limits, [&](Index limit) {
+               return size > 2 * std::abs(probe(limit, huge));
+             });
+    });
+  });
+}
+
 } // namespace
 
 Index Index::getLowerBound() const { return bound(*this, false); }
@@ -267,7 +322,13 @@ Index Index::floorDiv(Index divisor) const {
     return *this;
   if (divisor.getConstant().value_or(0) < 0)
     return (*this * -1).floorDiv(divisor * -1);
-  return simplifyQuotient(*this, divisor, /*merged=*/false);
+  Index quotient = simplifyQuotient(*this, divisor, /*merged=*/false);
+  for (const Term &term : quotient.getTerms())
+    for (const Atom *atom : term.atoms)
+      if (atom->dividend && atom->varies && atom->dividend != *this &&
+          !dependsOn(atom->self) && outgrows(atom->dividend, *this))
+        return getSpace().atom(Atom::Kind::Quotient, 0, *this, divisor);
+  return quotient;
 }
 
 Index Index::withRemainders() const {

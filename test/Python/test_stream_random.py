@@ -13,7 +13,8 @@ from numpy.testing import assert_array_equal
 
 import mlir_fuse as mf
 
-SIZES = [(4, 6), (7, 5), (5, 5), (3, 1)]
+# The last one's elements times its rows do not fit 32 bits.
+SIZES = [(4, 6), (7, 5), (5, 5), (3, 1), (4099, 131)]
 STEPS = 24
 
 
@@ -56,8 +57,9 @@ def run(xp, seed, shape):
 
 def pytest_generate_tests(metafunc):
     count = int(os.environ.get("FUSE_TEST_SEEDS", 6))
-    # With seed 16, simplifying a quotient of indices once never ended.
-    metafunc.parametrize("seed", sorted({*range(count), 16}))
+    # With seed 16, simplifying a quotient of indices once never ended. Seed 18 divides
+    # an index twice, and in seed 47 a size is minus a stride.
+    metafunc.parametrize("seed", sorted({*range(count), 16, 18, 47}))
 
 
 @pytest.mark.devices("real")

@@ -33,6 +33,31 @@ Indices symbolsOf(const Draft &draft) {
   return symbols.takeVector();
 }
 
+Indices reachOf(const Draft &draft) {
+  llvm::SmallSetVector<const Atom *, 8> divisions;
+  for (Index expr : exprsOf(draft))
+    expr.walk([&](const Atom &atom) {
+      if (atom.dividend && atom.varies)
+        divisions.insert(&atom);
+    });
+  Indices reach = draft.reach;
+  // Subscripts have no bound here, but the tensors that they index are in it.
+  Index unknown = draft.subscript(0).getAtom()->limit;
+  auto add = [&](Index value) {
+    if (value && !value.dependsOn(unknown) &&
+        llvm::none_of(reach, [&](Index known) {
+          return (known - value).isNonNegative();
+        }))
+      reach.push_back(value);
+  };
+  for (const Atom *atom : divisions) {
+    add(atom->limit);
+    add(atom->dividend.getUpperBound());
+    add((atom->dividend * -1).getUpperBound());
+  }
+  return reach;
+}
+
 void Assumptions::assumeZero(Index index) {
   if (!index.is(0))
     zero.insert(index);

@@ -11,6 +11,9 @@ namespace mlir::fuse {
 
 /// The host's symbols that occur in the draft's indices.
 Indices symbolsOf(const Draft &draft);
+/// All that must fit its integers: its reach, and the operands of its
+/// divisions.
+Indices reachOf(const Draft &draft);
 
 /// Substitutes facts into a draft, and remembers to check them. A symbol with
 /// an example is taken to be like it; one without, to be like most.

@@ -132,12 +132,13 @@ Ranges Scheduler::chooseRanges(Draft &draft, Mode mode, Probe probe,
 
 int64_t Scheduler::chooseIndexBits(const Draft &draft, Mode mode,
                                    Assumptions &assumptions) {
-  if (llvm::any_of(draft.reach, [&](Index reach) {
+  Indices all = reachOf(draft);
+  if (llvm::any_of(all, [&](Index reach) {
         return (mode == Mode::General && !reach.getConstant()) ||
                (host.exampleOf(reach).value_or(0) > largestNarrowIndex);
       }))
     return 64;
-  for (Index reach : draft.reach)
+  for (Index reach : all)
     assumptions.assumeNonNegative(reach * -1 + largestNarrowIndex);
   return 32;
 }

@@ -44,6 +44,26 @@ TEST(Index, LanesShareAQuotient) {
   EXPECT_TRUE((vector * 4 + lane).floorDiv(n * 2).dependsOn(lane));
 }
 
+TEST(Index, ADivisorKeepsItsNegativeFactor) {
+  IndexSpace space;
+  Index stride = space.symbol(0, /*mayBeNegative=*/true);
+  Index i = space.axis(1, space.constant(9));
+  Index quotient = ((i + 1) * stride * -1).floorDiv(stride * -2);
+  EXPECT_EQ(
+      quotient.evaluate([](const Atom &atom) { return atom.number ? 4 : -6; }),
+      2);
+}
+
+TEST(Index, DividendsDoNotGrow) {
+  IndexSpace space;
+  Index n = space.symbol(0), m = space.symbol(1), flat = space.axis(2, n * m);
+  Index transposed = flat.mod(m) * n + flat.floorDiv(m);
+  transposed.floorDiv(m).walk([&](const Atom &atom) {
+    EXPECT_TRUE(!atom.dividend || atom.dividend == flat ||
+                atom.dividend == transposed);
+  });
+}
+
 /// An index beside a function that computes it with no simplification.
 struct Sample {
   using Values = std::array<int64_t, 5>;
