@@ -28,6 +28,7 @@ from checking.arrays import Layout
 from checking.generator import generate
 from checking.shrink import shrink
 from checking.trial import Failure, find_failure
+from checking.view_generator import generate_views
 from harness.runtime import DEFAULT_PREFIX
 
 # A case's limit is in processor time, so that a busy machine makes no hang.
@@ -46,7 +47,8 @@ def _try(prefix, device, case):
 
 
 def _generate(options, seed):
-    return replace(generate(seed, options.max_elements), foreign=options.foreign)
+    make = generate_views if options.views else generate
+    return replace(make(seed, options.max_elements), foreign=options.foreign)
 
 
 def _generate_and_try(options, seed):
@@ -111,6 +113,7 @@ def parse_arguments():
     add("--count", type=int, default=100)
     add("--seconds", type=float, default=np.inf, help="start no program after this")
     add("--max-elements", type=int, help="of a tensor; fewer on a simulated chip")
+    add("--views", action="store_true", help="mostly views, of large integer tensors")
     add("--foreign", action="store_true", help="add an op that does not fuse (CPU)")
     add("-j", "--jobs", type=int, default=1)
     add("--shrink", type=int, default=3, help="how many failures of each kind")
@@ -118,7 +121,8 @@ def parse_arguments():
     add("--replay", type=Path, nargs="+", help="failures' folders that this wrote")
     options = parser.parse_args()
     if not options.max_elements:
-        options.max_elements = 2**13 if options.device in machines.CHIPS else 2**16
+        real = 2**20 if options.views else 2**16
+        options.max_elements = 2**13 if options.device in machines.CHIPS else real
     return options
 
 

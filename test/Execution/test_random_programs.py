@@ -11,11 +11,20 @@ from checking.machines import open_machine
 from checking.reference import evaluate
 from checking.shrink import shrink
 from checking.trial import find_failure
+from checking.view_generator import generate_views
 
 
 @pytest.mark.parametrize("seed", range(40))
 def test_fused_unfused_and_reference_agree(machine, seed):
     failure = find_failure(machine, generate(seed, 2**12))
+    assert not failure, failure.details
+
+
+# Seeds 53 and 133 divide an index that does not fit 32 bits when multiplied out.
+@pytest.mark.parametrize("seed", [*range(10), 53, 133])
+def test_they_agree_on_nested_views(machine, seed):
+    elements = 2**12 if machine.is_simulated else 2**20
+    failure = find_failure(machine, generate_views(seed, elements))
     assert not failure, failure.details
 
 

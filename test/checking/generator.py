@@ -37,6 +37,8 @@ SCHEDULE_FIELDS = {
 
 
 class Generator:
+    LENGTHS = (3, 5, 8, 12, 20)
+
     def __init__(self, seed, max_elements):
         self.random, self.rng = random.Random(seed), np.random.default_rng(seed)
         self.choice, self.randint = self.random.choice, self.random.randint
@@ -296,7 +298,7 @@ class Generator:
 
     def case(self):
         self.fresh(self.any_shape(), self.any_type())
-        count = self.choice([3, 5, 8, 12, 20])
+        count = self.choice(self.LENGTHS)
         while len(self.nodes) < count or isinstance(self.nodes[-1], Input):
             self.grow()
         steps = [node for node in self.nodes if isinstance(node, Step)]

@@ -276,6 +276,9 @@ class Reference(Ops):
         merged = x.shape[axis] * x.shape[axis + 1]
         return self.reshape(x, (*x.shape[:axis], merged, *x.shape[axis + 2 :]))
 
+    def refold(self, x, axes):
+        return self.reshape(x, tuple(x.shape[axis] for axis in axes))
+
     def broadcast(self, x, shape):
         return self._moved(lambda v: np.broadcast_to(v, shape), x)
 

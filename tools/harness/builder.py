@@ -201,6 +201,11 @@ class Builder(Ops):
             product = str(int(pair[0]) * int(pair[1]))
         return self._reshape(x, [*extents[:axis], product, *extents[axis + 2 :]])
 
+    def refold(self, x: Value, axes: Axes) -> Value:
+        """Reshapes to the shape of this transpose, leaving dynamic extents so."""
+        extents = self._extents(x)
+        return self._reshape(x, [extents[axis] for axis in axes])
+
     def broadcast(self, x: Value, shape: Axes) -> Value:
         return self._op("broadcast", [x], f"to [{_join(shape)}]", shape)
 
