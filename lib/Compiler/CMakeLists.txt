@@ -5,6 +5,7 @@ fuse_mlir_library(MLIRFuseCompiler
   Dialects.cpp
   Expressions.cpp
   Manifest.cpp
+  OptDriver.cpp
   Picture.cpp
   Pipelines.cpp
   Screening.cpp

@@ -3,6 +3,7 @@
 #include "Compiler/Screening.h"
 
 #include "mlir/AsmParser/AsmParser.h"
+#include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/IR/Verifier.h"
@@ -12,6 +13,7 @@
 namespace mlir::fuse {
 
 constexpr int kMaxBrackets = 200, kMaxOperators = 1000, kMaxAliases = 2000;
+constexpr size_t kMaxSpelling = 1024;
 
 static bool isNameCharacter(char c) {
   return llvm::isAlnum(c) || c == '_' || c == '.' || c == '$';
@@ -47,30 +49,81 @@ static StringRef takeUntil(StringRef &text, StringRef end) {
   return {};
 }
 
-/// Takes what is between the next colon and `end`, and reads it as types.
-/// Gives none if that fails, as it does for an alias.
-static TypeRange takeTypes(StringRef &text, StringRef end,
-                           MLIRContext &context) {
-  takeUntil(text, ":");
-  std::string list = takeUntil(text, end).str() + (end == ">" ? ">" : "");
+/// Takes a name off `text`, with what follows it in angle brackets.
+static StringRef takeTerm(StringRef &text) {
+  const char *start = text.begin();
+  for (int depth = 0; !text.empty();) {
+    StringRef token = takeToken(text);
+    depth += (token == "<") - (token == ">");
+    if (depth <= 0 && !text.starts_with("<"))
+      break;
+  }
+  return {start, size_t(text.begin() - start)};
+}
+
+namespace {
+
+/// Finds the ops whose parsers build from types that they have not checked.
+/// What it cannot read is left to the parser.
+class OpScreen {
+public:
+  OpScreen(StringRef text, MLIRContext &context)
+      : whole(text), text(text), context(context) {}
+
+  llvm::Error run();
+
+private:
+  std::string spellOut(StringRef part) const;
+  TypeRange readTypes(StringRef list) const;
+  SmallVector<Type> takeElementTypes();
+  bool fitsElementwise();
+  bool fitsProduct();
+  bool fitsElements();
+  const char *findProblem(StringRef name);
+
+  StringRef whole, text;
+  MLIRContext &context;
+  llvm::StringMap<std::string> aliases;
+};
+
+} // namespace
+
+/// Replaces aliases. Each may double the one before it, so there is a limit.
+std::string OpScreen::spellOut(StringRef part) const {
+  std::string spelled;
+  while (!part.empty() && spelled.size() <= kMaxSpelling) {
+    const char *start = part.begin();
+    auto alias = aliases.find(takeToken(part));
+    if (alias == aliases.end())
+      spelled.append(start, part.begin());
+    else
+      spelled += alias->second;
+  }
+  return spelled.size() <= kMaxSpelling ? spelled : "";
+}
+
+TypeRange OpScreen::readTypes(StringRef list) const {
   ScopedDiagnosticHandler quiet(&context, [](Diagnostic &) {});
-  auto tuple =
-      cast_or_null<TupleType>(parseType("tuple<" + list + ">", &context));
+  auto tuple = cast_or_null<TupleType>(
+      parseType("tuple<" + spellOut(list) + ">", &context));
   return tuple ? tuple.getTypes() : ArrayRef<Type>();
 }
 
-static SmallVector<Type> takeElementTypes(StringRef &text,
-                                          MLIRContext &context) {
-  return llvm::map_to_vector(takeTypes(text, ")", context), [](Type type) {
-    return getElementTypeOrSelf(type);
-  });
+/// Takes a group of operands, such as `(%a, %b : A, B)`.
+SmallVector<Type> OpScreen::takeElementTypes() {
+  StringRef group = takeUntil(text, ")");
+  takeUntil(group, ":");
+  return llvm::map_to_vector(
+      readTypes(group), [](Type type) { return getElementTypeOrSelf(type); });
 }
 
-static bool fitsElementwise(StringRef &text, MLIRContext &context) {
-  takeUntil(text, "<");
-  StringRef kind = takeUntil(text, ">").trim();
+bool OpScreen::fitsElementwise() {
+  takeUntil(text, "=");
+  std::string attribute = spellOut(takeTerm(text));
+  StringRef kind = StringRef(attribute).split('<').second.split('>').first;
+  kind = kind.trim();
   takeUntil(text, "ins");
-  SmallVector<Type> types = takeElementTypes(text, context);
+  SmallVector<Type> types = takeElementTypes();
   if (types.size() == 1)
     return isa<FloatType>(types[0]);
   if (types.size() != 2)
@@ -84,10 +137,10 @@ static bool fitsElementwise(StringRef &text, MLIRContext &context) {
                          llvm::all_of(types, llvm::IsaPred<ComplexType>));
 }
 
-static bool fitsProduct(StringRef &text, MLIRContext &context) {
+bool OpScreen::fitsProduct() {
   takeUntil(text, "ins");
-  SmallVector<Type> inputs = takeElementTypes(text, context);
-  SmallVector<Type> outputs = takeElementTypes(text, context);
+  SmallVector<Type> inputs = takeElementTypes();
+  SmallVector<Type> outputs = takeElementTypes();
   if (outputs.empty())
     return true;
   Type output = outputs[0];
@@ -100,9 +153,10 @@ static bool fitsProduct(StringRef &text, MLIRContext &context) {
 }
 
 /// The parser lists a type for each element before it counts the operands.
-static bool fitsElements(StringRef &text, MLIRContext &context) {
+bool OpScreen::fitsElements() {
   size_t most = text.size();
-  TypeRange types = takeTypes(text, ">", context);
+  takeUntil(text, ":");
+  TypeRange types = readTypes(takeTerm(text));
   auto type = types.empty() ? nullptr : dyn_cast<RankedTensorType>(types[0]);
   if (!type || !type.hasStaticShape())
     return true;
@@ -112,18 +166,32 @@ static bool fitsElements(StringRef &text, MLIRContext &context) {
   return count <= most;
 }
 
-/// These ops' parsers build from types that they have not checked. `text` is
-/// what follows `name`. Says what is wrong, if anything is.
-static const char *screenOp(StringRef name, StringRef &text,
-                            MLIRContext &context) {
-  if (name == "tensor.from_elements" && !fitsElements(text, context))
+/// Says what is wrong with the op whose name has just been taken, if anything.
+const char *OpScreen::findProblem(StringRef name) {
+  if (name == "tensor.from_elements" && !fitsElements())
     return "needs an operand for each element";
   bool isProduct =
       name == "linalg.batch_matmul" || name == "linalg.batch_reduce_matmul";
-  if ((isProduct && !fitsProduct(text, context)) ||
-      (name == "linalg.elementwise" && !fitsElementwise(text, context)))
+  if ((isProduct && !fitsProduct()) ||
+      (name == "linalg.elementwise" && !fitsElementwise()))
     return "is not defined for these element types";
   return nullptr;
+}
+
+llvm::Error OpScreen::run() {
+  while (!text.empty()) {
+    StringRef name = takeToken(text);
+    if (StringRef("#!").contains(name.front()) && text.starts_with("=")) {
+      takeToken(text);
+      aliases[name] = spellOut(takeTerm(text));
+    } else if (const char *problem = findProblem(name)) {
+      return llvm::createStringError(
+          "line %zu: '%s' %s",
+          whole.take_front(name.begin() - whole.begin()).count('\n') + 1,
+          name.str().c_str(), problem);
+    }
+  }
+  return llvm::Error::success();
 }
 
 /// One scan, which knows only brackets, operators and aliases.
@@ -169,18 +237,20 @@ static llvm::Error screenNesting(StringRef text) {
   return llvm::Error::success();
 }
 
-llvm::Error screenText(StringRef text, MLIRContext &context) {
+static llvm::Error screenText(StringRef text, MLIRContext &context) {
   if (llvm::Error error = screenNesting(text))
     return error;
-  for (StringRef rest = text; !rest.empty();) {
-    StringRef name = takeToken(rest);
-    if (const char *problem = screenOp(name, rest, context))
-      return llvm::createStringError(
-          "line %zu: '%s' %s",
-          text.take_front(name.begin() - text.begin()).count('\n') + 1,
-          name.str().c_str(), problem);
-  }
-  return llvm::Error::success();
+  return OpScreen(text, context).run();
+}
+
+llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
+screenSource(StringRef source, StringRef name, MLIRContext &context) {
+  source.consume_front("\xEF\xBB\xBF");
+  if (!isBytecode({source, name}))
+    if (llvm::Error error = screenText(source, context))
+      return llvm::createStringError(name + ": " +
+                                     llvm::toString(std::move(error)));
+  return llvm::MemoryBuffer::getMemBufferCopy(source, name);
 }
 
 LogicalResult screenAndVerify(Operation *root) {

@@ -5,11 +5,14 @@
 
 #include "mlir/IR/Operation.h"
 #include "llvm/Support/Error.h"
+#include "llvm/Support/MemoryBuffer.h"
 
 namespace mlir::fuse {
 
-/// The error says what is wrong with `text`.
-llvm::Error screenText(llvm::StringRef text, MLIRContext &context);
+/// Copies text or bytecode, without a BOM, into a buffer that is safe to parse.
+/// The error says why it would not be.
+llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
+screenSource(StringRef source, StringRef name, MLIRContext &context);
 
 /// `mlir::verify`, with the checks that upstream's ops lack.
 LogicalResult screenAndVerify(Operation *root);

@@ -4,7 +4,6 @@
 
 #include "Compiler/Screening.h"
 #include "mlir-fuse/Dialect/Dialect.h"
-#include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/SourceMgr.h"
@@ -13,17 +12,15 @@ namespace mlir::fuse {
 
 OwningOpRef<ModuleOp> parseSource(StringRef source, StringRef name,
                                   MLIRContext &context) {
-  source.consume_front("\xEF\xBB\xBF");
-  if (!isBytecode({source, name}))
-    if (llvm::Error error = screenText(source, context)) {
-      emitError(UnknownLoc::get(&context))
-          << name << ": " << llvm::toString(std::move(error));
-      return nullptr;
-    }
+  llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> buffer =
+      screenSource(source, name, context);
+  if (!buffer) {
+    emitError(UnknownLoc::get(&context)) << llvm::toString(buffer.takeError());
+    return nullptr;
+  }
   // Resources of bytecode keep the shared manager, and so the buffer, alive.
   auto manager = std::make_shared<llvm::SourceMgr>();
-  manager->AddNewSourceBuffer(
-      llvm::MemoryBuffer::getMemBufferCopy(source, name), SMLoc());
+  manager->AddNewSourceBuffer(std::move(*buffer), SMLoc());
   OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(
       manager, ParserConfig(&context, /*verifyAfterParse=*/false));
   if (!module || failed(screenAndVerify(*module)))

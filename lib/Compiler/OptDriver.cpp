@@ -1,0 +1,63 @@
+// The command line of fuse-opt, in a build and in a release.
+
+#include "Compiler/OptDriver.h"
+
+#include "CodeGen/FatalErrors.h"
+#include "Compiler/Screening.h"
+#include "Executable/Files.h"
+#include "mlir-fuse/Compiler/Pipelines.h"
+#include "mlir/Tools/mlir-opt/MlirOptMain.h"
+#include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/Process.h"
+
+namespace mlir::fuse {
+
+static LogicalResult report(const Twine &message) {
+  llvm::errs() << "fuse-opt: error: " << message << "\n";
+  return failure();
+}
+
+static LogicalResult process(const std::string &input, raw_ostream &output,
+                             DialectRegistry &registry,
+                             const MlirOptMainConfig &config) {
+  StringRef name = input == "-" ? "<stdin>" : StringRef(input);
+  if (input == "-" && llvm::sys::Process::StandardInIsUserInput())
+    llvm::errs() << "fuse-opt: reading standard input\n";
+  mlir_fuse::Expected<std::string> bytes = mlir_fuse::readFile(input);
+  if (bytes.failed())
+    return report(bytes.getError().message);
+  MLIRContext scratch(MLIRContext::Threading::DISABLED);
+  llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> buffer =
+      screenSource(*bytes, name, scratch);
+  if (!buffer)
+    return report(llvm::toString(buffer.takeError()));
+  return MlirOptMain(output, std::move(*buffer), registry, config);
+}
+
+static LogicalResult run(int argc, char **argv, DialectRegistry &registry) {
+  auto [input, output] =
+      registerAndParseCLIOptions(argc, argv, "mlir-fuse optimizer\n", registry);
+  MlirOptMainConfig config = MlirOptMainConfig::createFromCLOptions();
+  if (config.shouldShowDialects() || config.shouldListPasses())
+    return MlirOptMain(argc, argv, input, output, registry);
+
+  llvm::InitLLVM stackTraces(argc, argv);
+  if (output == "-")
+    return process(input, llvm::outs(), registry, config);
+  std::string printed;
+  llvm::raw_string_ostream stream(printed);
+  if (failed(process(input, stream, registry, config)))
+    return failure();
+  mlir_fuse::Status status = mlir_fuse::writeFileAtomically(output, printed);
+  return status.failed() ? report(status.getError().message) : success();
+}
+
+int runOptDriver(int argc, char **argv, DialectRegistry &registry) {
+  mlir_fuse::codegen::installFatalErrorHandler();
+  registerFuseDialects(registry);
+  registerFusePasses();
+  return asMainReturnCode(run(argc, argv, registry));
+}
+
+} // namespace mlir::fuse
