@@ -6,16 +6,40 @@
 #include "Compiler/Screening.h"
 #include "Executable/Files.h"
 #include "mlir-fuse/Compiler/Pipelines.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/Parser/Parser.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Process.h"
+#include "llvm/Support/SourceMgr.h"
 
 namespace mlir::fuse {
 
 static LogicalResult report(const Twine &message) {
   llvm::errs() << "fuse-opt: error: " << message << "\n";
   return failure();
+}
+
+/// Upstream's driver verifies as it parses, so the screen needs a parse of its
+/// own. A source that does not parse is left to that driver.
+static LogicalResult screenParsed(llvm::MemoryBufferRef source,
+                                  const DialectRegistry &registry) {
+  if (!mayHoldScreenedOps(source.getBuffer()))
+    return success();
+  MLIRContext context(registry, MLIRContext::Threading::DISABLED);
+  context.allowUnregisteredDialects();
+  llvm::SourceMgr sources;
+  sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(source), {});
+  ScopedDiagnosticHandler quiet(&context, [](Diagnostic &) {});
+  OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(
+      sources, ParserConfig(&context, /*verifyAfterParse=*/false));
+  if (!module)
+    return success();
+  // The printer would verify the op.
+  context.printOpOnDiagnostic(false);
+  SourceMgrDiagnosticHandler printer(sources, &context);
+  return screenOps(*module);
 }
 
 static LogicalResult process(const std::string &input, raw_ostream &output,
@@ -32,6 +56,8 @@ static LogicalResult process(const std::string &input, raw_ostream &output,
       screenSource(*bytes, name, scratch);
   if (!buffer)
     return report(llvm::toString(buffer.takeError()));
+  if (failed(screenParsed(**buffer, registry)))
+    return failure();
   return MlirOptMain(output, std::move(*buffer), registry, config);
 }
 

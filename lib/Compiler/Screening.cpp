@@ -253,26 +253,35 @@ screenSource(StringRef source, StringRef name, MLIRContext &context) {
   return llvm::MemoryBuffer::getMemBufferCopy(source, name);
 }
 
-LogicalResult screenAndVerify(Operation *root) {
-  auto screenConcat = [](tensor::ConcatOp op) -> WalkResult {
-    if (op.getDimAttr() && op.getDimAttr().getValue().isNegative())
-      return op.emitOpError("expected an axis that is not negative");
-    return WalkResult::advance();
+static WalkResult screenConcat(tensor::ConcatOp op) {
+  if (op.getDimAttr() && op.getDimAttr().getValue().isNegative())
+    return op.emitOpError("expected an axis that is not negative");
+  return WalkResult::advance();
+}
+
+/// The lowest number marks an amount that an operand gives.
+static WalkResult screenPad(tensor::PadOp op) {
+  auto fits = [](DenseI64ArrayAttr amounts, int32_t given) {
+    return !amounts ||
+           llvm::count_if(amounts.asArrayRef(), ShapedType::isDynamic) == given;
   };
-  // The lowest number marks an amount that an operand gives.
-  auto screenPad = [](tensor::PadOp op) -> WalkResult {
-    auto fits = [](ArrayRef<int64_t> amounts, ValueRange given) {
-      return llvm::count_if(amounts, ShapedType::isDynamic) ==
-             std::ssize(given);
-    };
-    if (!fits(op.getStaticLow(), op.getLow()) ||
-        !fits(op.getStaticHigh(), op.getHigh()))
-      return op.emitOpError("expected an operand for each dynamic amount");
-    return WalkResult::advance();
-  };
+  auto [source, low, high] = op.getProperties().operandSegmentSizes;
+  if (!fits(op.getStaticLowAttr(), low) || !fits(op.getStaticHighAttr(), high))
+    return op.emitOpError("expected an operand for each dynamic amount");
+  return WalkResult::advance();
+}
+
+bool mayHoldScreenedOps(StringRef source) {
+  return source.contains("concat") || source.contains("pad");
+}
+
+LogicalResult screenOps(Operation *root) {
   return failure(root->walk(screenConcat).wasInterrupted() ||
-                 failed(verify(root)) ||
                  root->walk(screenPad).wasInterrupted());
+}
+
+LogicalResult screenAndVerify(Operation *root) {
+  return failure(failed(screenOps(root)) || failed(verify(root)));
 }
 
 } // namespace mlir::fuse

@@ -14,7 +14,13 @@ namespace mlir::fuse {
 llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
 screenSource(StringRef source, StringRef name, MLIRContext &context);
 
-/// `mlir::verify`, with the checks that upstream's ops lack.
+/// False if `screenOps` can find nothing in this text or bytecode.
+bool mayHoldScreenedOps(StringRef source);
+
+/// The checks that upstream's ops lack, on IR that has not been verified.
+LogicalResult screenOps(Operation *root);
+
+/// `screenOps`, then `mlir::verify`.
 LogicalResult screenAndVerify(Operation *root);
 
 } // namespace mlir::fuse
