@@ -161,19 +161,17 @@ void adaptKernel(gpu::GPUFuncOp kernel, const Target &target) {
 
 namespace {
 
-/// Outranks upstream's patterns, which would call vendors' libraries.
+/// Upstream's patterns would call vendors' libraries.
 class MathToPlaceholder final : public ConversionPattern {
 public:
   MathToPlaceholder(const LLVMTypeConverter &converter, Operation *module)
-      : ConversionPattern(converter, MatchAnyOpTypeTag(), /*benefit=*/100,
+      : ConversionPattern(converter, MatchAnyOpTypeTag(), /*benefit=*/1,
                           module->getContext()),
         module(module) {}
 
   LogicalResult
   matchAndRewrite(Operation *op, ArrayRef<Value> operands,
                   ConversionPatternRewriter &rewriter) const override {
-    if (!isMathFunction(op->getName().getStringRef()))
-      return failure();
     SmallVector<Type> types(ValueRange(operands).getTypes());
     std::string name;
     llvm::raw_string_ostream os(name);
@@ -204,6 +202,21 @@ private:
 };
 
 } // namespace
+
+/// A conversion of its own, which does not fold: MLIR evaluates the math of a
+/// constant with the host's library, and so with other bits.
+static LogicalResult replaceMath(Operation *module,
+                                 const LLVMTypeConverter &converter) {
+  ConversionTarget legal(*module->getContext());
+  legal.markUnknownOpDynamicallyLegal([](Operation *op) {
+    return !isMathFunction(op->getName().getStringRef());
+  });
+  RewritePatternSet patterns(module->getContext());
+  patterns.add<MathToPlaceholder>(converter, module);
+  ConversionConfig config;
+  config.foldingMode = DialectConversionFoldingMode::Never;
+  return applyFullConversion(module, legal, std::move(patterns), config);
+}
 
 static void populateTargetPatterns(const Target &target,
                                    LLVMTypeConverter &converter,
@@ -242,7 +255,6 @@ LogicalResult lowerToLLVMDialect(Operation *module, const Target &target) {
   LLVMConversionTarget legal(*context);
   legal.addLegalOp<ModuleOp, gpu::GPUModuleOp>();
   RewritePatternSet patterns(context);
-  patterns.add<MathToPlaceholder>(converter, module);
   populateTargetPatterns(target, converter, patterns, legal);
   arith::populateCeilFloorDivExpandOpsPatterns(patterns);
   arith::populateArithToLLVMConversionPatterns(converter, patterns);
@@ -254,7 +266,8 @@ LogicalResult lowerToLLVMDialect(Operation *module, const Target &target) {
   vector::populateVectorStepLoweringPatterns(patterns);
   vector::populateVectorInsertExtractStridedSliceTransforms(patterns);
   populateVectorToLLVMConversionPatterns(converter, patterns);
-  if (failed(applyFullConversion(module, legal, std::move(patterns))))
+  if (failed(replaceMath(module, converter)) ||
+      failed(applyFullConversion(module, legal, std::move(patterns))))
     return failure();
 
   SmallVector<UnrealizedConversionCastOp> casts;

@@ -25,11 +25,13 @@
 #include "mlir/Dialect/Bufferization/Transforms/Passes.h"
 #include "mlir/Dialect/ControlFlow/Transforms/BufferDeallocationOpInterfaceImpl.h"
 #include "mlir/Dialect/ControlFlow/Transforms/BufferizableOpInterfaceImpl.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Linalg/Passes.h"
 #include "mlir/Dialect/Linalg/Transforms/AllInterfaces.h"
 #include "mlir/Dialect/Linalg/Transforms/RuntimeOpVerification.h"
 #include "mlir/Dialect/MLProgram/Transforms/BufferizableOpInterfaceImpl.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/MemRef/IR/ValueBoundsOpInterfaceImpl.h"
 #include "mlir/Dialect/MemRef/Transforms/AllocationOpInterfaceImpl.h"
@@ -76,7 +78,8 @@ static void addUpstreamInterfaces(MLIRContext *context) {
   tensor::registerSubsetOpInterfaceExternalModels(registry);
   tensor::registerValueBoundsOpInterfaceExternalModels(registry);
   context->appendDialectRegistry(registry);
-  context->loadDialect<bufferization::BufferizationDialect, FuseDialect>();
+  context->loadDialect<bufferization::BufferizationDialect, FuseDialect,
+                       LLVM::LLVMDialect>();
 }
 
 /// The one function takes any size, only reads its arguments, and returns
@@ -119,6 +122,20 @@ static void addChecks(func::FuncOp function) {
           return (failing->getName().getStringRef() + ": " + problem).str();
         });
   }
+}
+
+/// Fusion makes operands constant, and upstream's passes would then evaluate
+/// the math with the host's library, which gives other bits. Only LLVM sees
+/// through a freeze.
+static void hideMathOperands(func::FuncOp function) {
+  function.walk([](Operation *op) {
+    if (!isa_and_present<math::MathDialect>(op->getDialect()))
+      return;
+    OpBuilder builder(op);
+    if (Value x = op->getOperand(0);
+        LLVM::isCompatibleFloatingPointType(x.getType()))
+      op->setOperand(0, LLVM::FreezeOp::create(builder, op->getLoc(), x));
+  });
 }
 
 /// A strided `memref.copy` would call into upstream's runtime library.
@@ -195,6 +212,7 @@ LogicalResult lowerWholeProgram(func::FuncOp function, bool fusion,
   // bad input would crash the process.
   addChecks<RuntimeVerifiableOpInterface>(function);
   function.walk(makeDivisionSafe);
+  hideMathOperands(function);
   if (failed(run(addBufferization)))
     return failure();
   // Inserts, pads, joins and reshapes have checks only once they are on

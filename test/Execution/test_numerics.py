@@ -3,8 +3,11 @@
 import numpy as np
 import pytest
 
-from checking.compare import check, differing_bits, run
-from harness.dtypes import FLOATS
+from checking import launch_form
+from checking.cases import FOREIGN_OP
+from checking.compare import check, differing_bits, run, source_for
+from harness.accuracy import INLINE, LIBRARY
+from harness.dtypes import DTYPES, FLOATS
 
 
 @pytest.mark.devices("all")
@@ -33,6 +36,42 @@ def test_an_operand_that_fusion_makes_constant_gives_the_same_bits(machine, op):
     x = np.ones(3, np.float32)
     fused, unfused = (run(machine, function, x, fusion=on) for on in (True, False))
     assert differing_bits(np.array(fused.results), np.array(unfused.results)) == 0
+
+
+@pytest.mark.parametrize("dtype", ["f32", "f64"])
+@pytest.mark.parametrize("op", [*INLINE, *LIBRARY, "powf", "atan2"])
+def test_math_of_a_constant_scalar_is_not_left_to_the_host(machine, op, dtype):
+    values = np.linspace(0.05, 0.95, 24, dtype=DTYPES[dtype]) + (op == "acosh")
+    arity = 1 + (op in ("powf", "atan2"))
+
+    def apply(name):
+        return f"math.{op} {', '.join([name] * arity)} : {dtype}"
+
+    lines = [f"%y0 = {apply('%a')}"]
+    for i, value in enumerate(values.tolist()):
+        lines += [
+            f"%c{i} = arith.constant {value:.17e} : {dtype}",
+            f"%f{i} = {apply(f'%c{i}')}",
+            f"%is{i} = arith.cmpf oeq, %a, %c{i} : {dtype}",
+            f"%y{i + 1} = arith.select %is{i}, %f{i}, %y{i} : {dtype}",
+        ]
+    lines.append(f"%y = arith.subf %y{len(values)}, %y0 : {dtype}")
+    assert not launch_form.run(machine, "\n".join(lines), [values], dtype).any()
+
+
+@pytest.mark.parametrize("op", ["exp", "log", "tanh", "erf"])
+def test_math_of_padding_alone_gives_the_same_bits(machine, op):
+    def function(xp, x):
+        padded = (xp.pad(x, n / 7, (2,), (0,)) for n in range(1, 13))
+        return [getattr(xp, op)(xp.slice(y, 0, 0, 1)) for y in padded]
+
+    x = np.ones(2, np.float32)
+    sources = [source_for(function, [x], "static")]
+    if machine.name == "cpu":
+        sources.append(sources[0].replace("  return ", FOREIGN_OP + "  return "))
+    for source in sources:
+        fused, unfused = (machine.run(source, x, fusion=on) for on in (True, False))
+        assert differing_bits(np.array(fused.results), np.array(unfused.results)) == 0
 
 
 @pytest.mark.parametrize("axes", [(0,), (1,), (0, 1)], ids=str)
