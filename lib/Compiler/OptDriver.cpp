@@ -8,6 +8,7 @@
 #include "mlir-fuse/Compiler/Pipelines.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/Parser/Parser.h"
+#include "mlir/Support/ToolUtilities.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -30,7 +31,10 @@ static LogicalResult screenParsed(llvm::MemoryBufferRef source,
   MLIRContext context(registry, MLIRContext::Threading::DISABLED);
   context.allowUnregisteredDialects();
   llvm::SourceMgr sources;
-  sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(source), {});
+  sources.AddNewSourceBuffer(
+      llvm::MemoryBuffer::getMemBufferCopy(source.getBuffer(),
+                                           source.getBufferIdentifier()),
+      {});
   ScopedDiagnosticHandler quiet(&context, [](Diagnostic &) {});
   OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(
       sources, ParserConfig(&context, /*verifyAfterParse=*/false));
@@ -56,7 +60,12 @@ static LogicalResult process(const std::string &input, raw_ostream &output,
       screenSource(*bytes, name, scratch);
   if (!buffer)
     return report(llvm::toString(buffer.takeError()));
-  if (failed(screenParsed(**buffer, registry)))
+  auto screen = [&](std::unique_ptr<llvm::MemoryBuffer> part, raw_ostream &) {
+    return screenParsed(*part, registry);
+  };
+  if (failed(splitAndProcessBuffer(llvm::MemoryBuffer::getMemBuffer(**buffer),
+                                   screen, llvm::nulls(),
+                                   config.inputSplitMarker())))
     return failure();
   return MlirOptMain(output, std::move(*buffer), registry, config);
 }
