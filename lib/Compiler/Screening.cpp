@@ -6,7 +6,6 @@
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/TypeUtilities.h"
-#include "mlir/IR/Verifier.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
 
@@ -278,10 +277,6 @@ bool mayHoldScreenedOps(StringRef source) {
 LogicalResult screenOps(Operation *root) {
   return failure(root->walk(screenConcat).wasInterrupted() ||
                  root->walk(screenPad).wasInterrupted());
-}
-
-LogicalResult screenAndVerify(Operation *root) {
-  return failure(failed(screenOps(root)) || failed(verify(root)));
 }
 
 } // namespace mlir::fuse

@@ -20,9 +20,6 @@ bool mayHoldScreenedOps(StringRef source);
 /// The checks that upstream's ops lack, on IR that has not been verified.
 LogicalResult screenOps(Operation *root);
 
-/// `screenOps`, then `mlir::verify`.
-LogicalResult screenAndVerify(Operation *root);
-
 } // namespace mlir::fuse
 
 #endif // MLIR_FUSE_COMPILER_SCREENING_H

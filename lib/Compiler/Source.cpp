@@ -23,7 +23,7 @@ OwningOpRef<ModuleOp> parseSource(StringRef source, StringRef name,
   manager->AddNewSourceBuffer(std::move(*buffer), SMLoc());
   OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(
       manager, ParserConfig(&context, /*verifyAfterParse=*/false));
-  if (!module || failed(screenAndVerify(*module)))
+  if (!module || failed(screenOps(*module)) || failed(verify(*module)))
     return nullptr;
   return module;
 }

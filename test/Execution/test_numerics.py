@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from checking import launch_form
-from checking.cases import FOREIGN_OP
+from checking.cases import with_foreign_op
 from checking.compare import check, differing_bits, run, source_for
 from harness.accuracy import INLINE, LIBRARY
 from harness.dtypes import DTYPES, FLOATS
@@ -68,7 +68,7 @@ def test_math_of_padding_alone_gives_the_same_bits(machine, op):
     x = np.ones(2, np.float32)
     sources = [source_for(function, [x], "static")]
     if machine.name == "cpu":
-        sources.append(sources[0].replace("  return ", FOREIGN_OP + "  return "))
+        sources.append(with_foreign_op(sources[0]))
     for source in sources:
         fused, unfused = (machine.run(source, x, fusion=on) for on in (True, False))
         assert differing_bits(np.array(fused.results), np.array(unfused.results)) == 0

@@ -15,6 +15,10 @@ FOREIGN_OP = """\
 """
 
 
+def with_foreign_op(source):
+    return source.replace("  return ", FOREIGN_OP + "  return ")
+
+
 @dataclass(frozen=True)
 class Ref:
     """The value of an earlier node."""
@@ -100,7 +104,7 @@ class Case:
 
     def source(self):
         source = build(self.function, [node.type() for node in self.inputs()])
-        return source.replace("  return ", FOREIGN_OP * self.foreign + "  return ")
+        return with_foreign_op(source) if self.foreign else source
 
     def expected(self):
         return evaluate(self.function, self.arguments())
