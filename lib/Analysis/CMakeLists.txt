@@ -7,7 +7,6 @@ fuse_mlir_library(MLIRFuseAnalysis
   Placement.cpp
   Products.cpp
   ScheduleChoice.cpp
-  Target.cpp
   TileChoice.cpp
   TracePlan.cpp
-  LINK MLIRFuseDialect)
+  LINK MLIRFuseDialect MLIRFuseTarget)

@@ -2,7 +2,7 @@
 
 #include "Analysis/Extents.h"
 
-#include "Dialect/KernelOps.h"
+#include "Dialect/Kernel/KernelOps.h"
 #include "mlir-fuse/Dialect/Primitives.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"

@@ -5,7 +5,7 @@
 #define MLIR_FUSE_ANALYSIS_PLACEMENT_H
 
 #include "Analysis/Extents.h"
-#include "Dialect/KernelOps.h"
+#include "Dialect/Kernel/KernelOps.h"
 
 namespace mlir::fuse {
 

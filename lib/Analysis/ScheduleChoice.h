@@ -3,7 +3,7 @@
 #ifndef MLIR_FUSE_ANALYSIS_SCHEDULECHOICE_H
 #define MLIR_FUSE_ANALYSIS_SCHEDULECHOICE_H
 
-#include "Dialect/Schedule.h"
+#include "Dialect/Kernel/Schedule.h"
 #include "mlir-fuse/Target.h"
 
 namespace mlir::fuse {

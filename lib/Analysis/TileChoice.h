@@ -4,7 +4,7 @@
 #ifndef MLIR_FUSE_ANALYSIS_TILECHOICE_H
 #define MLIR_FUSE_ANALYSIS_TILECHOICE_H
 
-#include "Dialect/Schedule.h"
+#include "Dialect/Kernel/Schedule.h"
 #include "mlir-fuse/Target.h"
 
 namespace mlir::fuse::matmul {

@@ -15,7 +15,7 @@ target_link_libraries(MLIRFuseLLD INTERFACE
 target_link_options(MLIRFuseLLD INTERFACE
   LINKER:--exclude-libs,ALL,--wrap=_ZN4llvm2cl25ResetAllOptionOccurrencesEv)
 
-# The functions of libclc that Math.cpp calls are 100 KB of its 8 MB.
+# The functions of libclc that Math/Math.cpp calls are 100 KB of its 8 MB.
 set(unary "a?(sin|cos|tan)h?|cbrt|erfc?|exp(2|m1)?|log(2|10|1p)?")
 set(functions "^_Z[0-9]((${unary})[fd]|(atan2|fmod|pow)(ff|dd))$")
 foreach(file amdgcn-amd-amdhsa.bc nvptx64--.bc)
@@ -23,26 +23,26 @@ foreach(file amdgcn-amd-amdhsa.bc nvptx64--.bc)
     COMMAND ${MLIR_FUSE_LLVM_EXTRACT} --recursive --keep-const-init
             --rfunc=${functions} ${MLIR_FUSE_LIBCLC_DIR}/${file} -o ${file}
     DEPENDS ${MLIR_FUSE_LIBCLC_DIR}/${file} VERBATIM)
-  set_property(SOURCE Library.cpp APPEND PROPERTY
+  set_property(SOURCE Math/Library.cpp APPEND PROPERTY
     OBJECT_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/${file})
 endforeach()
 
 fuse_mlir_library(MLIRFuseCodeGen
-  AmdShuffles.cpp
+  Amd/Shuffles.cpp
   CodeGen.cpp
-  Conversions.cpp
+  Cpu/HostEntry.cpp
   FatalErrors.cpp
-  Formulas.cpp
-  HostEntry.cpp
-  Lanes.cpp
-  Library.cpp
   Linker.cpp
   Lowering.cpp
   Machine.cpp
-  Math.cpp
-  Operands.cpp
+  Math/Conversions.cpp
+  Math/Formulas.cpp
+  Math/Lanes.cpp
+  Math/Library.cpp
+  Math/Math.cpp
+  Math/Operands.cpp
   Resources.cpp
   LINK MLIRFuseAnalysis MLIRFuseExecutable)
-set_property(SOURCE Library.cpp PROPERTY
+set_property(SOURCE Math/Library.cpp PROPERTY
   COMPILE_DEFINITIONS FUSE_BITCODE_DIR="${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(MLIRFuseCodeGen PRIVATE $<BUILD_INTERFACE:MLIRFuseLLD>)

@@ -6,7 +6,7 @@
 #include "CodeGen/Lowering.h"
 #include "CodeGen/Machine.h"
 #include "CodeGen/Steps.h"
-#include "Dialect/Attributes.h"
+#include "Dialect/Fuse/Attributes.h"
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Operator.h"

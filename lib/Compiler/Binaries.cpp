@@ -3,7 +3,7 @@
 #include "Compiler/Binaries.h"
 
 #include "CodeGen/CodeGen.h"
-#include "Dialect/Attributes.h"
+#include "Dialect/Fuse/Attributes.h"
 #include "Executable/Files.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/LLVMIR/ROCDLDialect.h"

@@ -4,11 +4,11 @@ fuse_mlir_library(MLIRFuseCompiler
   CompilerApi.cpp
   Dialects.cpp
   Expressions.cpp
+  Graphviz.cpp
+  InputValidation.cpp
   Manifest.cpp
   OptDriver.cpp
-  Picture.cpp
   Pipelines.cpp
-  Screening.cpp
   Source.cpp
   WholeProgram.cpp
   WholeProgramInterface.cpp

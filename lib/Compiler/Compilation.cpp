@@ -7,7 +7,7 @@
 #include "Compiler/Source.h"
 #include "Compiler/Stages.h"
 #include "Compiler/WholeProgram.h"
-#include "Dialect/Attributes.h"
+#include "Dialect/Fuse/Attributes.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Pass/PassManager.h"
 #include "llvm/Support/BLAKE3.h"

@@ -5,7 +5,7 @@
 
 #include "CodeGen/FatalErrors.h"
 #include "Compiler/Compilation.h"
-#include "Compiler/Picture.h"
+#include "Compiler/Graphviz.h"
 #include "Compiler/Source.h"
 #include "Executable/Files.h"
 #include "mlir-fuse/Compiler/Pipelines.h"

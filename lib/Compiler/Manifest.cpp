@@ -6,7 +6,7 @@
 
 #include "Compiler/Binaries.h"
 #include "Compiler/Expressions.h"
-#include "Dialect/Attributes.h"
+#include "Dialect/Fuse/Attributes.h"
 #include "mlir-fuse/Dialect/Dialect.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"

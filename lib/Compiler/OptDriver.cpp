@@ -3,7 +3,7 @@
 #include "Compiler/OptDriver.h"
 
 #include "CodeGen/FatalErrors.h"
-#include "Compiler/Screening.h"
+#include "Compiler/InputValidation.h"
 #include "Executable/Files.h"
 #include "mlir-fuse/Compiler/Pipelines.h"
 #include "mlir/IR/BuiltinOps.h"

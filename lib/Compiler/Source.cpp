@@ -2,7 +2,7 @@
 
 #include "Compiler/Source.h"
 
-#include "Compiler/Screening.h"
+#include "Compiler/InputValidation.h"
 #include "mlir-fuse/Dialect/Dialect.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"

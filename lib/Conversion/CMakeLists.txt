@@ -1,21 +1,21 @@
 fuse_mlir_library(MLIRFuseConversion
-  AffineForms.cpp
-  Decompose.cpp
-  Elementwise.cpp
-  FromLinalg.cpp
-  FromTensor.cpp
-  FromTosa.cpp
+  Decompose/Decompose.cpp
+  Decompose/Elementwise.cpp
+  Decompose/Statistics.cpp
+  FromLinalg/AffineForms.cpp
+  FromLinalg/FromLinalg.cpp
+  FromLinalg/FromTensor.cpp
+  FromLinalg/LiftScalars.cpp
+  FromLinalg/Reductions.cpp
+  FromLinalg/ScalarBody.cpp
+  FromTosa/FromTosa.cpp
   Importer.cpp
-  LiftScalars.cpp
   Pipeline.cpp
   PrimitiveBuilder.cpp
-  Reductions.cpp
-  ScalarBody.cpp
   ScalarBuilder.cpp
   Selection.cpp
   ShareValues.cpp
-  Statistics.cpp
-  StepEmitter.cpp
-  ToLinalg.cpp
-  TraceToLinalg.cpp
+  ToLinalg/StepEmitter.cpp
+  ToLinalg/ToLinalg.cpp
+  ToLinalg/TraceToLinalg.cpp
   LINK MLIRFuseTransforms)

@@ -1,7 +1,7 @@
 fuse_mlir_library(MLIRFuseDialect
-  AnyNamedOp.cpp
-  Dialect.cpp
-  KernelOps.cpp
-  NamedOps.cpp
-  Primitives.cpp
-  Schedule.cpp)
+  Fuse/AnyNamedOp.cpp
+  Fuse/Dialect.cpp
+  Fuse/NamedOps.cpp
+  Fuse/Primitives.cpp
+  Kernel/KernelOps.cpp
+  Kernel/Schedule.cpp)

@@ -2,7 +2,7 @@ find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 fuse_library(MLIRFuseExecutable
   CompileOptions.cpp
-  Envelope.cpp
+  ContainerHeader.cpp
   Executable.cpp
   Files.cpp
   Signature.cpp

@@ -1,7 +1,7 @@
 // The .fuse file: a JSON manifest, then code objects and constants.
 
 #include "mlir-fuse/Executable/Executable.h"
-#include "Executable/Envelope.h"
+#include "Executable/ContainerHeader.h"
 #include "Executable/Json.h"
 
 namespace mlir_fuse {

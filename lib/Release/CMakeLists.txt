@@ -5,7 +5,7 @@
 set(release ${PROJECT_BINARY_DIR}/release)
 
 add_library(MLIRFuseReleaseCompiler SHARED EXCLUDE_FROM_ALL OptMain.cpp)
-foreach(part Dialect Analysis Transforms Conversion CodeGen Compiler)
+foreach(part Target Dialect Analysis Transforms Conversion CodeGen Compiler)
   target_sources(MLIRFuseReleaseCompiler PRIVATE
     $<TARGET_OBJECTS:obj.MLIRFuse${part}>)
 endforeach()

@@ -4,7 +4,7 @@
 #ifndef MLIR_FUSE_LIB_RUNTIME_CACHE_H
 #define MLIR_FUSE_LIB_RUNTIME_CACHE_H
 
-#include "Executable/Envelope.h"
+#include "Executable/ContainerHeader.h"
 
 #include <filesystem>
 #include <mutex>

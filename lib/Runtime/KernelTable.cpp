@@ -1,7 +1,7 @@
 // The kernels that are loaded on a device.
 
 #include "Runtime/KernelTable.h"
-#include "Executable/Envelope.h"
+#include "Executable/ContainerHeader.h"
 
 namespace mlir_fuse {
 

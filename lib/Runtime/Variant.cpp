@@ -1,7 +1,7 @@
 // Picks the part of an executable that a device runs, and loads it there.
 
 #include "Runtime/Variant.h"
-#include "Executable/Envelope.h"
+#include "Executable/ContainerHeader.h"
 #include "Runtime/HostCpu.h"
 #include "Runtime/System.h"
 

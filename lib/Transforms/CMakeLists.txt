@@ -4,8 +4,11 @@ fuse_mlir_library(MLIRFuseTransforms
   Fusion/Passes.cpp
   Fusion/Recompute.cpp
   Fusion/ResolveSizes.cpp
-  Fusion/Stretches.cpp
+  Fusion/Segments.cpp
   Fusion/WriteTraces.cpp
+  Host/Bufferize.cpp
+  Host/Destinations.cpp
+  Host/MergeLaunches.cpp
   Kernel/Addresses.cpp
   Kernel/Assumptions.cpp
   Kernel/Draft.cpp
@@ -13,18 +16,15 @@ fuse_mlir_library(MLIRFuseTransforms
   Kernel/Folder.cpp
   Kernel/GenerateLoops.cpp
   Kernel/GenerateMetadata.cpp
-  Kernel/Homes.cpp
   Kernel/Lanes.cpp
   Kernel/Outline.cpp
   Kernel/Passes.cpp
   Kernel/Phases.cpp
-  Kernel/PlanBuffers.cpp
   Kernel/Points.cpp
   Kernel/Profile.cpp
   Kernel/Schedule.cpp
   Kernel/Sequence.cpp
   Kernel/Shaping.cpp
-  Kernel/ShareLaunches.cpp
   Kernel/SplitFolds.cpp
   Kernel/Vectorize.cpp
   Matmul/AmdUnits.cpp

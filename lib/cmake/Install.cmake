@@ -45,7 +45,7 @@ write_basic_package_version_file(MLIRFuseConfigVersion.cmake
 
 fuse_install(Passes
   TARGETS MLIRFuseAnalysis MLIRFuseCAPI MLIRFuseConversion MLIRFuseDialect
-          MLIRFusePlugin MLIRFuseTransforms
+          MLIRFusePlugin MLIRFuseTarget MLIRFuseTransforms
   HEADERS Conversion Dialect Transforms Target.h c/Passes.h)
 fuse_install(Runtime
   TARGETS MLIRFuseExecutable MLIRFuseRuntime MLIRFuseStream

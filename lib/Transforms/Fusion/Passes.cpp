@@ -1,7 +1,7 @@
 // The fusion passes: the order in which groups are offered for merging.
 
 #include "Analysis/Products.h"
-#include "Dialect/Attributes.h"
+#include "Dialect/Fuse/Attributes.h"
 #include "Transforms/Fusion/Grouping.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
 

@@ -2,7 +2,7 @@
 
 #include "Transforms/Kernel/Draft.h"
 
-#include "Dialect/Attributes.h"
+#include "Dialect/Fuse/Attributes.h"
 #include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/SetVector.h"
 

@@ -4,7 +4,7 @@
 #define MLIR_FUSE_TRANSFORMS_KERNEL_DRAFT_H
 
 #include "Analysis/Extents.h"
-#include "Dialect/KernelOps.h"
+#include "Dialect/Kernel/KernelOps.h"
 
 namespace mlir::fuse {
 

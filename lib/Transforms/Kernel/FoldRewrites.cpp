@@ -2,7 +2,7 @@
 
 #include "Transforms/Kernel/FoldRewrites.h"
 
-#include "Dialect/Bodies.h"
+#include "Dialect/Fuse/Bodies.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Math/IR/Math.h"

@@ -1,8 +1,8 @@
 // Writes the plan of each trace down as a loop-free kernel.
 
 #include "Analysis/Cost.h"
+#include "Transforms/Host/Destinations.h"
 #include "Transforms/Kernel/FoldRewrites.h"
-#include "Transforms/Kernel/Homes.h"
 #include "Transforms/Kernel/Steps.h"
 #include "Transforms/SafeDivision.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"

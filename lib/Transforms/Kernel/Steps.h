@@ -3,7 +3,7 @@
 #ifndef MLIR_FUSE_TRANSFORMS_KERNEL_STEPS_H
 #define MLIR_FUSE_TRANSFORMS_KERNEL_STEPS_H
 
-#include "Dialect/Attributes.h"
+#include "Dialect/Fuse/Attributes.h"
 #include "mlir-fuse/Target.h"
 #include "mlir/IR/BuiltinOps.h"
 

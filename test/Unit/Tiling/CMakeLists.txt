@@ -2,7 +2,7 @@ fuse_unit_test(TilingTest EvaluatorTest.cpp SearchTest.cpp LINK MLIRFuseTiling)
 
 # Built on request, with Clang. It compiles the library anew, instrumented.
 get_target_property(sources MLIRFuseTiling SOURCES)
-list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/lib/Tiling/)
+list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/lib/TileModel/Tiling/)
 add_executable(TilingFuzzer EXCLUDE_FROM_ALL ReaderFuzzer.cpp ${sources})
 set(sanitize -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
 target_compile_options(TilingFuzzer PRIVATE

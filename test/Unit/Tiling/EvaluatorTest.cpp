@@ -2,8 +2,8 @@
 
 #include "Generate.h"
 
-#include "Tiling/Estimate.h"
-#include "Tiling/Reference.h"
+#include "TileModel/Tiling/Estimate.h"
+#include "TileModel/Tiling/Reference.h"
 
 #include <gtest/gtest.h>
 

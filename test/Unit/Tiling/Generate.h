@@ -3,7 +3,7 @@
 #ifndef MLIR_FUSE_TEST_UNIT_TILING_GENERATE_H
 #define MLIR_FUSE_TEST_UNIT_TILING_GENERATE_H
 
-#include "Tiling/Window.h"
+#include "TileModel/Tiling/Window.h"
 
 #include <numeric>
 

@@ -1,7 +1,7 @@
 // Fuzzes the .fuse reader, and the host's work on what it accepts. An input is
 // tried as a file, and as a manifest behind a right checksum.
 
-#include "Executable/Envelope.h"
+#include "Executable/ContainerHeader.h"
 #include "mlir-fuse/Executable/Executable.h"
 #include "mlir-fuse/Runtime/Program.h"
 

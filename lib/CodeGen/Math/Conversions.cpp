@@ -1,0 +1,218 @@
+// Conversions that LLVM leaves undefined, rounds twice or does through a call.
+
+#include "CodeGen/Math/Formulas.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
+
+#include <cmath>
+
+using namespace llvm;
+
+namespace mlir_fuse::codegen {
+
+/// Out of range gives the nearest integer of the type, and NaN gives 0.
+static Lanes convertToInteger(Lanes x, Type *type, bool isSigned) {
+  IRBuilderBase &builder = x.getBuilder();
+  if (x.getElementType()->is16bitFPTy())
+    x = x.convert(builder.getFloatTy());
+  int width = type->getScalarSizeInBits();
+  double limit = std::ldexp(1, width - isSigned);
+  APInt largest =
+      isSigned ? APInt::getSignedMaxValue(width) : APInt::getMaxValue(width);
+  Value *bounded =
+      x.unless(x.isNaN(), 0).atLeast(isSigned ? -limit : 0).getValue();
+  Lanes result = x.wrap(isSigned ? builder.CreateFPToSI(bounded, type)
+                                 : builder.CreateFPToUI(bounded, type));
+  return result.unless(x >= limit, x.wrap(ConstantInt::get(type, largest)));
+}
+
+/// Takes f64 to the neighbouring f32 with an odd last bit, unless it is exact.
+/// Rounding that to 16 bits is the same as rounding the f64 directly.
+static Lanes roundToOdd(Lanes x) {
+  Lanes nearest = x.convert(x.getBuilder().getFloatTy());
+  Lanes error = nearest.convert(x.getElementType()).abs() - x.abs();
+  Lanes bits = nearest.bits();
+  Lanes truncated = bits.unless(error > 0, bits - 1);
+  return bits.unless(error.abs() > 0, truncated | 1).asFloat();
+}
+
+void selectSignedBooleans(Function &kernel) {
+  rewriteInstructions(
+      kernel, [](IRBuilderBase &builder, Instruction &op) -> Value * {
+        if (!isa<SIToFPInst>(op) ||
+            !op.getOperand(0)->getType()->isIntOrIntVectorTy(1))
+          return nullptr;
+        return builder.CreateSelect(op.getOperand(0),
+                                    ConstantFP::get(op.getType(), -1),
+                                    ConstantFP::get(op.getType(), 0));
+      });
+}
+
+void narrowProducts(Function &kernel) {
+  auto isShort = [&](Value *factor) {
+    return ComputeMaxSignificantBits(factor, kernel.getDataLayout()) <= 16;
+  };
+  rewriteInstructions(
+      kernel, [&](IRBuilderBase &builder, Instruction &op) -> Value * {
+        if (op.getOpcode() != Instruction::Mul || !op.getType()->isVectorTy() ||
+            op.getType()->getScalarSizeInBits() != 64 ||
+            !all_of(op.operand_values(), isShort))
+          return nullptr;
+        Type *word = op.getType()->getWithNewBitWidth(32);
+        Value *lhs = builder.CreateTrunc(op.getOperand(0), word);
+        Value *rhs = builder.CreateTrunc(op.getOperand(1), word);
+        return builder.CreateSExt(builder.CreateMul(lhs, rhs), op.getType());
+      });
+}
+
+void separateTruncationsFromStores(Function &kernel) {
+  for (Instruction &op : instructions(kernel)) {
+    auto *store = dyn_cast<StoreInst>(&op);
+    if (!store)
+      continue;
+    Value *value = store->getValueOperand();
+    if (auto *cast = dyn_cast<BitCastInst>(value))
+      value = cast->getOperand(0);
+    if (!isa<TruncInst, ExtractElementInst>(value) ||
+        !value->getType()->isIntegerTy() || value->getType()->isIntegerTy(64))
+      continue;
+    IRBuilder<> builder(store);
+    bool isWord = value->getType()->isIntegerTy(32);
+    Value *own = passThroughAssembly(
+        builder, builder.CreateZExt(value, builder.getIntNTy(isWord ? 32 : 16)),
+        isWord ? "mov.b32 $0, $1;" : "mov.b16 $0, $1;",
+        isWord ? "=r,r" : "=h,h");
+    store->setOperand(0, builder.CreateTrunc(own, value->getType()));
+  }
+}
+
+void expandConversions(Function &kernel, const Target &target) {
+  rewriteInstructions(
+      kernel, [&](IRBuilderBase &builder, Instruction &instruction) -> Value * {
+        auto *op = dyn_cast<CastInst>(&instruction);
+        if (!op)
+          return nullptr;
+        Lanes x(builder, op->getOperand(0));
+        Type *element = op->getType()->getScalarType();
+        if (isa<FPToSIInst, FPToUIInst>(op))
+          return convertToInteger(x, op->getType(), isa<FPToSIInst>(op))
+              .getValue();
+        if (isa<FPTruncInst>(op) && x.getElementType()->isDoubleTy() &&
+            element->is16bitFPTy())
+          return roundToOdd(x).convert(element).getValue();
+        // AMD would fold the operand's multiply or FMA into a mixed-precision
+        // instruction, which skips a rounding and turns -0 into +0.
+        if (isa<FPTruncInst>(op) && element->isHalfTy() &&
+            target.kind == Target::Kind::Amd)
+          return pinToRegisters(x).convert(element).getValue();
+        // InstCombine makes invalid code of a comparison after a cast between
+        // f16 and bf16 bits, taking the source for an integer.
+        if (isa<BitCastInst>(op) && element->is16bitFPTy() &&
+            x.getType()->getScalarSizeInBits() == 16 && target.isGpu())
+          return builder.CreateBitCast(veil(x.bits()).getValue(),
+                                       op->getType());
+        if (isa<SIToFPInst, UIToFPInst>(op) && element->is16bitFPTy()) {
+          Value *wide = builder.CreateCast(op->getOpcode(), x.getValue(),
+                                           x.getTypeOf(builder.getFloatTy()));
+          return builder.CreateFPTrunc(wide, op->getType());
+        }
+        return nullptr;
+      });
+}
+
+static bool isBFloat16(const Value *value) {
+  return value->getType()->getScalarType()->isBFloatTy();
+}
+
+static Value *widenBFloat16(Lanes x) {
+  IRBuilderBase &builder = x.getBuilder();
+  Value *bits = builder.CreateZExt(x.bits().getValue(),
+                                   x.getTypeOf(builder.getInt32Ty()));
+  return (x.wrap(bits) << 16).asFloat().getValue();
+}
+
+static Value *widenPairs(Lanes x, unsigned count) {
+  IRBuilderBase &builder = x.getBuilder();
+  Value *pairs = builder.CreateBitCast(
+      x.getValue(), FixedVectorType::get(builder.getInt32Ty(), count / 2));
+  Value *result = PoisonValue::get(x.getTypeOf(builder.getFloatTy()));
+  for (unsigned lane = 0; lane < count; ++lane) {
+    Lanes pair = x.wrap(builder.CreateExtractElement(pairs, lane / 2));
+    Lanes bits = lane % 2 ? pair & -0x10000 : pair << 16;
+    result =
+        builder.CreateInsertElement(result, bits.asFloat().getValue(), lane);
+  }
+  return result;
+}
+
+void widenBFloat16InPairs(Function &kernel) {
+  rewriteInstructions(
+      kernel, [](IRBuilderBase &builder, Instruction &op) -> Value * {
+        if (!isa<FPExtInst>(op) || !isBFloat16(op.getOperand(0)))
+          return nullptr;
+        Lanes x(builder, op.getOperand(0));
+        auto *vector = dyn_cast<FixedVectorType>(x.getType());
+        unsigned count = vector ? vector->getNumElements() : 1;
+        return builder.CreateFPCast(
+            count % 2 ? widenBFloat16(x) : widenPairs(x, count), op.getType());
+      });
+}
+
+/// To the nearest, with ties to even.
+static Value *roundToBFloat16(Lanes x) {
+  constexpr int32_t kQuietNaN = 0x7fc00000;
+  IRBuilderBase &builder = x.getBuilder();
+  Lanes bits = x.bits();
+  Lanes rounded = bits + 0x7fff + ((bits >> 16) & 1);
+  Lanes high = rounded.unless(x.isNaN(), kQuietNaN) >> 16;
+  return builder.CreateBitCast(
+      builder.CreateTrunc(high.getValue(), x.getTypeOf(builder.getInt16Ty())),
+      x.getTypeOf(builder.getBFloatTy()));
+}
+
+static Value *computeInFloat(IRBuilderBase &builder, Instruction &op) {
+  if (isa<FPTruncInst>(op) && isBFloat16(&op))
+    return roundToBFloat16({builder, op.getOperand(0)});
+  if (!isa<UnaryOperator, BinaryOperator, FCmpInst, FPExtInst, IntrinsicInst>(
+          op) ||
+      !isBFloat16(op.getOperand(0)))
+    return nullptr;
+
+  SmallVector<Value *> operands;
+  for (Value *operand : op.operands())
+    if (isBFloat16(operand))
+      operands.push_back(widenBFloat16({builder, operand}));
+  if (isa<FPExtInst>(op))
+    return builder.CreateFPCast(operands[0], op.getType());
+  if (auto *compare = dyn_cast<FCmpInst>(&op))
+    return builder.CreateFCmp(compare->getPredicate(), operands[0],
+                              operands[1]);
+  auto *intrinsic = dyn_cast<IntrinsicInst>(&op);
+  Value *result =
+      intrinsic ? builder.CreateIntrinsic(operands[0]->getType(),
+                                          intrinsic->getIntrinsicID(), operands)
+                : builder.CreateNAryOp(op.getOpcode(), operands);
+  return roundToBFloat16({builder, result});
+}
+
+void emulateBFloat16(Function &kernel) {
+  rewriteInstructions(kernel, computeInFloat);
+
+  // What is left only moves bf16 around, and does the same on i16.
+  auto getStorageType = [](Value *value) {
+    return value->getType()->getWithNewType(
+        Type::getInt16Ty(value->getContext()));
+  };
+  for (Instruction &op : instructions(kernel)) {
+    for (Use &use : op.operands())
+      if (auto *constant = dyn_cast<Constant>(use); constant && isBFloat16(use))
+        use = ConstantExpr::getBitCast(constant, getStorageType(constant));
+    if (isBFloat16(&op)) {
+      op.dropPoisonGeneratingFlags();
+      op.mutateType(getStorageType(&op));
+    }
+  }
+}
+
+} // namespace mlir_fuse::codegen

@@ -1,0 +1,31 @@
+// The attributes that the passes leave on modules, functions and kernels.
+
+#ifndef MLIR_FUSE_DIALECT_FUSE_ATTRIBUTES_H
+#define MLIR_FUSE_DIALECT_FUSE_ATTRIBUTES_H
+
+#include "llvm/ADT/StringRef.h"
+
+namespace mlir::fuse {
+
+/// On a module: the chip that its kernels are scheduled for.
+inline constexpr llvm::StringLiteral targetAttrName = "fuse.target";
+
+/// On a function: how many traces it had, the message of each fault code, and
+/// that each of its ops is to keep a launch of its own.
+inline constexpr llvm::StringLiteral tracesAttrName = "fuse.traces",
+                                     faultsAttrName = "fuse.faults",
+                                     isolatedAttrName = "fuse.isolated";
+
+/// On a `gpu.func`: what it computes, its schedule, and how many of its
+/// workgroups a compute unit must fit.
+inline constexpr llvm::StringLiteral descriptionAttrName = "fuse.description",
+                                     scheduleAttrName = "fuse.schedule",
+                                     residentAttrName =
+                                         "fuse.resident_workgroups";
+
+/// Bytes to which every pointer that a kernel takes is aligned.
+inline constexpr int64_t bufferAlignment = 16;
+
+} // namespace mlir::fuse
+
+#endif // MLIR_FUSE_DIALECT_FUSE_ATTRIBUTES_H

@@ -1,0 +1,128 @@
+// Every speed decision about a kernel.
+
+#ifndef MLIR_FUSE_DIALECT_KERNEL_SCHEDULE_H
+#define MLIR_FUSE_DIALECT_KERNEL_SCHEDULE_H
+
+#include "llvm/ADT/Hashing.h"
+#include "llvm/ADT/StringRef.h"
+#include "llvm/Support/Error.h"
+
+#include <array>
+#include <cstdint>
+#include <string>
+
+namespace mlir::fuse {
+
+/// The axes of a scheduled kernel. Folds run along the inner axis, and some
+/// along the rows too. Parts are the workgroups that share one fold.
+enum Axis : unsigned { Rows, Inner, Parts };
+
+/// The axes of a tiled matrix product. Shares are the workgroups that divide
+/// the sum along `K` among them.
+namespace matmul {
+enum Axis : unsigned { M, N, K, Batch, Shares };
+} // namespace matmul
+
+/// How a matrix product is tiled. Sizes are powers of two.
+struct Tiling {
+  /// The instructions that multiply.
+  enum Unit : int64_t { Fma, MmaSync, Wgmma, Mfma2, Mfma3, Wmma3, Wmma4 };
+
+  /// [tiled] Whether the kernel is a tiled product. Forcing 0 makes a plain
+  /// reduction of it, and 1 tiles even a small one.
+  int64_t enabled = 0;
+  /// [tile_height, tile_width, tile_depth] A workgroup's tile along M, N and K.
+  std::array<int64_t, 3> tile = {1, 1, 1};
+  /// [height_waves, width_waves] The waves along M and N. On the CPU, the
+  /// blocks of registers that the one thread takes in turn.
+  std::array<int64_t, 2> waves = {1, 1};
+  /// [stages] Tiles along K that workgroup memory holds at once.
+  int64_t stages = 1;
+  /// [split_k] The extent of the shares.
+  int64_t shares = 1;
+  /// [tile_order] Workgroups go down this many tiles before they go across.
+  int64_t band = 1;
+  /// [unit] A `Unit`. Forcing 0 does without matrix instructions.
+  int64_t unit = Fma;
+  /// [tf32] Whether f32 factors may be cut to 10 bits of fraction.
+  int64_t tf32 = 0;
+  /// [lhs_width, rhs_width] Lanes of the vectors in which a factor is loaded.
+  std::array<int64_t, 2> lanes = {1, 1};
+  /// [lhs_along_k, rhs_along_k] Whether those run along K.
+  std::array<int64_t, 2> alongK = {0, 0};
+  /// [strips] Turns in which the sums pass through workgroup memory.
+  int64_t strips = 1;
+
+  bool operator==(const Tiling &) const = default;
+};
+
+/// A workgroup works on tiles of `tile(Rows)` by `tile(Inner)` points. In text
+/// the fields are `key=value` pairs, with the keys that stand in brackets.
+struct Schedule {
+  /// Where a row stays between the passes that dependent folds make over it.
+  enum Hold : int64_t { Nowhere, InRegisters, InWorkgroupMemory };
+
+  /// [vector_axis] The axis along which lanes and neighbouring threads run.
+  int64_t vectorAxis = Rows;
+  /// [width] Lanes of a vector.
+  int64_t width = 1;
+  /// [row_threads, inner_threads] The workgroup's shape, in powers of two.
+  std::array<int64_t, 2> threads = {1, 1};
+  /// [row_unroll, inner_unroll] Vectors that a thread has in flight.
+  std::array<int64_t, 2> unroll = {1, 1};
+  /// [row_tiles] Tiles that a workgroup takes along the rows, one by one.
+  int64_t rowTiles = 1;
+  /// [split] Tiles that a workgroup takes along the inner axis; 0 for all.
+  int64_t split = 0;
+  /// [groups] The most workgroups that share folds along the rows.
+  int64_t groups = 0;
+  /// [hold] 0, 1 or 2. A row held in registers is one tile long.
+  int64_t hold = Nowhere;
+  /// [held_tiles] The longest row that workgroup memory holds, in tiles.
+  int64_t heldTiles = 0;
+  /// [chunk] Tiles that a thread sums apart before it adds them to its total,
+  /// which keeps long sums exact; 0 for all.
+  int64_t chunk = 0;
+  /// [masked_tail] Whether what fills no tile is loaded at once, under masks,
+  /// or else vector by vector.
+  int64_t maskedTail = 0;
+  /// [peel] Whether each row starts with scalars, up to an aligned address.
+  int64_t peel = 0;
+  /// [index_bits] 32 or 64.
+  int64_t indexBits = 32;
+  /// [wave] Threads that can exchange values without memory.
+  int64_t wave = 1;
+  /// [resident] Workgroups that a compute unit must fit; 0 sets no limit.
+  int64_t resident = 0;
+  /// [prefetch] Whether a workgroup loads its next rows before it works.
+  int64_t prefetch = 0;
+  /// [streaming] Whether the last pass over a row goes backwards, to find what
+  /// caches still hold, and asks them to keep nothing.
+  int64_t streaming = 0;
+  /// [alternative] Only for forcing: 1 to 6 ask for a neighbour of the usual
+  /// choice, whatever the kernel. An autotuner tries them in turn.
+  int64_t alternative = 0;
+  /// Of the other fields, a tiled product heeds only `width` (of the vectors
+  /// along N that follow the sum), `index_bits`, `wave` and `resident`.
+  Tiling tiling;
+
+  int64_t lanes(unsigned axis) const { return axis == vectorAxis ? width : 1; }
+  int64_t tile(unsigned axis) const {
+    return threads[axis] * unroll[axis] * lanes(axis);
+  }
+  int64_t workgroupSize() const { return threads[Rows] * threads[Inner]; }
+
+  /// Sets the fields that `text` names, as in "width=2,inner_threads=32".
+  llvm::Error update(llvm::StringRef text);
+  /// The fields that differ from the defaults, in that form.
+  std::string str() const;
+
+  bool operator==(const Schedule &) const = default;
+  friend llvm::hash_code hash_value(const Schedule &schedule) {
+    return llvm::hash_value(llvm::StringRef(schedule.str()));
+  }
+};
+
+} // namespace mlir::fuse
+
+#endif // MLIR_FUSE_DIALECT_KERNEL_SCHEDULE_H

@@ -1,0 +1,1 @@
+fuse_mlir_library(MLIRFuseTarget Target.cpp)

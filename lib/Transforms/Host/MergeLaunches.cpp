@@ -1,0 +1,195 @@
+// Lets small kernels that follow one another, and do not need each other, share
+// a launch. Each takes a range of the workgroups.
+
+#include "Analysis/Extents.h"
+#include "Dialect/Kernel/KernelOps.h"
+#include "Transforms/Kernel/Steps.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/IRMapping.h"
+#include "llvm/ADT/StringExtras.h"
+
+namespace mlir::fuse {
+namespace {
+
+/// A kernel of more workgroups runs for several times as long as a launch
+/// takes.
+constexpr int64_t mostWorkgroups = 1 << 13;
+/// HIP's limit, with room for padding and the fault word.
+constexpr size_t mostArgumentBytes = 960;
+/// Bounds the time to compile the shared kernel.
+constexpr size_t mostMembers = 16;
+
+struct Member {
+  LaunchOp launch;
+  gpu::GPUFuncOp kernel;
+};
+
+size_t argumentBytesOf(LaunchOp launch) {
+  // One more gives the end of its range.
+  return 8 * (launch.getArguments().size() + 1);
+}
+
+bool touches(LaunchOp launch, Value tensor) {
+  return llvm::is_contained(launch.getArguments(), tensor);
+}
+
+bool overwritesInputOf(LaunchOp writer, LaunchOp other) {
+  return llvm::any_of(writer.getWrites(), [&](int64_t number) {
+    return touches(other, writer.getArguments()[number]);
+  });
+}
+
+bool canJoin(ArrayRef<Member> batch, LaunchOp next) {
+  size_t bytes = argumentBytesOf(next);
+  for (Member member : batch) {
+    bytes += argumentBytesOf(member.launch);
+    if (member.launch.getThreads() != next.getThreads() ||
+        overwritesInputOf(next, member.launch))
+      return false;
+  }
+  return bytes <= mostArgumentBytes && batch.size() < mostMembers;
+}
+
+/// Builds the shared kernel in place of the last member's.
+void share(MutableArrayRef<Member> batch, SymbolTable &symbols) {
+  Member last = batch.back();
+  ImplicitLocOpBuilder host(last.launch.getLoc(), last.launch);
+  ImplicitLocOpBuilder b(last.launch.getLoc(), last.kernel);
+  auto shared = gpu::GPUFuncOp::create(b, "shared", b.getFunctionType({}, {}));
+  Block &entry = shared.front();
+  b.setInsertionPointToStart(&entry);
+  Value block = gpu::BlockIdOp::create(b, gpu::Dimension::x);
+  Value begin = arith::ConstantIndexOp::create(b, 0);
+
+  SmallVector<Value> arguments;
+  SmallVector<DictionaryAttr> argumentAttrs;
+  SmallVector<int64_t> writes;
+  SmallVector<Type> resultTypes;
+  SmallVector<StringRef> descriptions;
+  NamedAttrList faults;
+  Value grid, faultWord;
+  auto pass = [&](Value outer, Type type, DictionaryAttr attrs) {
+    arguments.push_back(outer);
+    argumentAttrs.push_back(attrs ? attrs : b.getDictionaryAttr({}));
+    return entry.insertArgument(arguments.size() - 1, type, b.getLoc());
+  };
+  for (auto [launch, kernel] : batch) {
+    IRMapping mapping;
+    for (int64_t number : launch.getWrites())
+      writes.push_back(arguments.size() + number);
+    for (auto [outer, inside] :
+         llvm::zip(launch.getArguments(), kernel.getArguments()))
+      mapping.map(inside, pass(outer, inside.getType(),
+                               kernel.getArgAttrDict(inside.getArgNumber())));
+    if (!launch.getFaults().empty()) {
+      Value own = kernel.getArguments().back();
+      faultWord =
+          faultWord ? faultWord : entry.addArgument(own.getType(), b.getLoc());
+      mapping.map(own, faultWord);
+    }
+    for (NamedAttribute fault : launch.getFaults())
+      faults.set(fault.getName(), fault.getValue());
+    llvm::append_range(resultTypes, launch.getResultTypes());
+    descriptions.push_back(
+        kernel->getAttrOfType<StringAttr>(descriptionAttrName));
+
+    grid = grid ? host.createOrFold<arith::AddIOp>(grid, launch.getGrid())
+                : launch.getGrid();
+    Value passed = pass(arith::IndexCastOp::create(host, b.getI64Type(), grid),
+                        b.getI64Type(), {});
+    Value end = arith::IndexCastOp::create(b, b.getIndexType(), passed);
+    auto branch = scf::IfOp::create(
+        b, arith::CmpIOp::create(b, arith::CmpIPredicate::ult, block, end),
+        /*withElseRegion=*/true);
+    b.setInsertionPointToStart(branch.thenBlock());
+    for (Operation &op : kernel.front().without_terminator())
+      if (isa<gpu::BlockIdOp>(op))
+        mapping.map(op.getResult(0), arith::SubIOp::create(b, block, begin));
+      else
+        b.clone(op, mapping);
+    b.setInsertionPointToStart(branch.elseBlock());
+    begin = end;
+  }
+  b.setInsertionPointToEnd(&entry);
+  gpu::ReturnOp::create(b);
+
+  shared->setAttrs(last.kernel->getAttrDictionary());
+  shared.setFunctionType(b.getFunctionType(entry.getArgumentTypes(), {}));
+  argumentAttrs.resize(entry.getNumArguments(), b.getDictionaryAttr({}));
+  shared.setAllArgAttrs(argumentAttrs);
+  shared->removeAttr(residentAttrName);
+  llvm::sort(descriptions);
+  descriptions.erase(llvm::unique(descriptions), descriptions.end());
+  shared->setAttr(descriptionAttrName,
+                  b.getStringAttr(Twine(batch.size()) +
+                                  " kernels side by side: " +
+                                  llvm::join(descriptions, " | ")));
+  ValueRange results =
+      LaunchOp::create(host, resultTypes, last.launch.getKernel(), grid,
+                       last.launch.getThreads(), arguments, writes,
+                       faults.getDictionary(b.getContext()))
+          .getResults();
+  for (auto [launch, kernel] : batch) {
+    launch.replaceAllUsesWith(results.take_front(launch.getNumResults()));
+    results = results.drop_front(launch.getNumResults());
+    launch.erase();
+    if (kernel == last.kernel)
+      kernel.erase();
+    else
+      symbols.erase(kernel->getParentOp());
+  }
+}
+
+void shareIn(Block &block, SymbolTable &symbols) {
+  Extents extents;
+  std::vector<SmallVector<Member>> batches(1);
+  DenseSet<Operation *> pending;
+  auto close = [&] {
+    batches.emplace_back();
+    pending.clear();
+  };
+  for (Operation &op : block) {
+    extents.visit(&op);
+    if (op.getNumRegions() ||
+        llvm::any_of(op.getOperands(), [&](Value operand) {
+          return pending.contains(operand.getDefiningOp());
+        }))
+      close();
+    auto launch = dyn_cast<LaunchOp>(op);
+    if (!launch)
+      continue;
+    auto module =
+        symbols.lookup<gpu::GPUModuleOp>(launch.getKernel().getRootReference());
+    gpu::GPUFuncOp kernel = *module.getOps<gpu::GPUFuncOp>().begin();
+    bool isSmall =
+        extents.estimate(extents.valueOf(launch.getGrid())) <= mostWorkgroups &&
+        kernel.getWorkgroupAttributions().empty() &&
+        kernel->hasAttr(descriptionAttrName);
+    if (!isSmall || !canJoin(batches.back(), launch))
+      close();
+    if (isSmall) {
+      batches.back().push_back({launch, kernel});
+      pending.insert(launch);
+    }
+  }
+  for (SmallVector<Member> &batch : batches)
+    if (batch.size() > 1)
+      share(batch, symbols);
+}
+
+} // namespace
+
+void shareLaunches(ModuleOp module) {
+  SymbolTable symbols(module);
+  SmallVector<Block *> blocks;
+  for (Operation &function : *module.getBody())
+    if (function.hasAttr(tracesAttrName) && !function.hasAttr(isolatedAttrName))
+      llvm::append_range(blocks,
+                         llvm::make_pointer_range(function.getRegion(0)));
+  for (Block *block : blocks)
+    shareIn(*block, symbols);
+}
+
+} // namespace mlir::fuse
