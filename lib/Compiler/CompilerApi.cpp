@@ -7,6 +7,7 @@
 #include "Compiler/Compilation.h"
 #include "Compiler/Graphviz.h"
 #include "Compiler/Source.h"
+#include "Conversion/FromStablehlo/Placeholders.h"
 #include "Executable/Files.h"
 #include "mlir-fuse/Compiler/Pipelines.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -63,6 +64,7 @@ static bool run(FuseBytes source, const mlir_fuse::CompileOptions &options,
                 Compilation &compilation, Action action, Storage &storage) {
   DialectRegistry registry;
   registerFuseDialects(registry);
+  registerStablehloPlaceholders(registry);
   MLIRContext context(registry);
   context.printOpOnDiagnostic(false);
   ScopedDiagnosticHandler handler(&context, [&](Diagnostic &diagnostic) {

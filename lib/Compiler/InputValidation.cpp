@@ -2,6 +2,7 @@
 
 #include "Compiler/InputValidation.h"
 
+#include "Conversion/FromStablehlo/Placeholders.h"
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -245,10 +246,11 @@ static llvm::Error screenText(StringRef text, MLIRContext &context) {
 llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
 screenSource(StringRef source, StringRef name, MLIRContext &context) {
   source.consume_front("\xEF\xBB\xBF");
-  if (!isBytecode({source, name}))
-    if (llvm::Error error = screenText(source, context))
-      return llvm::createStringError(name + ": " +
-                                     llvm::toString(std::move(error)));
+  if (llvm::Error error = isBytecode({source, name})
+                              ? rejectStablehloBytecode(source)
+                              : screenText(source, context))
+    return llvm::createStringError(name + ": " +
+                                   llvm::toString(std::move(error)));
   return llvm::MemoryBuffer::getMemBufferCopy(source, name);
 }
 

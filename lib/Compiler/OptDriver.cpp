@@ -4,6 +4,7 @@
 
 #include "CodeGen/FatalErrors.h"
 #include "Compiler/InputValidation.h"
+#include "Conversion/FromStablehlo/Placeholders.h"
 #include "Executable/Files.h"
 #include "mlir-fuse/Compiler/Pipelines.h"
 #include "mlir/IR/BuiltinOps.h"
@@ -91,6 +92,7 @@ static LogicalResult run(int argc, char **argv, DialectRegistry &registry) {
 int runOptDriver(int argc, char **argv, DialectRegistry &registry) {
   mlir_fuse::codegen::installFatalErrorHandler();
   registerFuseDialects(registry);
+  registerStablehloPlaceholders(registry);
   registerFusePasses();
   return asMainReturnCode(run(argc, argv, registry));
 }

@@ -104,6 +104,8 @@ struct GpuPipelineFlags : PassPipelineOptions<GpuPipelineFlags> {
 } // namespace
 
 void addInlining(OpPassManager &pm) {
+  // Upstream's inliner cannot take StableHLO's ops while they are unregistered.
+  pm.addPass(createFromStablehloPass());
   pm.addPass(createInlinerPass({}, /*defaultPipelineBuilder=*/nullptr));
   pm.addPass(createSymbolDCEPass());
 }

@@ -8,6 +8,20 @@ fuse_mlir_library(MLIRFuseConversion
   FromLinalg/LiftScalars.cpp
   FromLinalg/Reductions.cpp
   FromLinalg/ScalarBody.cpp
+  FromStablehlo/Calls.cpp
+  FromStablehlo/ControlFlow.cpp
+  FromStablehlo/Elementwise.cpp
+  FromStablehlo/FromStablehlo.cpp
+  FromStablehlo/HloOp.cpp
+  FromStablehlo/HostValues.cpp
+  FromStablehlo/Indexing.cpp
+  FromStablehlo/Layout.cpp
+  FromStablehlo/Placeholders.cpp
+  FromStablehlo/Reductions.cpp
+  FromStablehlo/Scans.cpp
+  FromStablehlo/Sorts.cpp
+  FromStablehlo/SpecialFunctions.cpp
+  FromStablehlo/Windows.cpp
   FromTosa/FromTosa.cpp
   Importer.cpp
   Pipeline.cpp

@@ -33,6 +33,7 @@ struct LaunchFlags final : CommonFlags<LaunchFlags> {
 
 void buildFusionPipeline(OpPassManager &pm,
                          const FusionPipelineOptions &options) {
+  pm.addPass(createFromStablehloPass({.keepForeign = true}));
   pm.addPass(createFromTosaPass());
   pm.addPass(createFromLinalgPass());
   pm.addPass(createDecomposePass());

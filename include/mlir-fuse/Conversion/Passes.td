@@ -11,6 +11,30 @@ class ImportPass<string name> : Pass<name> {
   let dependentDialects = ["::mlir::fuse::FuseDialect"];
 }
 
+def FromStablehloPass : Pass<"fuse-from-stablehlo"> {
+  let summary = "Turn StableHLO and CHLO ops into primitives";
+  let description = [{
+    Ops are matched by name, so their dialects need not be registered. On a
+    module, calls are inlined first. An op that cannot be imported is an error,
+    unless it has the unit attribute `fuse.opaque`.
+
+    ```mlir
+    %t = "stablehlo.transpose"(%x) <{permutation = array<i64: 1, 0>}>
+        : (tensor<2x3xf32>) -> tensor<3x2xf32>
+    // becomes
+    %t = fuse.view %x at affine_map<(i, j) -> (j, i)>
+        : tensor<2x3xf32> to tensor<3x2xf32>
+    ```
+  }];
+  let dependentDialects = [
+    "::mlir::fuse::FuseDialect", "::mlir::scf::SCFDialect"
+  ];
+  let options = [
+    Option<"keepForeign", "keep-foreign", "bool", "false",
+           "Leave an op that cannot be imported as it is, for the host">
+  ];
+}
+
 def FromTosaPass : ImportPass<"fuse-from-tosa"> {
   let summary = "Turn TOSA ops into primitives";
 }
