@@ -39,7 +39,7 @@ static bool hasType(const Argument &argument, const Parameter &parameter) {
 }
 
 /// What is wrong with an argument of the right type, or null.
-static const char *findFlaw(const Argument &argument) {
+static const char *findFlaw(const Argument &argument, bool mayBeUnaligned) {
   int64_t width = getByteWidth(argument.dtype);
   std::optional<size_t> bytes = getDenseBytes(argument.shape, width);
   if (!bytes)
@@ -51,14 +51,15 @@ static const char *findFlaw(const Argument &argument) {
     return nullptr;
   if (!argument.data)
     return "its address is null";
-  if (!argument.scalar &&
+  if (!argument.scalar && !mayBeUnaligned &&
       reinterpret_cast<uintptr_t>(argument.data) & (width - 1))
     return "its address is not a multiple of its element's size";
   return nullptr;
 }
 
 Status checkArguments(const Signature &signature,
-                      std::span<const Argument> arguments) {
+                      std::span<const Argument> arguments,
+                      bool readsUnaligned) {
   if (arguments.size() != signature.arguments.size())
     return Error{ErrorCode::InvalidArgument,
                  "@" + signature.name + " takes " +
@@ -76,7 +77,8 @@ Status checkArguments(const Signature &signature,
           "expected " +
           format(parameter.type.dtype, parameter.type.shape, parameter.scalar) +
           ", got " + format(argument.dtype, argument.shape, argument.scalar));
-    if (const char *flaw = findFlaw(argument))
+    if (const char *flaw =
+            findFlaw(argument, readsUnaligned && !parameter.written))
       return refuse(flaw);
   }
   return {};

@@ -7,9 +7,11 @@
 
 namespace mlir_fuse {
 
-/// Checks their number, types and static extents.
+/// Checks their number, types and static extents. With `readsUnaligned`, one
+/// that is not written may start at any byte.
 Status checkArguments(const Signature &signature,
-                      std::span<const Argument> arguments);
+                      std::span<const Argument> arguments,
+                      bool readsUnaligned = false);
 
 /// "(f32[4, 8], i64)".
 std::string formatArguments(std::span<const Argument> arguments);

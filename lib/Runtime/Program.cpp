@@ -126,7 +126,10 @@ struct detail::ProgramState {
   /// arguments. Only a miss takes a lock, or needs the stream `native`.
   template <typename Use>
   Status dispatch(Arguments arguments, Handle native, Use use) {
-    FUSE_TRY(checkArguments(signature, arguments));
+    // Only the CPU's kernels can, and those from a file may be too old.
+    bool readsUnaligned =
+        device.getInfo().kind == DeviceKind::Cpu && !source.empty();
+    FUSE_TRY(checkArguments(signature, arguments, readsUnaligned));
     for (size_t index = 0;; ++index) {
       if (index == count.load(std::memory_order_acquire))
         FUSE_TRY(extend(index, arguments, native));
@@ -137,6 +140,8 @@ struct detail::ProgramState {
       evaluate(variant->entry, arguments, values.get());
       if (layout && variant->findFailure(values.get(), /*guard=*/true))
         continue;
+      if (variant->entry.wholeProgram)
+        FUSE_TRY(checkArguments(signature, arguments));
       FUSE_TRY(checkAssertions(*variant, values.get(), arguments));
       return use(*variant, values.get());
     }

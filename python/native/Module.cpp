@@ -79,6 +79,7 @@ static nb::dict getCounters() {
   add("launches", &Counters::launches);
   add("compilations", &Counters::compilations);
   add("cache_hits", &Counters::cacheHits);
+  add("schedules_timed", &Counters::schedulesTimed);
   add("allocations", &Counters::allocations);
   add("driver_allocations", &Counters::driverAllocations);
   add("bytes_in_use", &Counters::bytesInUse);

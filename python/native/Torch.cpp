@@ -140,7 +140,8 @@ public:
     std::vector<std::pair<size_t, nb::object>> copies;
     for (size_t i = 0; i < orders.size(); room += 2 * orders[i++].size() + 1) {
       arguments[i] = bind(inputs[i], i, room);
-      if (isAligned(arguments[i]))
+      if (isAligned(arguments[i]) ||
+          (device->isCpu() && !program.getSignature().arguments[i].written))
         continue;
       copies.emplace_back(i, copyUnaligned(inputs[i]));
       arguments[i] = bind(copies.back().second, i, room);
@@ -165,7 +166,8 @@ private:
     return (address & (getByteWidth(argument.dtype) - 1)) == 0;
   }
 
-  /// Weights that are mapped from a file may start at any byte.
+  /// Weights that are mapped from a file may start at any byte. The CPU's
+  /// kernels read those in place, but write only aligned elements.
   static nb::object copyUnaligned(nb::handle tensor) {
     const char *message =
         "a tensor does not start at a multiple of its element's size, so "

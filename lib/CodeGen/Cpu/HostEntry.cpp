@@ -26,6 +26,12 @@ static SmallVector<Value *> unpackArguments(IRBuilderBase &builder,
 }
 
 void createHostEntry(Function &block) {
+  // A tensor that is only read may start at any byte, as one in a mapped file
+  // can. Then no load may become an instruction that needs an aligned address.
+  for (Argument &parameter : block.args())
+    if (parameter.getType()->isPointerTy() && parameter.onlyReadsMemory())
+      parameter.removeAttr(Attribute::Alignment);
+
   IRBuilder<> builder(block.getContext());
   Type *i64 = builder.getInt64Ty();
   auto *type = FunctionType::get(builder.getVoidTy(),

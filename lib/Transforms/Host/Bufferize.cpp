@@ -114,13 +114,15 @@ Value Planner::addressOf(Value buffer) {
       arith::MulIOp::create(b, offset, constant(bytesOf(buffer.getType()))));
 }
 
-/// Kernels count elements from the aligned address at or below the first.
+/// Kernels count elements from the aligned address at or below the first. It is
+/// whole elements away, so it is off by as many bytes as the first element is.
 Value Planner::pointerTo(Value buffer) {
   Value address = addressOf(buffer);
   if (!cast<MemRefType>(buffer.getType()).getLayout().isIdentity())
     address = arith::SubIOp::create(
         b, address,
-        arith::AndIOp::create(b, address, constant(bufferAlignment - 1)));
+        arith::AndIOp::create(
+            b, address, constant(bufferAlignment - bytesOf(buffer.getType()))));
   return LLVM::IntToPtrOp::create(
       b, LLVM::LLVMPointerType::get(b.getContext()),
       arith::IndexCastOp::create(b, b.getI64Type(), address).getResult());
