@@ -18,6 +18,8 @@ def fresh_compiler():
     torch._dynamo.reset()
     torch.manual_seed(0)
     mlir_fuse.torch.explain(reset=True)
-    with warnings.catch_warnings():
+    # A test may change the back end, which the key of a cached graph cannot know.
+    uncached = torch._functorch.config.patch(enable_autograd_cache=False)
+    with uncached, warnings.catch_warnings():
         warnings.simplefilter("error", mlir_fuse.torch.CompileWarning)
         yield

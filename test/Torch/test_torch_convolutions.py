@@ -7,6 +7,7 @@ import random
 
 import pytest
 import torch
+from torch.fx.experimental.proxy_tensor import make_fx
 from torch.nn import functional
 from torch.testing import assert_close
 
@@ -112,6 +113,17 @@ def test_convolutions_get_channels_last_and_no_bias(device):
         assert compiled(*inputs).is_contiguous()
     assert seen == [(1, 1, None)] * 3
     assert inputs_at[1:] == results_at[:-1], "an activation took new memory"
+
+
+@pytest.mark.parametrize("asked", ["0", "1"])
+def test_rocm_gets_channels_last_only_if_pytorch_keeps_it(monkeypatch, asked):
+    inputs = [torch.randn(s) for s in [(2, 4, 5, 6), (4, 4, 3, 3), (4,)]]
+    graph = make_fx(convolve, tracing_mode="fake")(*inputs).graph
+    monkeypatch.setattr(_convolutions, "_DEVICE_TYPES", ["cpu"])
+    monkeypatch.setattr(torch.version, "hip", "7.0")
+    monkeypatch.setenv("PYTORCH_MIOPEN_SUGGEST_NHWC", asked)
+    _convolutions.arrange_convolutions(graph)
+    assert ("channels_last" in str(graph)) == (asked == "1")
 
 
 @pytest.mark.parametrize("dynamic", [False, True])

@@ -96,3 +96,59 @@ def test_gradients_under_autocast():
 
     actual = gradients(torch.compile(model, backend="fuse"))
     torch.testing.assert_close(actual, gradients(model), rtol=2e-2, atol=1e-4)
+
+
+def replays(action):
+    """How many graphs it launches."""
+    launches = []
+    with pytest.MonkeyPatch.context() as patch:
+        replay = torch.cuda.CUDAGraph.replay
+        patch.setattr(
+            torch.cuda.CUDAGraph, "replay", lambda x: launches.append(replay(x))
+        )
+        action()
+    return len(launches)
+
+
+@pytest.mark.parametrize("mode", ["reduce-overhead", "max-autotune"])
+def test_replay_of_inference_with_a_static_cache(mode):
+    def attend(cache, position, key):
+        cache.index_copy_(0, position, key * 2)
+        return centre(cache, position.expand(9) // 2) + key
+
+    compiled = torch.compile(attend, backend="fuse", mode=mode)
+    mine, theirs = (torch.zeros(8, 64).cuda() for _ in range(2))
+    torch._dynamo.mark_static_address(mine)
+
+    def step(i):
+        inputs = torch.tensor([i]).cuda(), torch.randn(1, 64).cuda()
+        torch.testing.assert_close(compiled(mine, *inputs), attend(theirs, *inputs))
+        torch.testing.assert_close(mine, theirs)
+
+    assert [replays(lambda i=i: step(i)) for i in range(6)][2:] == [1] * 4
+
+
+def test_replay_of_a_training_step():
+    layers = [torch.nn.Linear(64, 64), torch.nn.LayerNorm(64), torch.nn.GELU()]
+    model = torch.nn.Sequential(*layers).cuda()
+    compiled = torch.compile(model, backend="fuse", mode="reduce-overhead")
+
+    def step():
+        torch.compiler.cudagraph_mark_step_begin()
+        x = torch.randn(32, 64).cuda()
+        actual, expected = (
+            torch.autograd.grad(f(x).square().mean(), model.parameters())
+            for f in [compiled, model]
+        )
+        torch.testing.assert_close(actual, expected)
+
+    assert [replays(step) for _ in range(5)][2:] == [2] * 3
+
+
+def test_replay_is_left_out_where_the_host_must_branch():
+    def function(x):
+        return torch.cond(x.sum() > 0, lambda x: x * 2, lambda x: x - 1, [x])
+
+    compiled = torch.compile(function, backend="fuse", mode="reduce-overhead")
+    for value, expected in [(1.0, 2.0), (-1.0, -2.0), (3.0, 6.0), (-4.0, -5.0)]:
+        assert compiled(torch.tensor([value]).cuda()).item() == expected

@@ -66,6 +66,20 @@ def test_a_small_model_gives_eagers_gradients(name):
     assert_only_heavy_ops_fell_back()
 
 
+@pytest.mark.parametrize("device", ["cpu", *["cuda"] * torch.cuda.is_available()])
+def test_generate_with_a_static_cache(device):
+    config = transformers.LlamaConfig(**SMALL["llama"] | {"num_hidden_layers": 1})
+    model = transformers.LlamaForCausalLM(config).eval().to(device)
+    prompt = torch.randint(1, 101, (1, 5), device=device)
+    options = {"min_new_tokens": 6, "max_new_tokens": 6, "do_sample": False}
+    expected = model.generate(prompt, **options)
+    chosen = transformers.CompileConfig(backend="fuse")
+    chosen._compile_all_devices = True
+    options |= {"cache_implementation": "static", "compile_config": chosen}
+    assert model.generate(prompt, **options).equal(expected)
+    assert explain().kernels
+
+
 @pytest.mark.skipif(
     not os.environ.get("FUSE_TEST_PRETRAINED"), reason="it downloads 1.5 GB"
 )

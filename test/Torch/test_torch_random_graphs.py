@@ -1,10 +1,11 @@
-"""Random mixes of fused ops, views, writes and ATen nodes: a test of the cuts."""
+"""Random mixes of fused ops, views, writes and ATen nodes, beside eager mode."""
 
 import os
 import random
 
 import pytest
 import torch
+from random_calls import Case
 from torch.nn import functional
 
 SIDE = 6
@@ -66,3 +67,8 @@ def test_a_random_graph_matches_eager(seed):
         function, backend="fuse", fullgraph=True, dynamic=seed % 4 == 1
     )
     torch.testing.assert_close(run(compiled), run(function), rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_random_graph_is_right_when_called_again(seed):
+    assert Case(seed).judge() == ("right", None)

@@ -1,17 +1,16 @@
 """PyTorch's rules: strides, aliasing, mutation, symbolic sizes, errors, lifetimes."""
 
-import copy
 import threading
 import weakref
 
 import pytest
 import torch
+from calling import check, counted, fuse
 from torch import nn
 from torch.nn import functional
 from torch.testing import assert_close
 from torch.utils.checkpoint import checkpoint
 
-import mlir_fuse
 from mlir_fuse.torch import (
     CompileWarning,
     FallbackError,
@@ -20,27 +19,6 @@ from mlir_fuse.torch import (
     explain,
 )
 from mlir_fuse.torch._builder import Builder
-
-
-def fuse(function, *, dynamic=None, **options):
-    return torch.compile(
-        function, backend="fuse", fullgraph=True, dynamic=dynamic, options=options
-    )
-
-
-def check(function, *inputs, **options):
-    """Results, their strides and the arguments afterwards all match eager's."""
-    theirs = copy.deepcopy(inputs)
-    actual = fuse(function, **options)(*inputs)
-    assert_close(actual, function(*theirs), check_stride=True)
-    assert_close(inputs, theirs)
-    return actual
-
-
-def counted(counter, action):
-    before = mlir_fuse.stats()[counter]
-    action()
-    return mlir_fuse.stats()[counter] - before
 
 
 def test_a_chain_with_a_reduction_is_one_launch():
@@ -100,6 +78,46 @@ def test_a_tensor_may_start_at_any_byte():
     with pytest.warns(RuntimeWarning, match="copies it at every call"):
         assert fuse(lambda x: x.add_(2).sum())(x) == 20
     assert x.tolist() == [2] * 10
+
+
+@pytest.mark.filterwarnings("error:.*copies it at every call")
+@pytest.mark.parametrize("dtype", [torch.float16, torch.float32, torch.float64])
+def test_such_a_tensor_is_read_in_place(dtype):
+    def function(table, rows):
+        return table[rows] + 1, table * 2, table.amax(0), table.t().amax(0)
+
+    compiled, table = fuse(function), torch.randn(9, 64).to(dtype)
+    for offset in [1, 7, 15]:
+        memory = bytearray(offset) + table.numpy().tobytes()
+        moved = torch.frombuffer(memory, dtype=dtype, offset=offset).view_as(table)
+        rows = torch.tensor([8, 0])
+        assert_close(compiled(moved, rows), function(table, rows))
+
+
+def test_as_strided_counts_from_where_eager_does():
+    def function(x):
+        written = x.slice_scatter(x[:2] * 2, 0, 0, 2)
+        return [y.as_strided((3,), (2,), 1) * 2 for y in [x, x.clone(), written]]
+
+    compiled, memory = fuse(function), torch.arange(20.0)
+    for start in [0, 8, 3]:
+        part = memory[start : start + 8]
+        assert_close(compiled(part), function(part))
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_a_jagged_tensor_is_an_argument(dynamic):
+    def function(x):
+        return (x * 2).sin().values()
+
+    compiled = fuse(function, dynamic=dynamic)
+    for lengths in [(3, 5), (4, 2, 7)]:
+        parts = [torch.randn(n, 4) for n in lengths]
+        x = torch.nested.nested_tensor(parts, layout=torch.jagged, requires_grad=True)
+        results = [f(x) for f in [compiled, function]]
+        assert_close(*results)
+        assert_close(*(torch.autograd.grad(y.sum(), x)[0].values() for y in results))
+    assert explain().fused["aten.sin.default"]
 
 
 def test_views_alias_and_copies_do_not():
@@ -232,28 +250,38 @@ def test_types_promote():
     check(function, torch.randn(6).half(), whole, whole > 0, scalar, strict=True)
 
 
-def test_casts_and_comparisons_see_rounded_values():
-    def function(x, half):
-        return x.half().float() + 1, half + 1 == half
+@pytest.mark.parametrize("written", ["argument", "result"])
+def test_a_write_before_backward_raises(written):
+    def function(x, w):
+        hidden = (x @ w).exp()
+        return hidden, hidden @ w
 
-    check(function, torch.tensor([2049.0, 7e4]), torch.tensor([2048.0]).half())
+    x, w = torch.randn(5, 3), torch.randn(3, 3, requires_grad=True)
+    hidden, y = fuse(function)(x, w)
+    (x if written == "argument" else hidden.detach()).zero_()
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        y.sum().backward()
 
 
-@pytest.mark.parametrize("dynamic", [False, True])
-@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
-def test_a_running_sum_is_not_rounded_between_regions(dtype, dynamic):
-    def function(x, small):
-        seen = []
-        for _ in range(32):
-            x = x + small.cumsum(0)
-            seen.append(x.cumsum(0))
-        return x, seen
+def test_results_that_share_memory_share_a_version():
+    whole, part = fuse(lambda x: [y := x + 1, y.t().diagonal()])(torch.randn(3, 3))
+    before = part._version
+    whole.zero_()
+    assert part._version > before
 
-    x = torch.tensor([[1, -1, 1.5, torch.inf, -torch.inf, torch.nan, 0]], dtype=dtype)
-    small = torch.full_like(x, torch.finfo(dtype).eps / 8)
-    actual, _ = fuse(function, dynamic=dynamic)(x, small)
-    assert function(x, small)[0][0, 0] == 1
-    assert_close(actual, x + 32 * small, rtol=0, atol=0, equal_nan=True)
+
+@pytest.mark.parametrize("around_forward", [False, True])
+def test_autocast_leaves_the_gradient_of_a_float32_block_alone(around_forward):
+    def block(x, w):
+        with torch.autocast("cpu", enabled=False):
+            return (x.sin() @ w).tanh()
+
+    x, w = torch.randn(4, 8, requires_grad=True), torch.randn(8, 8)
+    with torch.autocast("cpu", enabled=around_forward):
+        y = fuse(block)(x, w).sum()
+    with torch.autocast("cpu", enabled=not around_forward):
+        actual = torch.autograd.grad(y, x)
+    assert_close(actual, torch.autograd.grad(block(x, w).sum(), x))
 
 
 def test_autocast():

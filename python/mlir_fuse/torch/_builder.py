@@ -11,7 +11,7 @@ import sympy
 import torch
 from torch.utils._sympy.functions import FloorDiv
 
-from mlir_fuse.torch._sizes import Shape, Size, plain
+from mlir_fuse.torch._sizes import Examples, Shape, Size, as_python, plain
 
 ELEMENT_TYPES = {
     torch.bool: "i1",
@@ -26,6 +26,7 @@ ELEMENT_TYPES = {
     torch.float64: "f64",
 }
 HALVES = (torch.float16, torch.bfloat16)
+OUT_OF_RANGE = "a number is out of its type's range"
 _TESTS = {"eq", "ne", "lt", "le", "gt", "ge", "isnan", "isinf", "isfinite", "signbit"}
 _LOGIC = {"not", "and", "or", "xor", "minimum", "maximum"}
 _BOOLEAN_SPELLINGS = {"add": "or", "mul": "and"} | {op: op for op in _TESTS | _LOGIC}
@@ -47,8 +48,6 @@ class Value:
     name: str
     shape: Shape
     dtype: torch.dtype
-    # The float32 value that this one is the rounding of, for arithmetic to use.
-    unrounded: Value | None = None
 
     @property
     def rank(self) -> int:
@@ -125,19 +124,20 @@ def _literal(number: Any, dtype: torch.dtype) -> str:
         try:
             return f"0x{struct.pack(form, number).hex()} : {element}"
         except OverflowError:
-            raise UnsupportedError("a number is out of its type's range") from None
-    if not torch.iinfo(dtype).min <= number <= torch.iinfo(dtype).max:
-        raise UnsupportedError("a number is out of its type's range")
+            raise UnsupportedError(OUT_OF_RANGE) from None
     return f"{int(number)} : {element}"
 
 
 class Builder:
     """The text depends only on the calls made, so equal regions share a program."""
 
-    def __init__(self) -> None:
+    def __init__(self, example: Examples) -> None:
+        self.example = example
         self.parameters: list[str] = []
-        # What the caller passes after the tensors.
-        self.numbers: dict[sympy.Basic, str] = {}
+        # What the caller passes after the tensors, each with its type.
+        self.numbers: dict[tuple[sympy.Basic, str], str] = {}
+        # What the caller must test first, each with what is wrong if it fails.
+        self.conditions: dict[sympy.Basic, str] = {}
         self.reduces = False
         self._lines: list[str] = []
         self._names: dict[str, str] = {}
@@ -148,6 +148,23 @@ class Builder:
             name = self._names[text] = f"%{len(self._names)}"
             self._lines.append(f"{name} = {text}")
         return name
+
+    def require(self, condition: Any, why: str) -> None:
+        """Leaves to ATen the calls whose sizes and numbers fail `condition`.
+
+        So a translation need not imitate what eager mode does or raises then.
+        """
+        condition = plain(condition)
+        if condition is True:
+            return
+        if condition is False or not as_python(condition):
+            raise UnsupportedError(why)
+        self.conditions.setdefault(condition, why)
+
+    def require_between(self, low: Size, x: Size, high: Size, why: str) -> None:
+        for less, more in [(low, x), (x, high)]:
+            if not self.example.bounds(more - less)[0] >= 0:
+                self.require(less <= more, why)
 
     def parameter(self, kind: str) -> str:
         name = f"%arg{len(self.parameters)}"
@@ -176,15 +193,19 @@ class Builder:
         return f"func.func @main({parameters}) -> ({declared}) {{\n  {body}\n}}\n"
 
     def _number(self, expression: sympy.Basic, kind: str) -> str:
-        if expression not in self.numbers:
-            self.numbers[expression] = self.parameter(kind)
-        return self.numbers[expression]
+        if not as_python(expression):
+            raise UnsupportedError("a number has no formula")
+        if (expression, kind) not in self.numbers:
+            self.numbers[expression, kind] = self.parameter(kind)
+        return self.numbers[expression, kind]
 
     def index(self, size: Size) -> str:
         size = plain(size)
         if isinstance(size, int):
             return self.emit(f"arith.constant {size} : index")
         op = _INDEX_OPS.get(size.func)
+        if size.func is FloorDiv and not size.args[1].is_positive:
+            op = None
         if not op or not all(term.is_integer for term in size.args):
             return self._number(size, "index")
         result, *terms = map(self.index, size.args)
@@ -206,16 +227,29 @@ class Builder:
         if isinstance(x, Value):
             return x.to(dtype)
         x = plain(x)
-        if isinstance(x, sympy.Expr) and x.is_integer:
-            scalar = self.emit(f"arith.index_cast {self.index(x)} : index to i64")
-            return self.splat(scalar, torch.int64).to(dtype)
-        if isinstance(x, sympy.Expr):
-            return self.splat(self._number(x, "f64"), torch.float64).to(dtype)
-        if not isinstance(x, int | float):
+        if not isinstance(x, int | float | sympy.Expr):
             raise UnsupportedError(f"an operand is a {type(x).__name__}")
+        is_int64 = dtype == torch.int64 and getattr(x, "is_integer", None) is True
+        if not (dtype.is_floating_point or dtype == torch.bool or is_int64):
+            limits = torch.iinfo(dtype)
+            self.require_between(limits.min, x, limits.max, OUT_OF_RANGE)
         own = torch.float32 if dtype in HALVES else dtype
+        if isinstance(x, sympy.Expr):
+            given = torch.int64 if x.is_integer else torch.float64
+            scalar = self._number(x, ELEMENT_TYPES[given])
+            return self.splat(scalar, given).to(own).to(dtype)
         scalar = self.emit(f"arith.constant {_literal(x, own)}")
         return self.splat(scalar, own).to(dtype)
+
+    def checked(self, x: Value, holds: Value, message: str) -> Value:
+        """`x`, whose use raises `message` if any element of `holds` is false."""
+        element = ELEMENT_TYPES[x.dtype].removeprefix("u")
+        name = self.emit(
+            f"fuse.map {x.name}, {holds.name} : ({x.type}, {holds.type}) -> {x.type} "
+            f'{{ ^bb0(%x: {element}, %holds: i1): cf.assert %holds, "{message}" '
+            f"fuse.yield %x : {element} }}"
+        )
+        return Value(self, name, x.shape, x.dtype)
 
     def _make(self, text: str, shape: Shape, dtype: torch.dtype) -> Value:
         name = self.emit(f"{text} {tensor_type(shape, dtype)}")

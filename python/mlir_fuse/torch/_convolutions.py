@@ -5,6 +5,7 @@ call. Regions read and write any layout, so a tensor that only they and
 convolutions see can stay channels-last. All others see the traced strides.
 """
 
+import os
 from typing import Any
 
 import torch
@@ -78,7 +79,11 @@ def _free_bias_gradient(node: Node) -> None:
 
 def _gains_from_channels_last(node: Node) -> bool:
     x = traced(node.args[0 if node.target is _FORWARD else 1])
-    return _has_two_layouts(x) and x.dtype != torch.float64
+    # Unless it is asked for this, PyTorch on ROCm copies back to row-major.
+    is_kept = (
+        not torch.version.hip or os.environ.get("PYTORCH_MIOPEN_SUGGEST_NHWC") == "1"
+    )
+    return is_kept and _has_two_layouts(x) and x.dtype != torch.float64
 
 
 def _is_image(x: Any) -> bool:

@@ -7,12 +7,14 @@ from typing import Any
 import torch
 from torch._decomp import get_decompositions
 
+from mlir_fuse.torch._refusals import find_refusal
+
 _MEAN_REDUCTION = 1
 _FROM_PYTORCH = """
     _fused_rms_norm _fused_rms_norm_backward _log_softmax _log_softmax_backward_data
     _native_batch_norm_legit _native_batch_norm_legit_functional
     _native_batch_norm_legit_no_training _prelu_kernel _prelu_kernel_backward
-    _safe_softmax binary_cross_entropy binary_cross_entropy_backward
+    _safe_softmax binary_cross_entropy_backward
     binary_cross_entropy_with_logits celu count_nonzero cudnn_batch_norm
     cudnn_batch_norm_backward deg2rad detach elu elu_backward frac glu glu_backward
     hardshrink hardsigmoid hardsigmoid_backward hardswish hardswish_backward hardtanh
@@ -52,11 +54,22 @@ def _nll_loss_backward(
     return torch.where(classes.view(along_classes) == chosen, -grad, 0)
 
 
+def _unless_refused(op: Any, decompose: Callable[..., Any]) -> Callable[..., Any]:
+    """A call that eager mode refuses stays whole, so that ATen raises its error."""
+
+    def checked(*args: Any, **kwargs: Any) -> Any:
+        if find_refusal(op, args, kwargs):
+            return NotImplemented
+        return decompose(*args, **kwargs)
+
+    return checked
+
+
 @functools.cache
 def decompositions() -> dict[Any, Callable[..., Any]]:
     aten = torch.ops.aten
     table = get_decompositions([getattr(aten, name) for name in _FROM_PYTORCH.split()])
-    return dict(table) | {
+    return {op: _unless_refused(op, f) for op, f in table.items()} | {
         aten.nll_loss_backward.default: _nll_loss_backward,
         aten.nll_loss2d_backward.default: _nll_loss_backward,
     }

@@ -2,6 +2,7 @@
 
 from torch.fx import Node
 
+from mlir_fuse.torch._bodies import calls_bodies
 from mlir_fuse.torch._nodes import aten, mutates, owner, traced
 from mlir_fuse.torch._partition import Partition
 from mlir_fuse.torch._programs import has_fixed_layout
@@ -40,7 +41,13 @@ def offer_memory(partition: Partition, example: Examples) -> None:
     """Fills in each region's `donated`. The compiler takes the offer if it is safe."""
     regions = partition.regions
     made = {node for region in regions for node in region.outputs if not mutates(node)}
-    needed_later: set[Node] = set()
+    # A body may return its argument, under a name that `owner` cannot trace.
+    needed_later = {
+        owner(x)
+        for step in partition.steps
+        if isinstance(step, Node) and calls_bodies(step)
+        for x in step.all_input_nodes
+    }
     for step in reversed(partition.steps):
         if isinstance(step, Node):
             needed_later.update(map(owner, step.all_input_nodes))

@@ -4,27 +4,34 @@ It has one call for each region and each ATen node, and drops every tensor after
 its last use. A chain of views costs one call, and only if ATen needs it.
 """
 
-import math
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import sympy
 import torch
-from torch._C._dynamo import guards
 from torch.fx import GraphModule, Node
-from torch.utils._sympy.printers import PythonPrinter
 
-from mlir_fuse import _session
-from mlir_fuse.torch._nodes import aten, mutates, traced
+from mlir_fuse.torch._nodes import (
+    aten,
+    escaping,
+    is_item,
+    mutates,
+    name_of,
+    owner,
+    traced,
+)
 from mlir_fuse.torch._partition import Partition
 from mlir_fuse.torch._programs import Program, has_fixed_layout
+from mlir_fuse.torch._script import RegionCall, Script
 from mlir_fuse.torch._sizes import (
     SYMBOLIC_TYPES,
     Examples,
     Shape,
     Size,
+    as_python,
     is_row_major,
+    is_strided,
     plain,
     row_major_strides,
     shape_of,
@@ -32,6 +39,7 @@ from mlir_fuse.torch._sizes import (
 )
 from mlir_fuse.torch._translate import Function, Region
 
+_MAX_LABEL_OPS = 8
 # These bindings parse their arguments faster than `torch.ops` does.
 _BINDINGS = {
     aten.mm.default: torch.mm,
@@ -40,12 +48,10 @@ _BINDINGS = {
 }
 
 
-def _restride(x: torch.Tensor, strides: tuple[int, ...]) -> torch.Tensor:
-    """`x` with the strides that tracing expected."""
-    pairs = zip(x.shape, x.stride(), strides, strict=True)
-    if all(size == 1 or own == wanted for size, own, wanted in pairs):
-        return x.as_strided(x.shape, strides)
-    return x.new_empty_strided(x.shape, strides).copy_(x)
+def _label(nodes: list[Node]) -> str:
+    """Such as "fuse::sin_add"."""
+    names = [name_of(node).split(".")[1] for node in nodes if not is_item(node)]
+    return "fuse::" + "_".join([*dict.fromkeys(names)][:_MAX_LABEL_OPS])
 
 
 def bind_symbols(module: GraphModule) -> tuple[Examples, list[str]]:
@@ -54,7 +60,7 @@ def bind_symbols(module: GraphModule) -> tuple[Examples, list[str]]:
     arguments = list(enumerate(map(traced, module.graph.find_nodes(op="placeholder"))))
     sources = [(f"args[{i}]", x) for i, x in arguments if isinstance(x, SYMBOLIC_TYPES)]
     for i, x in arguments:
-        if isinstance(x, torch.Tensor) and x.layout == torch.strided:
+        if is_strided(x):
             for axis in range(x.dim()):
                 sources.append((f"args[{i}].size({axis})", x.size(axis)))
                 sources.append((f"args[{i}].stride({axis})", x.stride(axis)))
@@ -66,30 +72,28 @@ def bind_symbols(module: GraphModule) -> tuple[Examples, list[str]]:
 
 
 class Driver:
-    def __init__(self, module: GraphModule, partition: Partition) -> None:
+    def __init__(
+        self, module: GraphModule, partition: Partition, prologue: list[str]
+    ) -> None:
         self._module, self._partition = module, partition
-        self._lines: list[str] = []
+        self._lines = list(prologue)
         self._names: dict[Node, str] = {}
         self._last_uses: dict[str, int] = {}
         # The nodes that are known to have their traced strides.
         self._strided: set[Node] = set()
         self._from_regions: set[Node] = set()
-        self._globals: dict[str, Any] = {
-            "math": math,
-            "torch": torch,
-            "counters": _session.counters,
-            "restride": _restride,
-            "view": guards._reinterpret_tensor,
-        }
+        self._constants: dict[str, Any] = {}
+        self._escaping = escaping(module.graph)
+
+    def divert(self, conditions: Iterable[Size], other: object) -> None:
+        """Hands `other` the calls that fail one of the conditions."""
+        test = " and ".join(map(self._value, conditions))
+        self._lines.append(f"if not ({test}): return {self._constant(other)}(args)")
 
     def build(
-        self,
-        prologue: list[str],
-        programs: dict[Region, tuple[Function, Program]],
-        fallbacks: int,
-    ) -> Callable[[list[Any]], Any]:
+        self, programs: dict[Region, tuple[Function, Program]], fallbacks: int
+    ) -> Script:
         arguments = self._module.graph.find_nodes(op="placeholder")
-        self._lines += prologue
         self._assign(arguments, "args")
         self._lines += ["args.clear()", f"counters['fallback_ops'] += {fallbacks}"]
         for step in self._partition.steps:
@@ -104,18 +108,13 @@ class Driver:
             elif step.op != "placeholder":
                 self._call_aten(step)
         for name, line in self._last_uses.items():
-            if name not in self._globals and line < len(self._lines) - 1:
+            if name not in self._constants and line < len(self._lines) - 1:
                 self._lines[line] += f"; del {name}"
-        source = "\n    ".join(["def run(args):", *self._lines])
-        exec(compile(source, "<mlir_fuse.torch>", "exec"), self._globals)
-        run: Callable[[list[Any]], Any] = self._globals.pop("run")
-        # AOTAutograd then passes one list, and keeps no reference to its tensors.
-        vars(run)["_boxed_call"] = True
-        return run
+        return Script("\n    ".join(["def run(args):", *self._lines]), self._constants)
 
     def _constant(self, value: object) -> str:
-        name = f"_c{len(self._globals)}"
-        self._globals[name] = value
+        name = f"_c{len(self._constants)}"
+        self._constants[name] = value
         return name
 
     def _use(self, node: Node) -> str:
@@ -137,8 +136,12 @@ class Driver:
             else self._value(x)
             for x, order in zip(region.inputs, function.orders, strict=True)
         ]
-        arguments = ", ".join([*tensors, *map(self._value, function.numbers)])
-        self._assign(region.outputs, f"{self._constant(program.call)}({arguments})")
+        arguments = ", ".join(
+            [*tensors, *(self._value(n) for n, _ in function.numbers)]
+        )
+        ops = [x for x in region.nodes if not self._partition.is_view(x)]
+        call = self._constant(RegionCall(program, _label(ops)))
+        self._assign(region.outputs, f"{call}({arguments})")
         for node in region.outputs:
             x = traced(node)
             if mutates(node):
@@ -161,16 +164,17 @@ class Driver:
 
     def _view(self, base: Node, shape: Shape, strides: Shape, offset: Size = 0) -> str:
         layout = ", ".join(map(self._value, [shape, strides, offset]))
-        return f"view({self._use(base)}, {layout})"
+        kind = "tracked_view" if owner(base) in self._escaping else "view"
+        return f"{kind}({self._use(base)}, {layout})"
 
     def _call_aten(self, node: Node) -> None:
-        target = node.target
-        if type(target) is torch._ops.OpOverload:
-            target = _BINDINGS.get(target, target._op)
+        target = _BINDINGS.get(node.target, node.target)
         self._expect_strides(node.all_input_nodes)
         arguments = [*map(self._value, node.args)]
         arguments += [f"{name}={self._value(x)}" for name, x in node.kwargs.items()]
-        call = f"{self._constant(target)}({', '.join(arguments)})"
+        # The C++ function under an op saves a Python frame.
+        member = "._op" if type(target) is torch._ops.OpOverload else ""
+        call = f"{self._constant(target)}{member}({', '.join(arguments)})"
         self._lines.append(f"{self._use(node)} = {call}")
 
     def _expect_strides(self, nodes: Iterable[Node], *, always: bool = False) -> None:
@@ -199,7 +203,7 @@ class Driver:
             return f"slice{self._value((value.start, value.stop, value.step))}"
         value = plain(value)
         if isinstance(value, sympy.Basic):
-            return f"({PythonPrinter().doprint(value)})"
+            return f"({as_python(value)})"
         return repr(value) if type(value) is int else self._constant(value)
 
     def _node(self, node: Node) -> str:

@@ -6,7 +6,15 @@ from typing import Any
 import torch
 from torch.fx import Graph, Node
 
+from mlir_fuse.torch._sizes import is_strided, plain, shape_of, strides_of
+
 aten = torch.ops.aten
+KEEP_MEMORY_LAYOUT = (
+    aten.copy.default,
+    aten.diagonal_scatter.default,
+    aten.select_scatter.default,
+    aten.slice_scatter.default,
+)
 
 
 def traced(node: Node) -> Any:
@@ -44,7 +52,9 @@ def is_alias(node: Node) -> bool:
 
 def mutates(node: Node) -> bool:
     target = node.target
-    return isinstance(target, torch._ops.OpOverload) and target._schema.is_mutable
+    if isinstance(target, torch._ops.OpOverload):
+        return bool(target._schema.is_mutable)
+    return "mutates" in node.meta
 
 
 def owner(node: Node) -> Node:
@@ -52,6 +62,32 @@ def owner(node: Node) -> Node:
     while is_alias(node):
         node = node.args[0]
     return node
+
+
+def layout(node: Node) -> object:
+    """Equal for two tensors only if their elements alone tell them apart."""
+    x = traced(node)
+    if not is_strided(x):
+        return node
+    flags = x.is_conj(), x.is_neg(), plain(x.storage_offset())
+    return x.dtype, x.device, shape_of(x), strides_of(x), flags
+
+
+def addressed(graph: Graph) -> set[Node]:
+    """The nodes whose memory an op such as `as_strided` counts from its start.
+
+    It must then be laid out as in eager mode, where some ops copy all the memory
+    that their first operand lies in.
+    """
+    found: set[Node] = set()
+    for node in reversed(graph.nodes):
+        schema = getattr(node.target, "_schema", None)
+        names = [x.name for x in schema.arguments] if schema else node.kwargs
+        if any(name.endswith("storage_offset") for name in names):
+            found.update(map(owner, node.all_input_nodes))
+        if node in found and node.target in KEEP_MEMORY_LAYOUT:
+            found.add(owner(node.args[0]))
+    return found
 
 
 def escaping(graph: Graph) -> set[Node]:

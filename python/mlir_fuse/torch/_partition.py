@@ -6,13 +6,23 @@ business. ATen nodes keep their order, and so their random numbers.
 
 from collections.abc import Iterable
 
+import sympy
 import torch
 from torch.fx import Graph, Node
 
 from mlir_fuse.torch._builder import UnsupportedError
 from mlir_fuse.torch._lowering import LOWERINGS
-from mlir_fuse.torch._nodes import aten, is_alias, is_item, mutates, owner, traced
-from mlir_fuse.torch._sizes import Examples
+from mlir_fuse.torch._nodes import (
+    KEEP_MEMORY_LAYOUT,
+    addressed,
+    aten,
+    is_alias,
+    is_item,
+    mutates,
+    owner,
+    traced,
+)
+from mlir_fuse.torch._sizes import Examples, as_python, plain
 from mlir_fuse.torch._translate import (
     Region,
     device_of,
@@ -63,6 +73,7 @@ class Partition:
             and is_number(node)
             and self._example.cover(traced(node))
             and not node.is_impure()
+            and as_python(sympy.sympify(plain(traced(node)))) is not None
         )
 
     def is_view(self, node: Node) -> bool:
@@ -77,6 +88,9 @@ class Partition:
 
     def _classify(self, graph: Graph) -> None:
         calls = [node for node in graph.nodes if node.op == "call_function"]
+        for node in addressed(graph):
+            if node.target in KEEP_MEMORY_LAYOUT:
+                self.reasons[node] = "`as_strided` may read beyond its elements"
         for node in calls:
             if node in self.reasons or self.is_formula(node):
                 continue
@@ -211,7 +225,7 @@ class Partition:
         return known[node]
 
     def _traffic(self, reads: set[Node]) -> tuple[int, int]:
-        """Bytes moved, and for a tie the new stores, since each of them rounds."""
+        """Bytes moved, and for a tie the number of new stores."""
         new = reads - self._stored
         return sum(map(self._bytes, [*reads, *new])), len(new)
 

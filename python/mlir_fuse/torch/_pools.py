@@ -5,9 +5,11 @@ import itertools
 import math
 from typing import Any
 
+import torch
 from torch.fx import Graph, Node
 from torch.fx.operator_schemas import normalize_function
 
+from mlir_fuse.torch._builder import HALVES
 from mlir_fuse.torch._nodes import aten, call, traced
 
 _MAXIMUM, _AVERAGE = aten.max_pool2d_with_indices.default, aten.avg_pool2d.default
@@ -53,6 +55,9 @@ def _expand(node: Node, result: Node) -> None:
         return part
 
     with node.graph.inserting_before(node):
+        if not is_maximum and traced(x).dtype in HALVES:
+            # Eager mode rounds only the average.
+            x = op(aten._to_copy.default, x, dtype=torch.float32)
         if any(padding):
             amounts = [padding[1], padding[1], padding[0], padding[0]]
             fill = -math.inf if is_maximum else 0
@@ -62,6 +67,7 @@ def _expand(node: Node, result: Node) -> None:
         total = functools.reduce(functools.partial(op, combine), parts)
         if not is_maximum:
             total = op(aten.div.Tensor, total, named["divisor_override"] or len(parts))
+            total = op(aten._to_copy.default, total, dtype=traced(result).dtype)
     total.meta["val"] = traced(result)
     result.replace_all_uses_with(total)
     for dead in dict.fromkeys([result, node]):

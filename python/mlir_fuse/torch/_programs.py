@@ -28,6 +28,18 @@ class Program:
     call: Callable[..., list[Any]]
     # A line for each launch.
     kernels: list[str]
+    request: "_Request"
+    options: dict[str, Any]
+
+    def __reduce__(self) -> Any:
+        return _rebuild, (self.request, self.options)
+
+
+def _rebuild(request: "_Request", options: dict[str, Any]) -> Program:
+    program = request.build(_open(request.device), options)
+    if isinstance(program, Exception):
+        raise program
+    return program
 
 
 @functools.cache
@@ -79,7 +91,11 @@ class _Request:
             )
             is_scalar = traced(node).device != region.device
             examples.append(((0,) if is_scalar else shape, strides))
-        examples += [((int(example(n)),), ()) for n in function.numbers]
+        # A kernel may be specialized for a size, and never for an operand.
+        examples += [
+            ((example(n) if kind == "index" else 0,), ())
+            for n, kind in function.numbers
+        ]
         results = [
             (x.dtype, shape_of(x), strides_of(x))
             if has_fixed_layout(x)
@@ -100,13 +116,24 @@ class _Request:
             tuple(examples),
         )
 
-    def build(self, device: _native.TorchDevice, options: str) -> Program | Exception:
+    def build(
+        self, device: _native.TorchDevice, options: dict[str, Any]
+    ) -> Program | Exception:
         layouts = [_native.ResultLayout(*result) for result in self.results]
-        try:
-            made = _native.TorchFunction(
-                device, self.source, options, self.orders, layouts
+
+        def create(chosen: dict[str, Any]) -> _native.TorchFunction:
+            text = json.dumps(chosen)
+            return _native.TorchFunction(
+                device, self.source, text, self.orders, layouts
             )
-            return Program(made.call, made.prepare(self.examples))
+
+        try:
+            made = create(options | {"autotune": False})
+            kernels = made.prepare(self.examples)
+            # Tuning needs real tensors, so it waits for the first call.
+            if options["autotune"]:
+                made = create(options)
+            return Program(made.call, kernels, self, options)
         except (RuntimeError, ValueError) as error:
             error.add_note(self.source)
             return error
@@ -119,7 +146,6 @@ def compile_regions(
     functions = {region: translate(region, example) for region in regions}
     requests = {r: _Request.make(r, f, example) for r, f in functions.items()}
     distinct = sorted(dict.fromkeys(requests.values()), key=lambda r: -len(r.source))
-    text = json.dumps(options)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        jobs = {r: pool.submit(r.build, _open(r.device), text) for r in distinct}
+        jobs = {r: pool.submit(r.build, _open(r.device), options) for r in distinct}
     return {r: (functions[r], jobs[requests[r]].result()) for r in regions}

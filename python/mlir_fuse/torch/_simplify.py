@@ -5,15 +5,21 @@ from typing import Any
 import torch
 from torch.fx import Graph, Node
 
+from mlir_fuse.torch._in_place import call_custom_ops_in_place, update_rows_in_place
 from mlir_fuse.torch._lowering import LOWERINGS
-from mlir_fuse.torch._nodes import aten, escaping, is_item, mutates, owner, traced
-from mlir_fuse.torch._sizes import Examples, plain, shape_of, strides_of
+from mlir_fuse.torch._nodes import (
+    addressed,
+    aten,
+    escaping,
+    is_item,
+    layout,
+    mutates,
+    owner,
+    traced,
+)
+from mlir_fuse.torch._sizes import Examples
 
 _SPLITS = (aten.split.Tensor, aten.split_with_sizes.default, aten.unbind.int)
-_IN_PLACE = {
-    aten.index_put.default: aten.index_put_.default,
-    aten.index_copy.default: aten.index_copy_.default,
-}
 # The op for one element of each `_foreach_` op, where its name is not enough.
 _ELEMENT_OPS = {
     "_foreach_norm": None,
@@ -30,9 +36,10 @@ def simplify(graph: Graph, example: Examples) -> None:
         elif str(node.target).startswith("aten._foreach_") and not mutates(node):
             _expand_foreach(node)
     graph.eliminate_dead_code()
+    call_custom_ops_in_place(graph)
     merge_duplicates(graph)
     _remove_copies(graph)
-    _update_in_place(graph)
+    update_rows_in_place(graph)
 
 
 def _become(item: Node, target: Any, *args: Any, **kwargs: Any) -> None:
@@ -78,14 +85,6 @@ def _has_factors(node: Node) -> bool:
     return bool(node.target._overloadname == "Tensor")
 
 
-def _layout(node: Node) -> object:
-    x = traced(node)
-    if not isinstance(x, torch.Tensor) or x.layout != torch.strided:
-        return node
-    flags = x.is_conj(), x.is_neg(), plain(x.storage_offset())
-    return x.dtype, x.device, shape_of(x), strides_of(x), flags
-
-
 def _written(graph: Graph) -> set[Node]:
     """The owners of all that an op might write."""
     return {owner(x) for n in graph.nodes if mutates(n) for x in n.all_input_nodes}
@@ -104,7 +103,7 @@ def merge_duplicates(graph: Graph) -> None:
             and node not in kept_apart
         ):
             work = node.target, node.args, node.kwargs
-            key = work, _layout(node), node.meta.get("recompute")
+            key = work, layout(node), node.meta.get("recompute")
             if (first := firsts.setdefault(repr(key), node)) is not node:
                 node.replace_all_uses_with(first)
                 graph.erase_node(node)
@@ -112,13 +111,14 @@ def merge_duplicates(graph: Graph) -> None:
 
 def _remove_copies(graph: Graph) -> None:
     """Drops each clone that nobody could tell from its source."""
-    written, visible = _written(graph), escaping(graph)
+    written, visible, fixed = _written(graph), escaping(graph), addressed(graph)
     for node in graph.find_nodes(op="call_function", target=aten.clone.default):
         source = node.args[0]
         origin = owner(source)
         is_shared = origin in visible or origin.op != "call_function"
         if (
-            _layout(node) == _layout(source)
+            layout(node) == layout(source)
+            and node not in fixed
             and not written & {node, origin}
             and not (node in visible and is_shared)
         ):
@@ -126,22 +126,3 @@ def _remove_copies(graph: Graph) -> None:
                 visible.add(origin)
             node.replace_all_uses_with(source)
             graph.erase_node(node)
-
-
-def _update_in_place(graph: Graph) -> None:
-    """Writes a few rows of an argument, such as a KV cache, without copying it."""
-    visible = escaping(graph)
-    for copy in graph.find_nodes(op="call_function", target=aten.copy_.default):
-        home, update = copy.args[:2]
-        if (
-            update.target in _IN_PLACE
-            and update.args[0] is home
-            and home.users.keys() == {update, copy}
-            and home not in update.args[1:]
-            and update not in visible
-            and _layout(update) == _layout(home)
-        ):
-            update.target = _IN_PLACE[update.target]
-            update.meta["is_sole_user"] = True
-            copy.replace_all_uses_with(update)
-            graph.erase_node(copy)

@@ -1,11 +1,15 @@
 """Sizes, strides and numbers that may be symbolic. Nothing here adds a guard."""
 
+import functools
 import math
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
 import sympy
 import torch
+from torch.utils._sympy.functions import ToFloat, TruncToInt
+from torch.utils._sympy.printers import PythonPrinter
+from torch.utils._sympy.value_ranges import bound_sympy
 
 # An int, or a sympy expression of the graph's symbols.
 Size: TypeAlias = Any
@@ -15,14 +19,57 @@ SYMBOLIC_TYPES = (torch.SymInt, torch.SymFloat, torch.SymBool)
 
 
 def plain(number: Any) -> Size:
-    """`number` as a Python number if it is constant, else as an expression."""
+    """`number` as a Python number if it is constant, else as an expression.
+
+    An expression `is_integer` if Python would compute an int, whatever its value.
+    """
     if isinstance(number, SYMBOLIC_TYPES):
-        number = number.node.expr
+        kind, number = type(number), number.node.expr
+        if kind is torch.SymFloat and number.is_integer:
+            number = ToFloat(number)
+        elif kind is torch.SymInt and not number.is_integer:
+            number = TruncToInt(number)
     if not isinstance(number, sympy.Basic) or number.free_symbols:
         return number
     if number.is_Boolean:
         return bool(number)
     return int(number) if number.is_integer else float(number)
+
+
+class _Printer(PythonPrinter):  # type: ignore[misc]
+    """Brackets every term: SymPy's precedences are not all Python's."""
+
+    def _print(self, expression: Any, **options: Any) -> str:
+        text = super()._print(expression, **options)
+        return str(text) if text.isalnum() else f"({text})"
+
+    def _print_Piecewise(self, expression: Any) -> str:
+        *cases, (default, _) = expression.args
+        tests = [f"{self._print(x)} if {self._print(test)} else" for x, test in cases]
+        return " ".join([*tests, self._print(default)])
+
+    def _print_ITE(self, expression: Any) -> str:
+        test, yes, no = map(self._print, expression.args)
+        return f"{yes} if {test} else {no}"
+
+    def _print_ToFloat(self, expression: Any) -> str:
+        return f"float({self._print(expression.args[0])})"
+
+    def _print_TruncToFloat(self, expression: Any) -> str:
+        return f"float(math.trunc({self._print(expression.args[0])}))"
+
+
+@functools.lru_cache(maxsize=1 << 12)
+def as_python(expression: sympy.Basic) -> str | None:
+    """Source text that needs only `math` and the symbols, if there is any."""
+    try:
+        return str(_Printer().doprint(expression))
+    except (NotImplementedError, AssertionError):
+        return None
+
+
+def is_strided(x: Any) -> bool:
+    return isinstance(x, torch.Tensor) and x.layout == torch.strided and not x.is_nested
 
 
 def shape_of(tensor: torch.Tensor) -> Shape:
@@ -41,6 +88,12 @@ def is_row_major(tensor: torch.Tensor) -> bool:
     return strides_of(tensor) == row_major_strides(shape_of(tensor))
 
 
+def is_integer(number: Size) -> bool:
+    if isinstance(number, sympy.Basic):
+        return bool(number.is_integer)
+    return isinstance(number, int)
+
+
 def is_static(sizes: Iterable[Size]) -> bool:
     return all(isinstance(size, int) for size in sizes)
 
@@ -57,10 +110,14 @@ def symbols_in(value: Any) -> set[sympy.Symbol]:
 
 
 class Examples:
-    """The values that the symbols had when the graph was traced."""
+    """The values that the symbols had when the graph was traced.
+
+    They guide speed alone. An answer may depend only on `bounds`.
+    """
 
     def __init__(self) -> None:
         self.values: dict[sympy.Symbol, Any] = {}
+        self._ranges: dict[sympy.Symbol, Any] = {}
 
     def __call__(self, size: Size) -> Any:
         if isinstance(size, sympy.Basic):
@@ -72,10 +129,19 @@ class Examples:
         symbol = plain(number)
         if not isinstance(symbol, sympy.Symbol) or symbol in self.values:
             return None
-        if number.node.hint is None:
+        # That of a jagged tensor's ragged axis is no number.
+        if not isinstance(number.node.hint, int | float):
             return None
         self.values[symbol] = sympy.sympify(number.node.hint)
+        self._ranges[symbol] = number.node.shape_env.var_to_range[symbol]
         return symbol
+
+    def bounds(self, number: Size) -> tuple[Any, Any]:
+        """The least and the greatest value that Dynamo's guards let it have."""
+        if not isinstance(number := plain(number), sympy.Basic):
+            return number, number
+        found = bound_sympy(number, self._ranges)
+        return found.lower, found.upper
 
     def cover(self, value: Any) -> bool:
         return symbols_in(value) <= self.values.keys()

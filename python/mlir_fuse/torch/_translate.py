@@ -1,7 +1,7 @@
 """Translates nodes, and whole regions, into `fuse` ops."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
@@ -10,6 +10,7 @@ from torch.fx import Node
 from mlir_fuse.torch._builder import ELEMENT_TYPES, Builder, UnsupportedError, Value
 from mlir_fuse.torch._lowering import LOWERINGS, Site
 from mlir_fuse.torch._nodes import aten, is_item, mutates, traced
+from mlir_fuse.torch._refusals import find_refusal
 from mlir_fuse.torch._sizes import (
     SYMBOLIC_TYPES,
     Examples,
@@ -22,8 +23,6 @@ from mlir_fuse.torch._sizes import (
 
 # A gather's table has the axes of its indices too, and the runtime takes 16.
 _MAX_RANK = 8
-# The bits of a float32 that neither the type nor one more byte holds.
-_LOW_BITS_SHIFT = {torch.bfloat16: 8, torch.float16: 5}
 _TRANSFERS = (aten._to_copy.default, aten.copy.default, aten.copy_.default)
 
 
@@ -35,8 +34,6 @@ class Region:
     nodes: list[Node] = field(default_factory=list)
     inputs: list[Node] = field(default_factory=list)
     outputs: list[Node] = field(default_factory=list)
-    # For an input or an output, another that holds what its rounding left out.
-    low_bits: dict[Node, Node] = field(default_factory=dict)
     # Inputs that it may overwrite, each with the result to put there.
     donated: dict[Node, Node] = field(default_factory=dict)
 
@@ -53,7 +50,10 @@ class Function:
     source: str
     # The order in which it takes each input's axes.
     orders: list[list[int]]
-    numbers: list[Size]
+    # Each with its type.
+    numbers: list[tuple[Size, str]]
+    # It may be called only if these hold. Each says what is wrong otherwise.
+    conditions: dict[Size, str]
 
 
 def is_number(node: Node) -> bool:
@@ -108,18 +108,20 @@ def try_node(node: Node, example: Examples) -> bool:
         is_scalar = x.device.type == "cpu" and not x.dim()
         if x.device != device_of(node) and (node.target in _TRANSFERS or not is_scalar):
             raise UnsupportedError("it copies between devices")
-    builder = Builder()
+    if refusal := find_refusal(
+        node.target, *torch.fx.map_arg((node.args, node.kwargs), traced)
+    ):
+        raise UnsupportedError(refusal)
+    builder = Builder(example)
     values = {x: builder.tensor(shape_of(traced(x)), traced(x).dtype) for x in inputs}
-    _translate_node(node, builder, example, values)
+    _translate_node(node, builder, values)
     return builder.reduces
 
 
-def _translate_node(
-    node: Node, builder: Builder, example: Examples, values: dict[Node, Any]
-) -> Any:
+def _translate_node(node: Node, builder: Builder, values: dict[Node, Any]) -> Any:
     if is_item(node):
         return values[node.args[0]][node.args[1]]
-    lowering, site = LOWERINGS[node.target], Site(builder, example, traced(node))
+    lowering, site = LOWERINGS[node.target], Site(builder, traced(node))
 
     def resolve(x: Any) -> Any:
         if not isinstance(x, Node):
@@ -127,8 +129,6 @@ def _translate_node(
         return plain(traced(x)) if is_number(x) else values.get(x)
 
     args, kwargs = torch.fx.node.map_aggregate((node.args, node.kwargs), resolve)
-    if lowering.is_view and args[0].unrounded:
-        args = (args[0].unrounded, *args[1:])
     result = lowering.translate(site, *args, **kwargs)
     if isinstance(result, Value):
         return site.conform(result, site.traced)
@@ -155,37 +155,14 @@ def _declare(
     return get
 
 
-def _wide_bits(x: Value) -> Value:
-    return x.to(torch.float32).reinterpret(torch.int32)
-
-
-def _low_bits_of(x: Value) -> Value:
-    """How far the unrounded value lies from `x`, in 256ths of its last place."""
-    gap = _wide_bits(x.unrounded or x) - _wide_bits(x)
-    steps = gap.apply("shift_right", _LOW_BITS_SHIFT[x.dtype])
-    steps = steps.apply("maximum", -128).apply("minimum", 127)
-    return x.to(torch.float32).apply("isfinite").select(steps, 0).to(torch.int8)
-
-
-def _with_low_bits(x: Value, low: Value) -> Value:
-    gap = low.to(torch.int32).apply("shift_left", _LOW_BITS_SHIFT[x.dtype])
-    return replace(x, unrounded=(_wide_bits(x) + gap).reinterpret(torch.float32))
-
-
 def translate(region: Region, example: Examples) -> Function:
     """An input's axes are taken in memory order, so that a dense one looks so."""
-    builder = Builder()
+    builder = Builder(example)
     orders = {x: region.argument(x, example)[2] for x in region.inputs}
     inputs = {x: _declare(builder, region, x, example) for x in region.inputs}
     values: dict[Node, Any] = {x: get() for x, get in inputs.items()}
-    for node, low in region.low_bits.items():
-        if node in inputs:
-            values[node] = _with_low_bits(values[node], values[low])
     for node in region.nodes:
-        values[node] = _translate_node(node, builder, example, values)
-    for node, low in region.low_bits.items():
-        if node not in inputs:
-            values[low] = _low_bits_of(values[node])
+        values[node] = _translate_node(node, builder, values)
 
     def declare_result(node: Node) -> tuple[Value, str]:
         if mutates(node):
@@ -200,4 +177,6 @@ def translate(region: Region, example: Examples) -> Function:
         return value, f"fuse.order = array<i64{': ' if order else ''}{listed}>"
 
     source = builder.finish(list(map(declare_result, region.outputs)))
-    return Function(source, list(orders.values()), list(builder.numbers))
+    return Function(
+        source, list(orders.values()), list(builder.numbers), builder.conditions
+    )

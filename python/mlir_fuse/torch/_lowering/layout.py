@@ -1,9 +1,12 @@
 """Ops that move elements or make them from positions."""
 
+import sys
 from collections.abc import Sequence
 from typing import Any
 
+import sympy
 import torch
+from torch.utils._sympy.functions import FloorDiv, Max, Min
 
 from mlir_fuse.torch._builder import (
     Operand,
@@ -12,7 +15,7 @@ from mlir_fuse.torch._builder import (
     broadcast_shapes,
 )
 from mlir_fuse.torch._lowering.registry import Site, axis_of, lowers
-from mlir_fuse.torch._sizes import Size, is_static
+from mlir_fuse.torch._sizes import Shape, Size, is_integer, is_static, plain
 
 
 @lowers(
@@ -42,13 +45,23 @@ def _transpose(site: Site, x: Value, first: int = 0, second: int = -1) -> Value:
 
 
 def _start(site: Site, position: Size | None, size: Size) -> Size:
-    """Python's rule for where a slice starts. Tracing has guarded each case."""
+    """Python's rule for where a slice starts. No guard fixes the position's sign."""
     position = 0 if position is None else position
-    if site.example(position) < 0:
-        position += size
-    if site.example(position) < 0:
-        return 0
-    return size if site.example(position) > site.example(size) else position
+    bounds = site.builder.example.bounds
+    least, greatest = bounds(position)
+    if least >= 0:
+        return position
+    from_end = position + size
+    if not bounds(from_end)[0] >= 0:
+        from_end = plain(Max(from_end, 0))
+    if greatest < 0:
+        return from_end
+    return sympy.Piecewise((from_end, position < 0), (position, True))
+
+
+def _position(site: Site, index: Size, size: Size) -> Size:
+    site.builder.require_between(-size, index, size - 1, "an index is out of range")
+    return _start(site, index, size)
 
 
 def _static(step: Size) -> int:
@@ -75,7 +88,7 @@ def _slice(
 def _select(site: Site, x: Value, dim: int, index: Size) -> Value:
     axis = axis_of(x, dim)
     axes = [*range(axis), None, *range(axis, x.rank - 1)]
-    move = _start(site, index, x.shape[axis]), 1
+    move = _position(site, index, x.shape[axis]), 1
     return site.builder.view(x, site.shape, axes, {axis: move})
 
 
@@ -94,14 +107,33 @@ def _cat(site: Site, parts: Sequence[Value], dim: int = 0) -> Value:
 
 
 def _filled(site: Site, value: Operand) -> Value:
-    return site.builder.broadcast(site.builder.convert(value, site.dtype), site.shape)
+    return site.builder.broadcast(site.fitted(value).to(site.dtype), site.shape)
 
 
 @lowers("constant_pad_nd")
 def _pad(site: Site, x: Value, amounts: Sequence[Size], value: Operand = 0) -> Value:
+    for size, *ends in zip(x.shape[::-1], amounts[::2], amounts[1::2], strict=False):
+        cropped = sum(Max(-amount, 0) for amount in ends)
+        site.builder.require_between(0, cropped, size, "it crops more than there is")
     before = tuple(reversed(amounts[::2]))
     offsets = (0,) * (x.rank - len(before)) + before
     return site.builder.update(_filled(site, value), x, offsets, [1] * x.rank)
+
+
+def _write(
+    site: Site, base: Value, block: Value, axis: int, start: Size, step: int
+) -> Value:
+    offsets, steps = [0] * base.rank, [1] * base.rank
+    offsets[axis], steps[axis] = start, step
+    return site.builder.update(base, block.to(base.dtype), tuple(offsets), steps)
+
+
+def _require_shape(site: Site, block: Value, shape: Shape) -> None:
+    """Tracing does not check what is scattered."""
+    why = "the source has another shape than its place"
+    site.builder.require(block.rank == len(shape), why)
+    for own, wanted in zip(block.shape, shape, strict=True):
+        site.builder.require_between(wanted, own, wanted, why)
 
 
 @lowers("slice_scatter")
@@ -114,10 +146,14 @@ def _slice_scatter(
     end: Size = None,
     step: Size = 1,
 ) -> Value:
-    axis = axis_of(base, dim)
-    offsets, steps = [0] * base.rank, [1] * base.rank
-    offsets[axis], steps[axis] = _start(site, start, base.shape[axis]), _static(step)
-    return site.builder.update(base, block.to(base.dtype), tuple(offsets), steps)
+    axis, step = axis_of(base, dim), _static(step)
+    site.builder.require(step > 0, "a step is not positive")
+    size = base.shape[axis]
+    start = _start(site, start, size)
+    end = size if end in (None, sys.maxsize) else Min(_start(site, end, size), size)
+    count = FloorDiv(Max(end - start, 0) + step - 1, step)
+    _require_shape(site, block, (*base.shape[:axis], count, *base.shape[axis + 1 :]))
+    return _write(site, base, block, axis, start, step)
 
 
 @lowers("select_scatter")
@@ -125,8 +161,9 @@ def _select_scatter(
     site: Site, base: Value, block: Value, dim: int, index: Size
 ) -> Value:
     axis = axis_of(base, dim)
+    _require_shape(site, block, base.shape[:axis] + base.shape[axis + 1 :])
     block = site.builder.reshape(block, (*block.shape[:axis], 1, *block.shape[axis:]))
-    return _slice_scatter(site, base, block, axis, index)
+    return _write(site, base, block, axis, _position(site, index, base.shape[axis]), 1)
 
 
 @lowers("slice_backward")
@@ -211,7 +248,7 @@ _register_triangle("triu", "ge")
 def _arange(
     site: Site, start: Operand, end: Operand = None, step: Operand = 1, **_: object
 ) -> Value:
-    fractions = any(isinstance(x, float) for x in (start, step))
+    fractions = not all(map(is_integer, (start, step)))
     if fractions and not site.dtype.is_floating_point:
         raise UnsupportedError("an integer range has float bounds")
     positions = site.builder.iota(site.shape, 0)

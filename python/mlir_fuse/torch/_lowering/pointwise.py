@@ -11,20 +11,13 @@ from mlir_fuse.torch._builder import Operand, Value
 from mlir_fuse.torch._lowering.registry import Site, lowers
 
 _SAME_NAME = (
-    "abs acos acosh asin asinh atan atan2 atanh cos cosh erf erfc exp exp2 expm1 "
-    "hypot log log10 log1p log2 logaddexp maximum minimum neg reciprocal relu "
-    "rsqrt sigmoid silu sin sinh sqrt tan tanh"
+    "abs acos acosh asin asinh atan atan2 atanh ceil cos cosh erf erfc exp exp2 expm1 "
+    "floor hypot log log10 log1p log2 logaddexp maximum minimum neg reciprocal relu "
+    "round rsqrt sigmoid silu sin sinh sqrt tan tanh trunc"
 )
 # Ops whose operands and result have one type, by their name in the dialect.
-_SMOOTH = {name: name for name in _SAME_NAME.split()} | {
-    "mul": "mul.Tensor mul.Scalar",
-    "div": "div.Tensor div.Scalar true_divide.Tensor",
-}
-_JUMPING = {name: name for name in ["ceil", "floor", "round", "trunc"]} | {
+_DIRECT = {name: name for name in _SAME_NAME.split()} | {
     "copysign": "copysign.Tensor copysign.Scalar",
-    "floor_div": "floor_divide",
-    "mod": "remainder.Tensor remainder.Scalar remainder.Scalar_Tensor",
-    "rem": "fmod.Tensor fmod.Scalar",
     "not": "bitwise_not",
     "and": "bitwise_and.Tensor bitwise_and.Scalar",
     "or": "bitwise_or.Tensor bitwise_or.Scalar",
@@ -33,6 +26,14 @@ _JUMPING = {name: name for name in ["ceil", "floor", "round", "trunc"]} | {
     "__lshift__.Tensor __lshift__.Scalar",
     "shift_right": "bitwise_right_shift.Tensor bitwise_right_shift.Tensor_Scalar "
     "__rshift__.Tensor __rshift__.Scalar",
+}
+_SCALING = {
+    "mul": "mul.Tensor mul.Scalar",
+    "div": "div.Tensor div.Scalar true_divide.Tensor",
+}
+_DIVIDING = {
+    "mod": "remainder.Tensor remainder.Scalar remainder.Scalar_Tensor",
+    "rem": "fmod.Tensor fmod.Scalar",
 }
 
 
@@ -52,6 +53,21 @@ def _compare(site: Site, op: str, *operands: Operand) -> Value:
     return site.builder.elementwise(op, *(site.exact(x, dtype) for x in operands))
 
 
+def _term(site: Site, x: Operand) -> Value:
+    """An operand that eager mode rounds on the CPU, and not on a GPU if a scalar."""
+    return site.exact(x) if site.is_on_cpu else site.wide(x)
+
+
+def _divisor(site: Site, y: Operand, value: Value) -> Value:
+    """`value` holds `y`. On the CPU, eager mode refuses an integer zero."""
+    if value.dtype.is_floating_point or not site.is_on_cpu:
+        return value
+    if isinstance(y, Value):
+        return site.builder.checked(value, value.apply("ne", 0), "ZeroDivisionError")
+    site.builder.require(sympy.Ne(sympy.sympify(y + 0), 0), "it divides by zero")
+    return value
+
+
 def _register(
     table: dict[str, str], translate: Callable[[Site, str, Any], Value]
 ) -> None:
@@ -59,8 +75,12 @@ def _register(
         lowers(names)(lambda site, *x, op=op: translate(site, op, x))
 
 
-_register(_SMOOTH, lambda s, op, x: s.builder.elementwise(op, *map(s.wide, x)))
-_register(_JUMPING, lambda s, op, x: s.builder.elementwise(op, *map(s.exact, x)))
+_register(_DIRECT, lambda s, op, x: s.builder.elementwise(op, *map(s.exact, x)))
+_register(_SCALING, lambda s, op, x: _term(s, x[0]).apply(op, s.wide(x[1])))
+_register(
+    _DIVIDING,
+    lambda s, op, x: s.exact(x[0]).apply(op, _divisor(s, x[1], s.exact(x[1]))),
+)
 _register(
     {op: f"{op}.Tensor {op}.Scalar" for op in ["eq", "ne", "lt", "le", "gt", "ge"]}
     | {"isnan": "isnan", "isinf": "isinf"},
@@ -72,12 +92,16 @@ _register(
 )
 
 
-def _formula(names: str, formula: Callable[..., Value]) -> None:
+def _formula(
+    names: str,
+    formula: Callable[..., Value],
+    widen: Callable[[Site, Operand], Value] = Site.wide,
+) -> None:
     """Registers arithmetic on all arguments, widened."""
 
     def translate(site: Site, *operands: Operand, **more: Operand) -> Value:
-        widened = {name: site.wide(x) for name, x in more.items()}
-        return formula(*map(site.wide, operands), **widened)
+        widened = {name: widen(site, x) for name, x in more.items()}
+        return formula(*(widen(site, x) for x in operands), **widened)
 
     lowers(names)(translate)
 
@@ -97,25 +121,33 @@ def _silu_backward(grad: Value, x: Value) -> Value:
     return grad * gate * (1 + x * (1 - gate))
 
 
-_formula("add.Tensor add.Scalar", lambda x, y, alpha=None: x + _scaled(y, alpha))
-_formula("sub.Tensor sub.Scalar", lambda x, y, alpha=None: x - _scaled(y, alpha))
-_formula("rsub.Tensor rsub.Scalar", lambda x, y, alpha=None: y - _scaled(x, alpha))
+_formula("add.Tensor add.Scalar", lambda x, y, alpha=None: x + _scaled(y, alpha), _term)
+_formula("sub.Tensor sub.Scalar", lambda x, y, alpha=None: x - _scaled(y, alpha), _term)
+_formula(
+    "rsub.Tensor rsub.Scalar", lambda x, y, alpha=None: y - _scaled(x, alpha), _term
+)
 _formula("addcmul", lambda x, y, z, value=None: x + _scaled(y, value) * z)
 _formula("addcdiv", lambda x, y, z, value=None: x + _scaled(y, value) / z)
-_formula("lerp.Scalar lerp.Tensor", _lerp)
+_formula("lerp.Scalar", _lerp)
+_formula("lerp.Tensor", _lerp, Site.exact)
 _formula("silu_backward", _silu_backward)
 _formula("sigmoid_backward", lambda grad, y: grad * (1 - y) * y)
 _formula("tanh_backward", lambda grad, y: grad * (1 - y * y))
 _formula("native_dropout_backward", lambda grad, mask, scale: grad * mask * scale)
 
 
-@lowers("div.Tensor_mode div.Scalar_mode")
-def _divide(site: Site, x: Operand, y: Operand, *, rounding_mode: str | None) -> Value:
+@lowers("div.Tensor_mode div.Scalar_mode floor_divide")
+def _divide(
+    site: Site, x: Operand, y: Operand, *, rounding_mode: str | None = "floor"
+) -> Value:
     if rounding_mode is None:
-        return site.wide(x) / site.wide(y)
+        return _term(site, x) / site.wide(y)
+    dividend, divisor = site.exact(x), _divisor(site, y, site.wide(y))
     if rounding_mode == "floor":
-        return site.exact(x).apply("floor_div", site.exact(y))
-    return site.exact(site.exact(x) / site.exact(y)).apply("trunc")
+        return dividend.apply("floor_div", divisor)
+    quotient = dividend / divisor
+    # Eager mode's kernel for a scalar divisor alone does not round the quotient.
+    return (site.exact(quotient) if divisor.rank else quotient).apply("trunc")
 
 
 @lowers("pow.Tensor_Scalar pow.Tensor_Tensor pow.Scalar")
@@ -123,7 +155,14 @@ def _power(site: Site, x: Operand, y: Operand) -> Value:
     # PyTorch takes these roots as such, which shows at minus infinity.
     if isinstance(y, float) and abs(y) == 0.5:
         return site.wide(x).apply("sqrt" if y > 0 else "rsqrt")
-    return site.wide(x).apply("pow", site.wide(y))
+    if not site.dtype.is_floating_point and not isinstance(y, Value):
+        site.builder.require(y >= 0, "an integer has a negative exponent")
+    base, exponent = site.exact(x), site.exact(y)
+    power = base.apply("pow", exponent)
+    if isinstance(y, sympy.Expr) and not y.is_integer:
+        for value, root in [(0.5, "sqrt"), (-0.5, "rsqrt")]:
+            power = exponent.apply("eq", value).select(base.apply(root), power)
+    return power
 
 
 @lowers("sign sgn")
@@ -141,10 +180,10 @@ def _sign_bit(site: Site, x: Value) -> Value:
 
 @lowers("clamp clamp.Tensor clamp_min clamp_min.Tensor")
 def _clamp(site: Site, x: Value, min: Operand = None, max: Operand = None) -> Value:
-    x = site.wide(x)
+    x = site.exact(x)
     for op, bound in [("clamp_min", min), ("clamp_max", max)]:
         if bound is not None:
-            x = x.apply(op, site.exact(bound))
+            x = x.apply(op, site.fitted(bound))
     return x
 
 
@@ -160,12 +199,36 @@ def _where(site: Site, condition: Value, x: Value, y: Value) -> Value:
 
 @lowers("masked_fill.Scalar masked_fill.Tensor")
 def _masked_fill(site: Site, x: Value, mask: Value, value: Operand) -> Value:
-    return mask.select(site.exact(value), site.wide(x))
+    return mask.select(site.fitted(value), site.wide(x))
 
 
 @lowers("threshold_backward")
 def _threshold_backward(site: Site, grad: Value, x: Value, limit: Operand) -> Value:
     return site.exact(x).apply("le", site.wide(limit)).select(0, site.wide(grad))
+
+
+@lowers("binary_cross_entropy")
+def _binary_cross_entropy(
+    site: Site, x: Value, target: Value, weight: Value | None = None, reduction: int = 1
+) -> Value:
+    """PyTorch's decomposition leaves out the checks."""
+
+    def probability(p: Value, name: str) -> Value:
+        p = site.wide(p)
+        holds = p.apply("ge", 0).apply("and", p.apply("le", 1))
+        message = f"all elements of {name} should be between 0 and 1"
+        return site.builder.checked(p, holds, message)
+
+    site.builder.require(x.shape == target.shape, "the target has another shape")
+    x, target = probability(x, "input"), probability(target, "target")
+    no, yes = x.apply("neg").apply("log1p"), x.apply("log")
+    loss = (target - 1) * no.apply("maximum", -100) - target * yes.apply(
+        "maximum", -100
+    )
+    if weight:
+        loss *= site.wide(weight)
+    op = [None, "mean", "sum"][reduction]
+    return loss.reduce(op, range(loss.rank)) if op else loss
 
 
 @lowers("gelu")
@@ -191,9 +254,6 @@ def _gelu_backward(
 
 @lowers("clone lift_fresh_copy _to_copy prims::convert_element_type")
 def _cast(site: Site, x: Value, *_: object, **__: object) -> Value:
-    """A narrowing cast always rounds."""
-    if x.unrounded and site.dtype in (x.dtype, torch.float32):
-        return x.unrounded
     return x.to(site.dtype)
 
 

@@ -1,14 +1,15 @@
 """The table of translations, and what each of them is given."""
 
-import dataclasses
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+import sympy
 import torch
 
-from mlir_fuse.torch._builder import HALVES, Builder, Operand, Value
-from mlir_fuse.torch._sizes import Examples, Shape, shape_of
+from mlir_fuse.torch._builder import HALVES, OUT_OF_RANGE, Builder, Operand, Value
+from mlir_fuse.torch._sizes import Shape, shape_of
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,6 @@ class Site:
     """One use of an op."""
 
     builder: Builder
-    example: Examples
     # The traced result, or a tuple of them.
     traced: Any
 
@@ -34,11 +34,18 @@ class Site:
     def dtype(self) -> torch.dtype:
         return self._first.dtype
 
+    @property
+    def is_on_cpu(self) -> bool:
+        return bool(self._first.device.type == "cpu")
+
     def wide(self, x: Operand, dtype: torch.dtype | None = None) -> Value:
-        """`x` for arithmetic in `dtype` (the result's): halves become float32."""
+        """`x` for arithmetic in `dtype` (the result's): halves become float32.
+
+        As in eager mode, a scalar is not rounded to half precision on the way.
+        """
         dtype = dtype or self.dtype
-        if isinstance(x, Value) and dtype.is_floating_point:
-            x = x.unrounded or x
+        if isinstance(x, Value) and x.rank and not x.dtype.is_floating_point:
+            x = x.to(dtype)
         return self.builder.convert(x, torch.float32 if dtype in HALVES else dtype)
 
     def exact(self, x: Operand, dtype: torch.dtype | None = None) -> Value:
@@ -47,6 +54,14 @@ class Site:
         rounded = self.builder.convert(x, dtype)
         return rounded.to(torch.float32) if dtype in HALVES else rounded
 
+    def fitted(self, x: Operand) -> Value:
+        """Like `exact`, for a number that eager mode refuses if it would overflow."""
+        if self.dtype in HALVES and not isinstance(x, Value):
+            limit = torch.finfo(self.dtype).max
+            if isinstance(x, sympy.Expr) or math.isfinite(x):
+                self.builder.require_between(-limit, x, limit, OUT_OF_RANGE)
+        return self.exact(x)
+
     def conform(self, x: Value, traced: torch.Tensor) -> Value:
         """Gives a translation's result the traced shape and type."""
         shape = shape_of(traced)
@@ -54,8 +69,6 @@ class Site:
             x = self.builder.reshape(x, shape)
         elif x.shape != shape:
             x = self.builder.broadcast(x, shape)
-        if x.dtype == torch.float32 and traced.dtype in HALVES:
-            return dataclasses.replace(x.to(traced.dtype), unrounded=x)
         return x.to(traced.dtype)
 
 
