@@ -1,4 +1,5 @@
 add_subdirectory(Dialect)
 add_subdirectory(Transforms)
 add_subdirectory(Conversion)
+add_subdirectory(CodeGen)
 add_subdirectory(TilingPasses)

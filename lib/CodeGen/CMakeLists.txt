@@ -28,9 +28,15 @@ foreach(file amdgcn-amd-amdhsa.bc nvptx64--.bc)
 endforeach()
 
 fuse_mlir_library(MLIRFuseCodeGen
+  Amd/Backend.cpp
+  Amd/ConvertToRocdl.cpp
   Amd/Shuffles.cpp
+  Binaries.cpp
   CodeGen.cpp
+  Cpu/Backend.cpp
+  Cpu/ConvertToLlvm.cpp
   Cpu/HostEntry.cpp
+  EmitBinaries.cpp
   FatalErrors.cpp
   Linker.cpp
   Lowering.cpp
@@ -40,7 +46,9 @@ fuse_mlir_library(MLIRFuseCodeGen
   Math/Lanes.cpp
   Math/Library.cpp
   Math/Math.cpp
-  Math/Operands.cpp
+  Math/OptimizationBarriers.cpp
+  Nvidia/Backend.cpp
+  Nvidia/ConvertToNvvm.cpp
   Resources.cpp
   LINK MLIRFuseAnalysis MLIRFuseExecutable)
 set_property(SOURCE Math/Library.cpp PROPERTY

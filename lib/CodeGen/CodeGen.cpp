@@ -1,20 +1,142 @@
-// Drives one kernel through LLVM: translate, expand, clean up, emit, link.
+// Drives one kernel through its back end: convert, translate, expand, clean up,
+// emit, link.
 
 #include "CodeGen/CodeGen.h"
 
 #include "CodeGen/FatalErrors.h"
 #include "CodeGen/Lowering.h"
 #include "CodeGen/Machine.h"
-#include "CodeGen/Steps.h"
 #include "Dialect/Fuse/Attributes.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/IR/Threading.h"
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Operator.h"
-#include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir_fuse::codegen;
 
 namespace mlir::fuse {
+
+void insertCodeGenDialects(DialectRegistry &registry, Target::Kind kind) {
+  insertLoweringDialects(registry);
+  if (kind == Target::Kind::Amd)
+    insertAmdDialects(registry);
+  else if (kind == Target::Kind::Nvidia)
+    insertNvidiaDialects(registry);
+}
+
+static std::unique_ptr<Backend> createBackend(const Target &target) {
+  if (target.kind == Target::Kind::Amd)
+    return createAmdBackend(target);
+  return target.isGpu() ? createNvidiaBackend(target)
+                        : createCpuBackend(target);
+}
+
+static LogicalResult convertKernel(gpu::GPUFuncOp kernel,
+                                   const Target &target) {
+  if (target.kind == Target::Kind::Amd)
+    return convertToRocdl(kernel, target);
+  return target.isGpu() ? convertToNvvm(kernel, target) : convertToLlvm(kernel);
+}
+
+FailureOr<Target> getModuleTarget(ModuleOp module) {
+  auto name = module->getAttrOfType<StringAttr>(targetAttrName);
+  if (!name)
+    return module.emitError() << "expected the string attribute "
+                              << targetAttrName << " on the module";
+  llvm::Expected<Target> target = Target::get(name);
+  if (!target)
+    return module.emitError(llvm::toString(target.takeError()));
+  return *target;
+}
+
+/// A conversion adds declarations and globals beside the kernel.
+static FunctionOpInterface findKernel(gpu::GPUModuleOp module) {
+  auto kernels = llvm::to_vector(llvm::make_filter_range(
+      module.getOps<FunctionOpInterface>(), gpu::GPUDialect::isKernel));
+  if (kernels.size() != 1)
+    return nullptr;
+  bool isAlone =
+      isa<gpu::GPUFuncOp>(*kernels.front())
+          ? llvm::hasSingleElement(*module.getBody())
+          : llvm::all_of(*module.getBody(),
+                         llvm::IsaPred<LLVM::LLVMFuncOp, LLVM::GlobalOp>);
+  return isAlone && !kernels.front().isExternal() ? kernels.front() : nullptr;
+}
+
+static LogicalResult checkWorkgroupMemory(gpu::GPUFuncOp kernel) {
+  for (auto [index, memory] :
+       llvm::enumerate(kernel.getWorkgroupAttributions())) {
+    auto type = cast<MemRefType>(memory.getType());
+    if (!type.hasStaticShape() || !type.getLayout().isIdentity() ||
+        !getElementTypeOrSelf(type.getElementType()).isIntOrIndexOrFloat())
+      return kernel.emitError() << "expected dense workgroup memory of "
+                                   "numbers, with a static shape, got "
+                                << type;
+    if (int64_t alignment = getWorkgroupAlignment(kernel, index);
+        !llvm::isPowerOf2_64(alignment))
+      return kernel.emitError()
+             << "expected workgroup memory aligned to a power of two, got "
+             << alignment;
+  }
+  return success();
+}
+
+FailureOr<KernelInfo> getKernel(gpu::GPUModuleOp module, const Target &target) {
+  FunctionOpInterface function = findKernel(module);
+  if (!function)
+    return module.emitOpError("expected one kernel and nothing else");
+  KernelInfo kernel{{function.getName().str(), target.chip}, function};
+  auto threads = function->getAttrOfType<DenseI32ArrayAttr>(
+      gpu::GPUDialect::KnownBlockSizeAttrHelper::getNameStr());
+  if (auto source = dyn_cast<gpu::GPUFuncOp>(*function)) {
+    if (failed(checkWorkgroupMemory(source)))
+      return failure();
+    threads = source.getKnownBlockSizeAttr();
+  }
+  if (threads)
+    kernel.threads = threads[0];
+  if (auto resident = function->getAttrOfType<IntegerAttr>(residentAttrName))
+    kernel.residentWorkgroups = resident.getValue().getLimitedValue(64);
+  if (target.kind == Target::Kind::Nvidia &&
+      failed(addNvidiaProperties(function, target, kernel)))
+    return failure();
+  return kernel;
+}
+
+LogicalResult convertKernels(ModuleOp module, StringRef targetName,
+                             Target::Kind kind) {
+  StringRef usual = kind == Target::Kind::Amd      ? "gfx942"
+                    : kind == Target::Kind::Nvidia ? "sm_90"
+                                                   : "cpu";
+  if (!module->hasAttr(targetAttrName))
+    module->setAttr(targetAttrName,
+                    StringAttr::get(module.getContext(),
+                                    targetName.empty() ? usual : targetName));
+  FailureOr<Target> target = getModuleTarget(module);
+  if (failed(target))
+    return failure();
+  if (target->kind != kind)
+    return module.emitError()
+           << "expected a target such as " << usual << ", got " << target->name;
+  if (!targetName.empty()) {
+    llvm::Expected<Target> named = Target::get(targetName);
+    if (!named)
+      return module.emitError(llvm::toString(named.takeError()));
+    if (named->chip != target->chip)
+      return module.emitError() << "the kernels are scheduled for "
+                                << target->name << ", not " << targetName;
+  }
+
+  auto convert = [&](gpu::GPUModuleOp kernelModule) {
+    FailureOr<KernelInfo> kernel = getKernel(kernelModule, *target);
+    if (failed(kernel) || kernel->isConverted())
+      return success(succeeded(kernel));
+    return convertKernel(cast<gpu::GPUFuncOp>(*kernel->function), *target);
+  };
+  return failableParallelForEach(module.getContext(),
+                                 module.getOps<gpu::GPUModuleOp>(), convert);
+}
 
 /// NaN, infinities and the order of sums keep their meaning.
 static void allowApproximations(llvm::Function &kernel) {
@@ -27,45 +149,10 @@ static void allowApproximations(llvm::Function &kernel) {
       op.setFastMathFlags(flags);
 }
 
-static void setAmdAttributes(llvm::Function &kernel, const Target &target,
-                             int64_t threads, int64_t residentWorkgroups) {
-  kernel.getParent()->addModuleFlag(llvm::Module::Error,
-                                    "amdhsa_code_object_version", 500);
-  kernel.addFnAttr("amdgpu-flat-work-group-size",
-                   llvm::formatv("{0},{0}", threads).str());
-  llvm::LLVMContext &context = kernel.getContext();
-  auto size = [&](int64_t extent) {
-    return llvm::ConstantAsMetadata::get(
-        llvm::ConstantInt::get(llvm::Type::getInt32Ty(context), extent));
-  };
-  kernel.setMetadata(
-      "reqd_work_group_size",
-      llvm::MDNode::get(context, {size(threads), size(1), size(1)}));
-  // Keeps LLVM from merging accesses beyond the widths that were scheduled.
-  kernel.addFnAttr(llvm::Attribute::NoImplicitFloat);
-  if (!residentWorkgroups)
-    return;
-  int64_t simdsPerUnit = target.waveSize == 64 ? 4 : 2;
-  int64_t waves =
-      residentWorkgroups * llvm::divideCeil(threads, target.waveSize);
-  kernel.addFnAttr("amdgpu-waves-per-eu",
-                   std::to_string(llvm::divideCeil(waves, simdsPerUnit)));
-}
-
-static void setNvidiaAttributes(llvm::Function &kernel, int64_t threads,
-                                int64_t residentWorkgroups) {
-  kernel.removeFnAttr("nvvm.maxntid");
-  kernel.addFnAttr("nvvm.reqntid", std::to_string(threads));
-  if (residentWorkgroups)
-    kernel.addFnAttr("nvvm.minctasm", std::to_string(residentWorkgroups));
-}
-
-/// Sets up the way in, once the functions are LLVM IR.
-using FinishEntry = function_ref<void(llvm::Module &)>;
-
+/// `kernel` is null for a module of plain functions.
 static FailureOr<CodeObject> runLLVM(Operation *module,
-                                     const CodeGenOptions &options,
-                                     FinishEntry finishEntry) {
+                                     const KernelInfo *kernel,
+                                     const CodeGenOptions &options) {
   const Target &target = options.target;
   llvm::LLVMContext context;
   context.setDiscardValueNames(true);
@@ -73,30 +160,30 @@ static FailureOr<CodeObject> runLLVM(Operation *module,
       module, context, "kernel", /*disableVerification=*/true);
   if (!code)
     return failure();
-  Machine machine(target, *code);
+  std::unique_ptr<Backend> backend = createBackend(target);
+  Machine machine(*backend, kernel ? kernel->processor : target.chip);
   machine.adopt(*code);
-  finishEntry(*code);
+  if (kernel) {
+    llvm::Function &entry =
+        *code->getFunction(SymbolTable::getSymbolName(kernel->function));
+    entry.setName(kernel->symbol);
+    backend->createEntry(entry, *kernel);
+  }
   for (llvm::Function &function : *code) {
     function.setDoesNotThrow();
     if (options.fastMath)
       allowApproximations(function);
     expandMath(function, target);
     expandConversions(function, target);
-    if (!target.isGpu())
-      emulateBFloat16(function);
+    backend->prepare(function);
   }
   if (target.isGpu())
     if (llvm::Error error = linkDeviceLibrary(*code, target))
       return module->emitError(llvm::toString(std::move(error)));
 
   machine.optimize(*code);
-  if (target.kind == Target::Kind::Nvidia)
-    llvm::for_each(*code, selectSignedBooleans);
-  if (!target.isGpu())
-    llvm::for_each(*code, narrowProducts);
-  llvm::for_each(*code, widenBFloat16InPairs);
-  if (target.kind == Target::Kind::Nvidia)
-    llvm::for_each(*code, separateTruncationsFromStores);
+  for (llvm::Function &function : *code)
+    backend->finish(function);
   CodeObject object;
   if (options.listings)
     llvm::raw_string_ostream(object.llvmIR) << *code;
@@ -107,55 +194,36 @@ static FailureOr<CodeObject> runLLVM(Operation *module,
 }
 
 static FailureOr<CodeObject> compile(Operation *module,
-                                     const CodeGenOptions &options,
-                                     FinishEntry finishEntry) {
-  if (failed(lowerToLLVMDialect(module, options.target)))
-    return failure();
+                                     const KernelInfo *kernel,
+                                     const CodeGenOptions &options) {
   FailureOr<CodeObject> object = failure();
   if (llvm::Error error = runUntilFatalError(
-          [&] { object = runLLVM(module, options, finishEntry); }))
+          [&] { object = runLLVM(module, kernel, options); }))
     return module->emitError(llvm::toString(std::move(error)));
   return object;
 }
 
-FailureOr<gpu::GPUFuncOp> getKernel(gpu::GPUModuleOp module) {
-  auto kernels = module.getOps<gpu::GPUFuncOp>();
-  if (!llvm::hasSingleElement(*module.getBody()) || kernels.empty() ||
-      !(*kernels.begin()).isKernel())
-    return module.emitOpError("expected one kernel and nothing else");
-  return *kernels.begin();
-}
-
-int64_t getThreadCount(gpu::GPUFuncOp kernel) {
-  return kernel.getKnownBlockSize() ? kernel.getKnownBlockSize()->front() : 1;
-}
-
-FailureOr<CodeObject> generateCode(gpu::GPUModuleOp module,
+FailureOr<CodeObject> generateCode(const KernelInfo &kernel,
                                    const CodeGenOptions &options) {
-  FailureOr<gpu::GPUFuncOp> source = getKernel(module);
-  if (failed(source))
+  OwningOpRef<gpu::GPUModuleOp> copy =
+      kernel.function->getParentOfType<gpu::GPUModuleOp>().clone();
+  if (!kernel.isConverted() &&
+      failed(convertKernel(*copy->getOps<gpu::GPUFuncOp>().begin(),
+                           options.target)))
     return failure();
-  const Target &target = options.target;
-  int64_t threads = getThreadCount(*source);
-  auto cap = (*source)->getAttrOfType<IntegerAttr>(residentAttrName);
-  int64_t residentWorkgroups = cap ? cap.getValue().getLimitedValue(64) : 0;
-
-  OwningOpRef<gpu::GPUModuleOp> copy = module.clone();
-  adaptKernel(*getKernel(*copy), target);
-  return compile(*copy, options, [&](llvm::Module &code) {
-    llvm::Function &kernel = *code.getFunction(source->getName());
-    if (target.kind == Target::Kind::Amd)
-      setAmdAttributes(kernel, target, threads, residentWorkgroups);
-    else if (target.kind == Target::Kind::Nvidia)
-      setNvidiaAttributes(kernel, threads, residentWorkgroups);
-    else
-      createHostEntry(kernel);
-  });
+  return compile(*copy, &kernel, options);
 }
 
 FailureOr<CodeObject> generateHostLibrary(ModuleOp module,
                                           const CodeGenOptions &options) {
-  return compile(module, options, [](llvm::Module &) {});
+  if (failed(convertFunctionsToLlvm(module)))
+    return failure();
+  return compile(module, /*kernel=*/nullptr, options);
+}
+
+std::string describeResources(const KernelInfo &kernel, StringRef assembly,
+                              const Target &target) {
+  return createBackend(target)->describeResources(assembly, kernel);
 }
 
 } // namespace mlir::fuse

@@ -3,6 +3,7 @@
 #ifndef MLIR_FUSE_CODEGEN_CODEGEN_H
 #define MLIR_FUSE_CODEGEN_CODEGEN_H
 
+#include "CodeGen/KernelProperties.h"
 #include "mlir-fuse/Target.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/IR/BuiltinOps.h"
@@ -31,15 +32,28 @@ struct CodeObject {
 /// loaded before it runs on several threads.
 void insertCodeGenDialects(DialectRegistry &registry, Target::Kind kind);
 
-/// The one kernel that `module` must consist of.
-FailureOr<gpu::GPUFuncOp> getKernel(gpu::GPUModuleOp module);
+/// The chip that `module`, which is in launch form, names.
+FailureOr<Target> getModuleTarget(ModuleOp module);
 
-/// The size of the workgroups that `kernel` is launched in.
-int64_t getThreadCount(gpu::GPUFuncOp kernel);
+/// The kernel of a `gpu.module`.
+struct KernelInfo : mlir_fuse::codegen::KernelProperties {
+  bool isConverted() const { return !isa<gpu::GPUFuncOp>(*function); }
 
-/// Compiles the one kernel of `module`, and leaves `module` as it was. Several
-/// modules may be compiled at once.
-FailureOr<CodeObject> generateCode(gpu::GPUModuleOp module,
+  /// A `gpu.func` or, once it is converted, an `llvm.func`.
+  FunctionOpInterface function;
+};
+
+/// Fails unless `module` holds one kernel, and `target` has room for it.
+FailureOr<KernelInfo> getKernel(gpu::GPUModuleOp module, const Target &target);
+
+/// Takes each kernel of `module` to the LLVM dialect, for a chip of that
+/// `kind`. If `targetName` is empty, the chip is the module's own.
+LogicalResult convertKernels(ModuleOp module, StringRef targetName,
+                             Target::Kind kind);
+
+/// Compiles `kernel`, converted or not, and leaves it as it was. Several
+/// kernels may be compiled at once.
+FailureOr<CodeObject> generateCode(const KernelInfo &kernel,
                                    const CodeGenOptions &options);
 
 /// Compiles a module of LLVM-dialect functions into an ELF shared object. Math
@@ -49,7 +63,8 @@ FailureOr<CodeObject> generateHostLibrary(ModuleOp module,
 
 /// One line on what the code in `assembly` takes from the chip: registers,
 /// workgroup memory, scratch, occupancy and the widths of its memory accesses.
-std::string describeResources(StringRef assembly, const Target &target);
+std::string describeResources(const KernelInfo &kernel, StringRef assembly,
+                              const Target &target);
 
 } // namespace mlir::fuse
 

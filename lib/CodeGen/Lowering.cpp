@@ -1,31 +1,21 @@
-// Takes a kernel to the LLVM dialect, with upstream's patterns for all but math
-// and the way the kernel is entered.
+// What the conversions of all targets to the LLVM dialect share: upstream's
+// patterns, for all but math.
 
 #include "CodeGen/Lowering.h"
 
-#include "CodeGen/CodeGen.h"
 #include "CodeGen/Steps.h"
-#include "mlir/Conversion/AMDGPUToROCDL/AMDGPUToROCDL.h"
 #include "mlir/Conversion/ArithCommon/AttrToLLVMConverter.h"
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
 #include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
-#include "mlir/Conversion/FuncToLLVM/ConvertFuncToLLVM.h"
-#include "mlir/Conversion/GPUCommon/GPUCommonPass.h"
-#include "mlir/Conversion/GPUToNVVM/GPUToNVVMPass.h"
-#include "mlir/Conversion/GPUToROCDL/GPUToROCDLPass.h"
 #include "mlir/Conversion/LLVMCommon/ConversionTarget.h"
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"
 #include "mlir/Conversion/MemRefToLLVM/MemRefToLLVM.h"
 #include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
 #include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
 #include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h"
-#include "mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h"
-#include "mlir/Dialect/AMDGPU/Utils/Chipset.h"
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
-#include "mlir/Dialect/LLVMIR/ROCDLDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
@@ -34,8 +24,6 @@
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/GPU/GPUToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
-#include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
-#include "mlir/Target/LLVMIR/Dialect/ROCDL/ROCDLToLLVMIRTranslation.h"
 #include "mlir/Transforms/DialectConversion.h"
 
 using namespace mlir_fuse::codegen;
@@ -44,23 +32,16 @@ namespace mlir::fuse {
 
 /// The same number on AMD and on NVIDIA.
 constexpr unsigned kGlobalAddressSpace = 1;
-/// A cache line, which is also the widest CPU vector.
-constexpr int64_t kStackAlignment = 64;
-constexpr int64_t kWorkgroupAlignment = 16;
+/// The widest access of one thread.
+constexpr int64_t kLeastWorkgroupAlignment = 16;
 
-void insertCodeGenDialects(DialectRegistry &registry, Target::Kind kind) {
+void insertLoweringDialects(DialectRegistry &registry) {
   registry.insert<arith::ArithDialect, cf::ControlFlowDialect,
                   func::FuncDialect, math::MathDialect, memref::MemRefDialect,
                   ub::UBDialect, vector::VectorDialect>();
   registerBuiltinDialectTranslation(registry);
   registerGPUDialectTranslation(registry);
   registerLLVMDialectTranslation(registry);
-  if (kind == Target::Kind::Amd) {
-    registry.insert<amdgpu::AMDGPUDialect>();
-    registerROCDLDialectTranslation(registry);
-  } else if (kind == Target::Kind::Nvidia) {
-    registerNVVMDialectTranslation(registry);
-  }
 }
 
 /// LLVM stops the process on a type that it cannot select instructions for.
@@ -107,56 +88,21 @@ static void makePointersGlobal(gpu::GPUFuncOp kernel) {
   kernel.setFunctionType(builder.getFunctionType(types, {}));
 }
 
-/// Turns the kernel into a plain function of one more parameter, the index of
-/// its block, whose single thread keeps workgroup memory on its stack.
-static void makeBlockFunction(gpu::GPUFuncOp kernel) {
-  ImplicitLocOpBuilder builder(kernel.getLoc(), kernel);
-  SmallVector<Type> types(kernel.getArgumentTypes());
-  unsigned count = types.size();
-  types.push_back(builder.getIndexType());
-  auto function = func::FuncOp::create(builder, kernel.getName(),
-                                       builder.getFunctionType(types, {}));
-  for (unsigned index = 0; index < count; ++index)
-    function.setArgAttrs(index, kernel.getArgAttrDict(index));
-  function.getBody().takeBody(kernel.getBody());
-  kernel.erase();
-
-  Block &entry = function.front();
-  builder.setInsertionPointToStart(&entry);
-  for (BlockArgument memory : entry.getArguments().drop_front(count))
-    memory.replaceAllUsesWith(
-        memref::AllocaOp::create(builder, cast<MemRefType>(memory.getType()),
-                                 builder.getI64IntegerAttr(kStackAlignment)));
-  entry.eraseArguments(count, entry.getNumArguments() - count);
-  Value block = entry.addArgument(builder.getIndexType(), builder.getLoc());
-  Value zero = arith::ConstantIndexOp::create(builder, 0);
-
-  IRRewriter rewriter(builder);
-  function.walk([&](Operation *op) {
-    rewriter.setInsertionPoint(op);
-    if (auto id = dyn_cast<gpu::BlockIdOp>(op))
-      rewriter.replaceOp(op,
-                         id.getDimension() == gpu::Dimension::x ? block : zero);
-    else if (isa<gpu::ThreadIdOp>(op))
-      rewriter.replaceOp(op, zero);
-    else if (isa<gpu::BarrierOp>(op))
-      rewriter.eraseOp(op);
-    else if (isa<gpu::ReturnOp>(op))
-      rewriter.replaceOpWithNewOp<func::ReturnOp>(op);
-  });
+int64_t getWorkgroupAlignment(gpu::GPUFuncOp kernel, unsigned index) {
+  auto declared =
+      dyn_cast_or_null<IntegerAttr>(kernel.getWorkgroupAttributionAttr(
+          index, LLVM::LLVMDialect::getAlignAttrName()));
+  return std::max(declared ? declared.getInt() : 0, kLeastWorkgroupAlignment);
 }
 
-void adaptKernel(gpu::GPUFuncOp kernel, const Target &target) {
-  if (!target.isGpu())
-    return makeBlockFunction(kernel);
-  if (target.kind == Target::Kind::Amd)
-    lowerAmdShuffles(kernel, target);
+void adaptGpuKernel(gpu::GPUFuncOp kernel) {
   makePointersGlobal(kernel);
   for (unsigned index = 0; index < kernel.getNumWorkgroupAttributions();
        ++index)
     kernel.setWorkgroupAttributionAttr(
         index, LLVM::LLVMDialect::getAlignAttrName(),
-        Builder(kernel).getI64IntegerAttr(kWorkgroupAlignment));
+        Builder(kernel).getI64IntegerAttr(
+            getWorkgroupAlignment(kernel, index)));
 }
 
 namespace {
@@ -218,34 +164,8 @@ static LogicalResult replaceMath(Operation *module,
   return applyFullConversion(module, legal, std::move(patterns), config);
 }
 
-static void populateTargetPatterns(const Target &target,
-                                   LLVMTypeConverter &converter,
-                                   RewritePatternSet &patterns,
-                                   ConversionTarget &legal) {
-  switch (target.kind) {
-  case Target::Kind::Cpu:
-    populateGpuMemorySpaceAttributeConversions(
-        converter, [](gpu::AddressSpace) { return 0u; });
-    populateFuncToLLVMConversionPatterns(converter, patterns);
-    return;
-  case Target::Kind::Amd: {
-    amdgpu::Chipset chipset = *amdgpu::Chipset::parse(target.chip);
-    amdgpu::populateCommonGPUTypeAndAttributeConversions(converter);
-    populateAMDGPUToROCDLConversionPatterns(converter, patterns, chipset);
-    populateGpuToROCDLConversionPatterns(converter, patterns,
-                                         gpu::amd::Runtime::Unknown, chipset);
-    legal.addLegalDialect<ROCDL::ROCDLDialect>();
-    return;
-  }
-  case Target::Kind::Nvidia:
-    configureGpuToNVVMTypeConverter(converter);
-    populateGpuToNVVMConversionPatterns(converter, patterns);
-    legal.addLegalDialect<NVVM::NVVMDialect>();
-    return;
-  }
-}
-
-LogicalResult lowerToLLVMDialect(Operation *module, const Target &target) {
+LogicalResult lowerToLLVMDialect(Operation *module,
+                                 PopulatePatterns populateTargetPatterns) {
   if (failed(checkTypes(module)))
     return failure();
   splitSinCos(module);
@@ -255,7 +175,7 @@ LogicalResult lowerToLLVMDialect(Operation *module, const Target &target) {
   LLVMConversionTarget legal(*context);
   legal.addLegalOp<ModuleOp, gpu::GPUModuleOp>();
   RewritePatternSet patterns(context);
-  populateTargetPatterns(target, converter, patterns, legal);
+  populateTargetPatterns(converter, patterns, legal);
   arith::populateCeilFloorDivExpandOpsPatterns(patterns);
   arith::populateArithToLLVMConversionPatterns(converter, patterns);
   populateSCFToControlFlowConversionPatterns(patterns);

@@ -5,8 +5,6 @@
 #include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
-#include "llvm/IR/InlineAsm.h"
-#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
@@ -20,7 +18,6 @@
 #include "llvm/Transforms/Scalar/LICM.h"
 #include "llvm/Transforms/Scalar/LoopPassManager.h"
 #include "llvm/Transforms/Scalar/LoopRotation.h"
-#include "llvm/Transforms/Scalar/Scalarizer.h"
 #include "llvm/Transforms/Scalar/SimplifyCFG.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 
@@ -47,46 +44,17 @@ static void initializeBackEnds() {
       ->setValue(false);
 }
 
-static Triple getTriple(const Target &target) {
-  if (target.kind == Target::Kind::Amd)
-    return Triple("amdgcn-amd-amdhsa");
-  return Triple(target.isGpu() ? "nvptx64-nvidia-cuda"
-                               : "x86_64-unknown-linux-gnu");
-}
-
-/// With no PTX version given, LLVM picks the oldest that knows the chip, which
-/// is the one that most drivers accept.
-static StringRef getFeatures(const Target &target) {
-  // AMD accesses keep the widths and alignments that were scheduled.
-  if (target.kind == Target::Kind::Amd)
-    return "-unaligned-access-mode,-load-store-opt";
-  return target.isGpu() ? "" : "-prefer-256-bit";
-}
-
-/// Matrix products, known by their asynchronous copies, use `wgmma` on sm_90
-/// and declare more than 48 KB of workgroup memory. Both are that chip's alone.
-static std::string getProcessor(const Target &target, const Module &module) {
-  auto copies = [](const Value *value) {
-    auto *assembly = dyn_cast<InlineAsm>(value);
-    return assembly && assembly->getAsmString().starts_with("cp.async");
-  };
-  for (const Function &function : module)
-    for (const Instruction &op : instructions(function))
-      if (target.chip == "sm_90" && any_of(op.operand_values(), copies))
-        return "sm_90a";
-  return target.chip;
-}
-
-Machine::Machine(const Target &target, const Module &module) : target(target) {
+Machine::Machine(const Backend &backend, StringRef processor)
+    : backend(backend), target(backend.target) {
   static std::once_flag initialized;
   std::call_once(initialized, initializeBackEnds);
-  Triple triple = getTriple(target);
+  Triple triple(backend.getTriple());
   TargetOptions options;
   options.MCOptions.AsmVerbose = target.kind == Target::Kind::Amd;
   std::string error;
   machine.reset(TargetRegistry::lookupTarget(triple, error)
-                    ->createTargetMachine(triple, getProcessor(target, module),
-                                          getFeatures(target), options,
+                    ->createTargetMachine(triple, processor,
+                                          backend.getFeatures(), options,
                                           Reloc::PIC_));
 }
 
@@ -96,9 +64,9 @@ void Machine::adopt(Module &module) const {
 }
 
 namespace {
-struct LiftVeils : PassInfoMixin<LiftVeils> {
+struct RemoveOptimizationBarriers : PassInfoMixin<RemoveOptimizationBarriers> {
   PreservedAnalyses run(Function &function, FunctionAnalysisManager &) const {
-    liftVeils(function, target);
+    removeOptimizationBarriers(function, target);
     return PreservedAnalyses::none();
   }
   const Target &target;
@@ -134,10 +102,8 @@ void Machine::optimize(Module &module) {
   hoist.addPass(
       createFunctionToLoopPassAdaptor(std::move(loop), /*UseMemorySSA=*/true));
   hoist.addPass(SimplifyCFGPass());
-  // LLVM 22's AMD back end can mistake a vector wider than a register for an
-  // f64, and then negates only its last element. Loads and stores stay wide.
-  if (target.kind == Target::Kind::Amd)
-    hoist.addPass(ScalarizerPass({.ScalarizeMinBits = 32}));
+  if (StringRef last = backend.getFunctionPasses(); !last.empty())
+    cantFail(builder.parsePassPipeline(hoist, last));
 
   ModulePassManager passes;
   passes.addPass(createModuleToFunctionPassAdaptor(std::move(fold)));
@@ -145,10 +111,10 @@ void Machine::optimize(Module &module) {
   passes.addPass(GlobalDCEPass());
   passes.addPass(createModuleToFunctionPassAdaptor(std::move(hoist)));
   if (target.isGpu())
-    passes.addPass(createModuleToFunctionPassAdaptor(LiftVeils{{}, target}));
-  // Finds that the kernel needs no hidden arguments and no dispatch packet.
-  if (target.kind == Target::Kind::Amd)
-    cantFail(builder.parsePassPipeline(passes, "amdgpu-attributor"));
+    passes.addPass(createModuleToFunctionPassAdaptor(
+        RemoveOptimizationBarriers{{}, target}));
+  if (StringRef last = backend.getModulePasses(); !last.empty())
+    cantFail(builder.parsePassPipeline(passes, last));
   passes.run(module, modules);
 }
 

@@ -3,7 +3,7 @@
 #ifndef MLIR_FUSE_CODEGEN_MACHINE_H
 #define MLIR_FUSE_CODEGEN_MACHINE_H
 
-#include "CodeGen/Steps.h"
+#include "CodeGen/Backend.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Target/TargetMachine.h"
 
@@ -12,8 +12,7 @@ namespace mlir_fuse::codegen {
 /// For use by one thread.
 class Machine {
 public:
-  /// The machine for the instructions in `module`.
-  Machine(const Target &target, const llvm::Module &module);
+  Machine(const Backend &backend, llvm::StringRef processor);
 
   /// Gives `module` the target's triple and data layout.
   void adopt(llvm::Module &module) const;
@@ -29,6 +28,7 @@ private:
   llvm::Error runBackEnd(llvm::Module &module, llvm::CodeGenFileType type,
                          std::string &output);
 
+  const Backend &backend;
   const Target &target;
   std::unique_ptr<llvm::TargetMachine> machine;
 };

@@ -33,22 +33,9 @@ void emulateBFloat16(llvm::Function &kernel);
 /// It runs last, since it hides the widening from LLVM's optimizer.
 void widenBFloat16InPairs(llvm::Function &kernel);
 
-/// For NVIDIA. LLVM stores the low bits of a wider register in one instruction,
-/// but if a float op wrote that register, the driver's assembler converts its
-/// value to an integer instead (seen with CUDA 13.0). It runs last.
-void separateTruncationsFromStores(llvm::Function &kernel);
-
-/// For NVIDIA. LLVM 22 turns a true i1, read as signed, into a bf16 of +1. It
-/// runs last, since the optimizer makes that form.
-void selectSignedBooleans(llvm::Function &kernel);
-
-/// For the CPU. Multiplies 16-bit numbers in 32 bits, not 64, where LLVM 22
-/// would lose the sign of the product shifted right. It runs last.
-void narrowProducts(llvm::Function &kernel);
-
 /// After the optimizer, gives a GPU's math functions their operands back. Those
 /// that a back end could evaluate stay hidden from it.
-void liftVeils(llvm::Function &kernel, const Target &target);
+void removeOptimizationBarriers(llvm::Function &kernel, const Target &target);
 
 /// Brings in the definitions of the library functions that a GPU kernel calls.
 llvm::Error linkDeviceLibrary(llvm::Module &module, const Target &target);

@@ -1,5 +1,4 @@
 fuse_mlir_library(MLIRFuseCompiler
-  Binaries.cpp
   Compilation.cpp
   CompilerApi.cpp
   Dialects.cpp

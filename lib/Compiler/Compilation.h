@@ -3,8 +3,9 @@
 #ifndef MLIR_FUSE_COMPILER_COMPILATION_H
 #define MLIR_FUSE_COMPILER_COMPILATION_H
 
-#include "Compiler/Binaries.h"
+#include "CodeGen/Binaries.h"
 #include "mlir-fuse/Executable/CompileOptions.h"
+#include "mlir-fuse/Target.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
 namespace mlir::fuse {

@@ -4,7 +4,7 @@
 
 #include "Compiler/Manifest.h"
 
-#include "Compiler/Binaries.h"
+#include "CodeGen/Binaries.h"
 #include "Compiler/Expressions.h"
 #include "Dialect/Fuse/Attributes.h"
 #include "mlir-fuse/Dialect/Dialect.h"
@@ -411,6 +411,9 @@ uint32_t EntryBuilder::addKernel(const Binary &binary) {
     program.kernels.push_back(binary.kernel);
   if (binary.cpuFeatures.size() > program.features.size())
     program.features = binary.cpuFeatures;
+  // One kernel for "sm_90a" ties the whole "sm_90" program to that chip.
+  if (binary.ptxTarget.starts_with(program.target))
+    program.target = binary.ptxTarget;
   return index;
 }
 

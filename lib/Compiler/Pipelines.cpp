@@ -2,8 +2,7 @@
 
 #include "mlir-fuse/Compiler/Pipelines.h"
 
-#include "CodeGen/CodeGen.h"
-#include "Compiler/Binaries.h"
+#include "CodeGen/Passes.h"
 #include "Compiler/Stages.h"
 #include "mlir-fuse/Conversion/Passes.h"
 #include "mlir-fuse/Dialect/Dialect.h"
@@ -56,35 +55,6 @@ struct RejectForeignOpsPass final
   }
 };
 
-struct GenerateCodePass final
-    : PassWrapper<GenerateCodePass, OperationPass<ModuleOp>> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(GenerateCodePass)
-
-  explicit GenerateCodePass(bool fast = false) { fastMath = fast; }
-  GenerateCodePass(const GenerateCodePass &other) : PassWrapper(other) {}
-
-  StringRef getArgument() const override { return "fuse-generate-code"; }
-  StringRef getDescription() const override {
-    return "Compile each gpu.module for the chip that fuse.target names";
-  }
-
-  void getDependentDialects(DialectRegistry &registry) const override {
-    for (Target::Kind kind :
-         {Target::Kind::Cpu, Target::Kind::Amd, Target::Kind::Nvidia})
-      insertCodeGenDialects(registry, kind);
-  }
-
-  void runOnOperation() override {
-    BinaryReport report;
-    if (failed(generateBinaries(getOperation(), {fastMath}, report)))
-      signalPassFailure();
-  }
-
-  Option<bool> fastMath{
-      *this, "fast-math",
-      llvm::cl::desc("Allow contraction and approximate math")};
-};
-
 struct GpuPipelineFlags : PassPipelineOptions<GpuPipelineFlags> {
   Option<std::string> target{
       *this, "target", llvm::cl::desc("The chip: gfx942, sm_90, cpu, ..."),
@@ -126,14 +96,14 @@ void buildLaunchStage(OpPassManager &pm, const GpuPipelineOptions &options) {
 void buildGpuPipeline(OpPassManager &pm, const GpuPipelineOptions &options) {
   buildTraceStage(pm, options);
   buildLaunchStage(pm, options);
-  pm.addPass(std::make_unique<GenerateCodePass>(options.fastMath));
+  pm.addPass(createGenerateCodePass({options.fastMath}));
 }
 
 void registerFusePasses() {
   registerFuseTransformsPasses();
   registerConversionPasses();
   PassRegistration<RejectForeignOpsPass>();
-  PassRegistration<GenerateCodePass>();
+  registerFuseCodeGenPasses();
   PassPipelineRegistration<GpuPipelineFlags>(
       "fuse-gpu-pipeline", "Take any input to gpu.binary ops and host code",
       [](OpPassManager &pm, const GpuPipelineFlags &flags) {

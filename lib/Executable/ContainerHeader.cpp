@@ -62,9 +62,9 @@ Expected<FileSections> unseal(const FileFormat &format,
   if (bytes.size() < sizeof(header))
     return refuse("is truncated inside its header");
   std::memcpy(&header, bytes.data(), sizeof(header));
-  if (header.version != format.version)
+  if (header.version < 1 || header.version > format.version)
     return refuse("has format version " + std::to_string(header.version) +
-                  ", and this build reads version " +
+                  ", and this build reads versions 1 to " +
                   std::to_string(format.version));
 
   std::string_view rest = bytes.substr(sizeof(header));
@@ -73,7 +73,7 @@ Expected<FileSections> unseal(const FileFormat &format,
     return refuse("is truncated: it ends after " +
                   std::to_string(bytes.size()) + " bytes");
   FileSections sections{rest.substr(0, header.headBytes),
-                        rest.substr(header.headBytes)};
+                        rest.substr(header.headBytes), header.version};
   if (header.bodyBytes != sections.body.size())
     return refuse("is damaged: it goes on past its end");
   if (digest({sections.head, sections.body}) !=

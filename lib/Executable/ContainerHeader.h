@@ -20,12 +20,15 @@ struct FileFormat {
   std::string_view name;
   /// 8 bytes.
   std::string_view magic;
+  /// The one that is written. Earlier ones are read too.
   uint64_t version;
 };
 
 /// A short description, and the data that it describes.
 struct FileSections {
   std::string_view head, body;
+  /// From `unseal`: the version that the file was written in.
+  uint64_t version = 0;
 };
 
 std::string seal(const FileFormat &format, FileSections sections);

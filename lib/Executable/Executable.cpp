@@ -6,7 +6,7 @@
 
 namespace mlir_fuse {
 
-constexpr FileFormat kExecutableFormat{".fuse file", "\211FUSE\r\n\032", 1};
+constexpr FileFormat kExecutableFormat{".fuse file", "\211FUSE\r\n\032", 2};
 
 static std::span<const std::string_view> getJsonNames(ExprOp) {
   static constexpr std::string_view names[] = {"constant",
@@ -99,6 +99,7 @@ void mapFields(IO &io, Kernel &kernel) {
   io.field("id", kernel.id);
   io.field("symbol", kernel.symbol);
   io.field("threads", kernel.threads);
+  io.field("dynamic_workgroup_bytes", kernel.dynamicWorkgroupBytes);
   io.field("description", kernel.description);
   io.field("code", Blob{kernel.code});
 }
@@ -217,12 +218,23 @@ std::string writeExecutable(const Executable &executable) {
   return seal(kExecutableFormat, {manifest, writer.blobs});
 }
 
+/// Version 1 lists PTX for "sm_90a" under "sm_90".
+static void upgradeVersion1(Executable &executable) {
+  for (TargetProgram &program : executable.targets)
+    for (const Kernel &kernel : program.kernels)
+      if (program.target == "sm_90" &&
+          kernel.code.find("\n.target sm_90a") != std::string::npos)
+        program.target = "sm_90a";
+}
+
 Expected<Executable> readExecutable(std::string_view bytes) {
   FUSE_TRY_VALUE(sections, unseal(kExecutableFormat, bytes));
   FUSE_TRY_VALUE(
       executable,
       JsonReader(sections.body)
           .read<Executable>(sections.head, ErrorCode::InvalidFile, "manifest"));
+  if (sections.version == 1)
+    upgradeVersion1(executable);
   FUSE_TRY(verifyExecutable(executable));
   return std::move(executable);
 }

@@ -184,6 +184,8 @@ private:
 static Status verifyKernel(const Kernel &kernel) {
   FUSE_TRY(require(!kernel.symbol.empty() && !kernel.code.empty(),
                    "a kernel has no symbol or no code"));
+  FUSE_TRY(require(kernel.dynamicWorkgroupBytes <= INT32_MAX,
+                   "a kernel's workgroup memory is out of range"));
   return require(kernel.threads >= 1 && kernel.threads <= kMaxWorkgroupThreads,
                  "a workgroup is not of 1 to 1024 threads");
 }

@@ -2,6 +2,7 @@
 
 #include "mlir-fuse/Target.h"
 
+#include "Target/CodeGenFeatures.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
@@ -35,17 +36,20 @@ constexpr CpuLevel kCpuLevels[] = {
 constexpr int64_t kNominalCpuCores = 16;
 
 struct NvidiaChip {
-  llvm::StringLiteral chip;
+  /// The compute capability times ten: 90 for "sm_90".
+  unsigned capability;
   int64_t multiprocessors;
   int64_t threadsPerMultiprocessor;
+  int64_t dynamicWorkgroupKiB;
+  llvm::StringLiteral wgmmaProcessor = "";
 };
 
 constexpr NvidiaChip kNvidiaChips[] = {
-    {"sm_70", 80, 2048},   {"sm_72", 8, 2048},    {"sm_75", 40, 1024},
-    {"sm_80", 108, 2048},  {"sm_86", 84, 1536},   {"sm_87", 16, 1536},
-    {"sm_88", 12, 1536},   {"sm_89", 128, 1536},  {"sm_90", 132, 2048},
-    {"sm_100", 148, 2048}, {"sm_101", 20, 1536},  {"sm_103", 148, 2048},
-    {"sm_110", 20, 1536},  {"sm_120", 170, 1536}, {"sm_121", 48, 1536},
+    {70, 80, 2048, 96},    {72, 8, 2048, 96},    {75, 40, 1024, 64},
+    {80, 108, 2048, 163},  {86, 84, 1536, 99},   {87, 16, 1536, 163},
+    {88, 12, 1536, 99},    {89, 128, 1536, 99},  {90, 132, 2048, 227, "sm_90a"},
+    {100, 148, 2048, 227}, {101, 20, 1536, 227}, {103, 148, 2048, 227},
+    {110, 20, 1536, 227},  {120, 170, 1536, 99}, {121, 48, 1536, 99},
 };
 
 } // namespace
@@ -54,7 +58,7 @@ static llvm::Error unknownTarget(llvm::StringRef name) {
   return llvm::createStringError(
       "unknown target '" + name +
       "': expected cpu, cpu:x86-64 or cpu:x86-64-v2 to v4, an AMD chip from "
-      "gfx900 to gfx1251, or an NVIDIA chip from sm_70 to sm_121");
+      "gfx900 to gfx1251, or an NVIDIA chip from sm_70 on");
 }
 
 /// `chip` names a level, or is empty for the highest one that this host has.
@@ -122,13 +126,31 @@ static llvm::Expected<Target> getAmdTarget(llvm::StringRef name) {
   return target;
 }
 
+/// The driver compiles PTX for any later chip. So a chip that the table lacks
+/// gets the first chip of the newest generation whose PTX it can load.
+static const NvidiaChip *findNvidiaChip(llvm::StringRef name) {
+  unsigned capability = 0;
+  if (llvm::StringRef digits = name;
+      !digits.consume_front("sm_") || digits.getAsInteger(10, capability))
+    capability = 0;
+  const NvidiaChip *older = nullptr;
+  for (const NvidiaChip &chip : kNvidiaChips) {
+    bool hasWgmma = !chip.wgmmaProcessor.empty();
+    if (chip.capability == capability ||
+        (hasWgmma && chip.wgmmaProcessor == name))
+      return &chip;
+    if (chip.capability < capability && chip.capability % 10 == 0 && !hasWgmma)
+      older = &chip;
+  }
+  return older;
+}
+
 static llvm::Expected<Target> getNvidiaTarget(llvm::StringRef name) {
-  const NvidiaChip *chip = llvm::find_if(
-      kNvidiaChips, [&](const NvidiaChip &c) { return c.chip == name; });
-  if (chip == std::end(kNvidiaChips))
+  const NvidiaChip *chip = findNvidiaChip(name);
+  if (!chip)
     return unknownTarget(name);
   Target target;
-  target.name = target.chip = name;
+  target.name = target.chip = "sm_" + std::to_string(chip->capability);
   target.kind = Target::Kind::Nvidia;
   target.waveSize = 32;
   target.maxThreads = 1024;
@@ -146,6 +168,23 @@ llvm::Expected<Target> Target::get(llvm::StringRef name) {
   if (name.starts_with("gfx"))
     return getAmdTarget(name);
   return getNvidiaTarget(name);
+}
+
+CodeGenFeatures getCodeGenFeatures(const Target &target) {
+  CodeGenFeatures features;
+  if (target.kind == Target::Kind::Amd) {
+    bool isRdna = target.waveSize == 32;
+    features.simdsPerUnit = isRdna ? 2 : 4;
+    features.hasRowXorMask = isRdna;
+    features.hasLaneSwaps = target.chip == "gfx950";
+  } else if (const NvidiaChip *chip = findNvidiaChip(target.chip)) {
+    features.hasTanh = chip->capability >= 75;
+    // Turing's `tanh` and `ldmatrix` came to PTX after the chip did.
+    features.ptxVersion = chip->capability == 75 ? 70 : 0;
+    features.wgmmaProcessor = chip->wgmmaProcessor;
+    features.dynamicWorkgroupBytes = chip->dynamicWorkgroupKiB * kKiB;
+  }
+  return features;
 }
 
 } // namespace mlir::fuse

@@ -20,6 +20,8 @@ struct Kernel {
   std::string description;
   /// An HSA code object, PTX text or an ELF shared object.
   std::string code;
+  /// The workgroup memory that a launch must ask for.
+  uint32_t dynamicWorkgroupBytes = 0;
 };
 
 /// Memory that a launch can point into. Allocations and constants are at least
@@ -107,7 +109,7 @@ struct Entry {
 };
 
 struct TargetProgram {
-  /// "cpu", "gfx942", "sm_90".
+  /// "cpu", "gfx942", "sm_90"; or "sm_90a", which no later chip can load.
   std::string target;
   /// The CPU features that its code uses, by LLVM's names: "avx2".
   std::vector<std::string> features;

@@ -2,6 +2,7 @@
 // the lane index, so every lane of a reduction ends with the total.
 
 #include "CodeGen/Lowering.h"
+#include "Target/CodeGenFeatures.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/ROCDLDialect.h"
 #include "mlir/IR/Matchers.h"
@@ -20,10 +21,11 @@ constexpr uint32_t kSwizzleXor16 = 16 << 10 | 31;
 class Exchanger {
 public:
   Exchanger(ImplicitLocOpBuilder &builder, const Target &target)
-      : builder(builder), isRdna(target.waveSize == 32),
-        hasSwaps(target.chip == "gfx950") {}
+      : builder(builder), features(getCodeGenFeatures(target)) {}
 
-  bool canExchange(uint64_t mask) const { return mask < 32 || hasSwaps; }
+  bool canExchange(uint64_t mask) const {
+    return mask < 32 || features.hasLaneSwaps;
+  }
 
   /// The `value` of the lane whose index is this lane's xor `mask`.
   Value exchange(Value value, uint32_t mask) {
@@ -47,7 +49,7 @@ private:
   }
 
   Value exchangeWithinRow(Value value, uint32_t mask) {
-    if (isRdna && mask)
+    if (features.hasRowXorMask && mask)
       return dpp(value, kRowXorMask | mask);
     if (mask & 8)
       value = dpp(value, kRowRotateBy8);
@@ -62,9 +64,9 @@ private:
   }
 
   Value exchangeRows(Value value) {
-    if (hasSwaps)
+    if (features.hasLaneSwaps)
       return swap<ROCDL::Permlane16SwapOp>(value);
-    if (!isRdna)
+    if (!features.hasRowXorMask)
       return ROCDL::DsSwizzleOp::create(builder, value.getType(), value,
                                         constant(kSwizzleXor16));
     return ROCDL::PermlaneX16Op::create(
@@ -87,8 +89,7 @@ private:
   }
 
   ImplicitLocOpBuilder &builder;
-  bool isRdna;
-  bool hasSwaps;
+  CodeGenFeatures features;
 };
 
 } // namespace

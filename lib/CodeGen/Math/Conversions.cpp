@@ -1,7 +1,6 @@
 // Conversions that LLVM leaves undefined, rounds twice or does through a call.
 
 #include "CodeGen/Math/Formulas.h"
-#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 
@@ -37,56 +36,6 @@ static Lanes roundToOdd(Lanes x) {
   return bits.unless(error.abs() > 0, truncated | 1).asFloat();
 }
 
-void selectSignedBooleans(Function &kernel) {
-  rewriteInstructions(
-      kernel, [](IRBuilderBase &builder, Instruction &op) -> Value * {
-        if (!isa<SIToFPInst>(op) ||
-            !op.getOperand(0)->getType()->isIntOrIntVectorTy(1))
-          return nullptr;
-        return builder.CreateSelect(op.getOperand(0),
-                                    ConstantFP::get(op.getType(), -1),
-                                    ConstantFP::get(op.getType(), 0));
-      });
-}
-
-void narrowProducts(Function &kernel) {
-  auto isShort = [&](Value *factor) {
-    return ComputeMaxSignificantBits(factor, kernel.getDataLayout()) <= 16;
-  };
-  rewriteInstructions(
-      kernel, [&](IRBuilderBase &builder, Instruction &op) -> Value * {
-        if (op.getOpcode() != Instruction::Mul || !op.getType()->isVectorTy() ||
-            op.getType()->getScalarSizeInBits() != 64 ||
-            !all_of(op.operand_values(), isShort))
-          return nullptr;
-        Type *word = op.getType()->getWithNewBitWidth(32);
-        Value *lhs = builder.CreateTrunc(op.getOperand(0), word);
-        Value *rhs = builder.CreateTrunc(op.getOperand(1), word);
-        return builder.CreateSExt(builder.CreateMul(lhs, rhs), op.getType());
-      });
-}
-
-void separateTruncationsFromStores(Function &kernel) {
-  for (Instruction &op : instructions(kernel)) {
-    auto *store = dyn_cast<StoreInst>(&op);
-    if (!store)
-      continue;
-    Value *value = store->getValueOperand();
-    if (auto *cast = dyn_cast<BitCastInst>(value))
-      value = cast->getOperand(0);
-    if (!isa<TruncInst, ExtractElementInst>(value) ||
-        !value->getType()->isIntegerTy() || value->getType()->isIntegerTy(64))
-      continue;
-    IRBuilder<> builder(store);
-    bool isWord = value->getType()->isIntegerTy(32);
-    Value *own = passThroughAssembly(
-        builder, builder.CreateZExt(value, builder.getIntNTy(isWord ? 32 : 16)),
-        isWord ? "mov.b32 $0, $1;" : "mov.b16 $0, $1;",
-        isWord ? "=r,r" : "=h,h");
-    store->setOperand(0, builder.CreateTrunc(own, value->getType()));
-  }
-}
-
 void expandConversions(Function &kernel, const Target &target) {
   rewriteInstructions(
       kernel, [&](IRBuilderBase &builder, Instruction &instruction) -> Value * {
@@ -110,7 +59,7 @@ void expandConversions(Function &kernel, const Target &target) {
         // f16 and bf16 bits, taking the source for an integer.
         if (isa<BitCastInst>(op) && element->is16bitFPTy() &&
             x.getType()->getScalarSizeInBits() == 16 && target.isGpu())
-          return builder.CreateBitCast(veil(x.bits()).getValue(),
+          return builder.CreateBitCast(optimizationBarrier(x.bits()).getValue(),
                                        op->getType());
         if (isa<SIToFPInst, UIToFPInst>(op) && element->is16bitFPTy()) {
           Value *wide = builder.CreateCast(op->getOpcode(), x.getValue(),

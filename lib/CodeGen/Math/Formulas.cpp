@@ -4,6 +4,7 @@
 
 #include "CodeGen/Math/Formulas.h"
 
+#include "Target/CodeGenFeatures.h"
 #include "llvm/IR/IntrinsicsAMDGPU.h"
 #include "llvm/IR/IntrinsicsNVPTX.h"
 
@@ -161,8 +162,7 @@ Lanes Formulas::tanh(Lanes x) const {
     Lanes t = reduceExp(a.atMost(10) * 2).evaluateMinusOne(0);
     return withSignOf(t / (t + 2), x);
   }
-  if (approximate && isNvidia && target.chip != "sm_70" &&
-      target.chip != "sm_72") {
+  if (approximate && getCodeGenFeatures(target).hasTanh) {
     llvm::IRBuilderBase::FastMathFlagGuard guard(x.getBuilder());
     llvm::FastMathFlags flags;
     flags.setApproxFunc();

@@ -12,8 +12,9 @@ namespace mlir_fuse::codegen {
 Lanes callLibrary(llvm::StringRef name, llvm::ArrayRef<Lanes> arguments,
                   const Target &target);
 
-/// For GPUs: `x`, which the optimizer cannot see until `liftVeils` has run.
-Lanes veil(Lanes x);
+/// For GPUs: `x`, behind a call that the optimizer cannot see through.
+/// `removeOptimizationBarriers` takes the call out again.
+Lanes optimizationBarrier(Lanes x);
 
 /// Each function is within 4 ulp on all of f32, and right for NaN, infinities,
 /// signed zeros and denormals. No lane's result depends on another lane, so

@@ -37,7 +37,7 @@ static Lanes callEachLane(StringRef name, ArrayRef<Lanes> arguments,
               element, SmallVector<Type *>(arguments.size(), element), false));
   SmallVector<Lanes> operands(arguments);
   if (target.isGpu())
-    transform(operands, operands.begin(), veil);
+    transform(operands, operands.begin(), optimizationBarrier);
   return mapLanes(operands, [&](ArrayRef<Value *> scalars) {
     CallInst *call = builder.CreateCall(callee, scalars);
     // Nothing reads errno. LLVM may drop an unused call, but must not trade it

@@ -19,8 +19,8 @@ struct Call {
 
   Lanes operator[](size_t index) const { return arguments[index]; }
   Lanes evaluate(Lanes (Formulas::*formula)(Lanes) const) const {
-    return (formulas.*formula)(target.isGpu() ? veil(arguments[0])
-                                              : arguments[0]);
+    return (formulas.*formula)(
+        target.isGpu() ? optimizationBarrier(arguments[0]) : arguments[0]);
   }
 };
 

@@ -33,8 +33,19 @@ TEST(Executable, RefusesEveryCutAndEveryFlippedByte) {
 TEST(Executable, NamesAnotherVersion) {
   std::string bytes = Builder("sm_90").write();
   bytes[8] = 9;
-  EXPECT_TRUE(fails(readExecutable(bytes), ErrorCode::InvalidFile,
-                    "has format version 9, and this build reads version 1"));
+  EXPECT_TRUE(
+      fails(readExecutable(bytes), ErrorCode::InvalidFile,
+            "has format version 9, and this build reads versions 1 to 2"));
+}
+
+TEST(Executable, ListsHopperCodeOfVersion1UnderItsOwnTarget) {
+  Builder builder("sm_90");
+  for (std::string target : {"sm_90", "sm_90a"}) {
+    builder.program.kernels[0].code = ".version 8.0\n.target " + target + "\n";
+    std::string bytes = builder.write();
+    ASSERT_EQ(std::exchange(bytes[8], 1), 2);
+    EXPECT_EQ(must(readExecutable(bytes)).targets[0].target, target);
+  }
 }
 
 TEST(Executable, RefusesAManifestThatPointsNowhere) {

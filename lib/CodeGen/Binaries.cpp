@@ -1,10 +1,11 @@
 // Replaces kernels by `gpu.binary` ops, and reads those back.
 
-#include "Compiler/Binaries.h"
+#include "CodeGen/Binaries.h"
 
 #include "CodeGen/CodeGen.h"
 #include "Dialect/Fuse/Attributes.h"
 #include "Executable/Files.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/LLVMIR/ROCDLDialect.h"
 #include "mlir/IR/Threading.h"
@@ -18,7 +19,7 @@ namespace {
 
 /// One distinct kernel, and the modules that hold it.
 struct Job {
-  gpu::GPUFuncOp kernel;
+  KernelInfo kernel;
   SmallVector<gpu::GPUModuleOp> modules;
   CodeObject object;
 };
@@ -26,41 +27,55 @@ struct Job {
 } // namespace
 
 constexpr size_t kIdBytes = 16;
-
-FailureOr<Target> getModuleTarget(ModuleOp module) {
-  auto name = module->getAttrOfType<StringAttr>(targetAttrName);
-  if (!name)
-    return module.emitError() << "expected the string attribute "
-                              << targetAttrName << " on the module";
-  llvm::Expected<Target> target = Target::get(name);
-  if (!target)
-    return module.emitError(llvm::toString(target.takeError()));
-  return *target;
-}
+/// How much of an ID goes into a symbol or a file's name.
+constexpr size_t kShortIdDigits = 8;
+/// Keeps a symbol within a column of a profiler's table.
+constexpr size_t kMostSymbolPrefixBytes = 56;
 
 /// The generic form has no locations and numbers values by position. The cache
 /// itself keeps the builds of the compiler apart.
-static std::string getKernelId(gpu::GPUFuncOp kernel,
+static std::string getKernelId(const KernelInfo &kernel,
                                const CodeGenOptions &options) {
   std::string text;
   llvm::raw_string_ostream os(text);
   os << options.target.chip << (options.fastMath ? " fast-math\n" : "\n");
-  kernel->print(os, OpPrintingFlags().printGenericOpForm().useLocalScope());
+  for (Operation &op : *kernel.function->getBlock())
+    op.print(os, OpPrintingFlags().printGenericOpForm().useLocalScope());
   return llvm::toHex(
       llvm::BLAKE3::hash<kIdBytes>(llvm::arrayRefFromStringRef(text)),
       /*LowerCase=*/true);
 }
 
 /// What the kernel computes, and its schedule: "exp, addf; width=4,...".
-static std::string getDescription(gpu::GPUFuncOp kernel) {
+static std::string getDescription(const KernelInfo &kernel) {
   SmallVector<StringRef> parts;
   for (StringRef name : {descriptionAttrName, scheduleAttrName})
-    if (auto text = kernel->getAttrOfType<StringAttr>(name))
+    if (auto text = kernel.function->getAttrOfType<StringAttr>(name))
       parts.push_back(text);
   return llvm::join(parts, "; ");
 }
 
-static Attribute getTargetAttr(Builder &builder, const Target &target) {
+/// The name that profilers show: "fuse_exp_addf_5d41402a". It follows from what
+/// the ID covers, so a cached code object has it too. A kernel that was written
+/// by hand, with no description, keeps its own name.
+static std::string getSymbol(const KernelInfo &kernel, StringRef id) {
+  auto text = kernel.function->getAttrOfType<StringAttr>(descriptionAttrName);
+  if (!text)
+    return kernel.symbol;
+  std::string symbol = "fuse_";
+  StringRef rest = text.getValue().drop_until(llvm::isAlnum);
+  while (!rest.empty()) {
+    StringRef word = rest.take_while(llvm::isAlnum);
+    if (symbol.size() + word.size() >= kMostSymbolPrefixBytes)
+      break;
+    symbol += word.str() + "_";
+    rest = rest.drop_front(word.size()).drop_until(llvm::isAlnum);
+  }
+  return symbol + id.take_front(kShortIdDigits).str();
+}
+
+static Attribute getTargetAttr(Builder &builder, const Target &target,
+                               StringRef processor) {
   constexpr int kOptLevel = 2;
   switch (target.kind) {
   case Target::Kind::Amd:
@@ -68,7 +83,7 @@ static Attribute getTargetAttr(Builder &builder, const Target &target) {
         kOptLevel, "amdgcn-amd-amdhsa", target.chip, "", "500");
   case Target::Kind::Nvidia:
     return builder.getAttr<NVVM::NVVMTargetAttr>(
-        kOptLevel, "nvptx64-nvidia-cuda", target.chip, "");
+        kOptLevel, "nvptx64-nvidia-cuda", processor, "");
   case Target::Kind::Cpu:
     break;
   }
@@ -77,24 +92,52 @@ static Attribute getTargetAttr(Builder &builder, const Target &target) {
       builder.getStringAttr(target.chip), nullptr);
 }
 
-static void replaceModules(Job &job, StringRef id, const Target &target) {
-  OpBuilder builder(job.kernel);
+/// What a host needs to launch `kernel`, once only its code object is left.
+static DictionaryAttr getProperties(Builder &builder, const KernelInfo &kernel,
+                                    StringRef id) {
+  FunctionOpInterface function = kernel.function;
   SmallVector<int32_t> written;
-  for (auto [index, type] : llvm::enumerate(job.kernel.getArgumentTypes()))
+  for (auto [index, type] : llvm::enumerate(function.getArgumentTypes()))
     if (isa<LLVM::LLVMPointerType>(type) &&
-        !job.kernel.getArgAttr(index, LLVM::LLVMDialect::getReadonlyAttrName()))
+        !function.getArgAttr(index, LLVM::LLVMDialect::getReadonlyAttrName()))
       written.push_back(index);
-  DictionaryAttr properties = builder.getDictionaryAttr(
-      {{"id", builder.getStringAttr(id)},
-       {"symbol", job.kernel.getNameAttr()},
-       {"threads", builder.getI32IntegerAttr(getThreadCount(job.kernel))},
-       {"description", builder.getStringAttr(getDescription(job.kernel))},
-       {"written", builder.getDenseI32ArrayAttr(written)}});
+  NamedAttrList properties;
+  properties.set("id", builder.getStringAttr(id));
+  properties.set("symbol", builder.getStringAttr(kernel.symbol));
+  properties.set("threads", builder.getI32IntegerAttr(kernel.threads));
+  properties.set("description", builder.getStringAttr(getDescription(kernel)));
+  properties.set("written", builder.getDenseI32ArrayAttr(written));
+  if (kernel.dynamicWorkgroupBytes)
+    properties.set("dynamic_workgroup_bytes",
+                   builder.getI32IntegerAttr(kernel.dynamicWorkgroupBytes));
+  return properties.getDictionary(builder.getContext());
+}
+
+/// Gives each launch the symbol and the dynamic workgroup memory of its kernel.
+static void updateLaunches(ModuleOp module,
+                           const DenseMap<StringAttr, KernelInfo> &kernels) {
+  module.walk([&](gpu::LaunchFuncOp launch) {
+    auto kernel = kernels.find(launch.getKernelModuleName());
+    if (kernel == kernels.end())
+      return;
+    ImplicitLocOpBuilder builder(launch.getLoc(), launch);
+    launch.setKernelAttr(SymbolRefAttr::get(
+        kernel->first,
+        FlatSymbolRefAttr::get(module.getContext(), kernel->second.symbol)));
+    if (int64_t bytes = kernel->second.dynamicWorkgroupBytes)
+      launch.getDynamicSharedMemorySizeMutable().assign(
+          arith::ConstantIntOp::create(builder, bytes, 32));
+  });
+}
+
+static void replaceModules(Job &job, StringRef id, const Target &target) {
+  OpBuilder builder(job.kernel.function);
   auto object = gpu::ObjectAttr::get(
-      getTargetAttr(builder, target),
+      getTargetAttr(builder, target, job.kernel.processor),
       target.kind == Target::Kind::Nvidia ? gpu::CompilationTarget::Assembly
                                           : gpu::CompilationTarget::Binary,
-      builder.getStringAttr(job.object.bytes), properties);
+      builder.getStringAttr(job.object.bytes),
+      getProperties(builder, job.kernel, id));
   for (gpu::GPUModuleOp module : job.modules) {
     builder.setInsertionPoint(module);
     gpu::BinaryOp::create(builder, module.getLoc(), module.getName(),
@@ -108,7 +151,7 @@ static void replaceModules(Job &job, StringRef id, const Target &target) {
 static LogicalResult dump(Job &job, StringRef id, const Target &target,
                           StringRef directory) {
   if (std::error_code error = llvm::sys::fs::create_directories(directory))
-    return emitError(UnknownLoc::get(job.kernel.getContext()))
+    return emitError(UnknownLoc::get(job.modules.front().getContext()))
            << "cannot create '" << directory << "': " << error.message();
   std::string source;
   llvm::raw_string_ostream os(source);
@@ -123,10 +166,10 @@ static LogicalResult dump(Job &job, StringRef id, const Target &target,
   for (auto [extension, bytes] : files) {
     mlir_fuse::Status status = mlir_fuse::writeFileAtomically(
         llvm::formatv("{0}/{1}-{2}.{3}", directory, target.chip,
-                      id.take_front(8), extension),
+                      id.take_front(kShortIdDigits), extension),
         bytes);
     if (status.failed())
-      return emitError(UnknownLoc::get(job.kernel.getContext()),
+      return emitError(UnknownLoc::get(job.modules.front().getContext()),
                        status.getError().message);
   }
   return success();
@@ -142,11 +185,15 @@ LogicalResult generateBinaries(ModuleOp module, const BinaryOptions &options,
   using Jobs =
       llvm::MapVector<std::string, Job, std::map<std::string, unsigned>>;
   Jobs jobs;
+  DenseMap<StringAttr, KernelInfo> kernels;
   for (auto kernelModule : module.getOps<gpu::GPUModuleOp>()) {
-    FailureOr<gpu::GPUFuncOp> kernel = getKernel(kernelModule);
+    FailureOr<KernelInfo> kernel = getKernel(kernelModule, *target);
     if (failed(kernel))
       return failure();
-    Job &job = jobs[getKernelId(*kernel, codeGen)];
+    std::string id = getKernelId(*kernel, codeGen);
+    kernel->symbol = getSymbol(*kernel, id);
+    kernels[kernelModule.getNameAttr()] = *kernel;
+    Job &job = jobs[id];
     if (job.modules.empty())
       job.kernel = *kernel;
     job.modules.push_back(kernelModule);
@@ -165,7 +212,7 @@ LogicalResult generateBinaries(ModuleOp module, const BinaryOptions &options,
   }
   auto compile = [&](Jobs::value_type *entry) {
     auto &[id, job] = *entry;
-    FailureOr<CodeObject> object = generateCode(job.modules.front(), codeGen);
+    FailureOr<CodeObject> object = generateCode(job.kernel, codeGen);
     if (failed(object))
       return failure();
     job.object = std::move(*object);
@@ -179,15 +226,15 @@ LogicalResult generateBinaries(ModuleOp module, const BinaryOptions &options,
   report.kernelsCompiled += misses.size();
   report.cacheHits += jobs.size() - misses.size();
 
+  updateLaunches(module, kernels);
   for (auto &[id, job] : jobs) {
     if (options.stats)
       report.stats += llvm::formatv(
-          "{0}-{1}: {2}\n  {3}{4}\n", target->chip, StringRef(id).take_front(8),
-          getDescription(job.kernel),
-          target->isGpu()
-              ? std::to_string(getThreadCount(job.kernel)) + " threads, "
-              : "",
-          describeResources(job.object.assembly, *target));
+          "{0}-{1}: {2}\n  {3}{4}\n", target->chip,
+          StringRef(id).take_front(kShortIdDigits), getDescription(job.kernel),
+          target->isGpu() ? std::to_string(job.kernel.threads) + " threads, "
+                          : "",
+          describeResources(job.kernel, job.object.assembly, *target));
     if (!options.dumpDir.empty() &&
         failed(dump(job, id, *target, options.dumpDir)))
       return failure();
@@ -213,7 +260,12 @@ FailureOr<Binary> readBinary(gpu::BinaryOp op) {
   binary.kernel = {id.str(), symbol.str(),
                    static_cast<uint32_t>(threads.getValue().getLimitedValue()),
                    description.str(), object.getObject().str()};
+  if (auto bytes = properties.getAs<IntegerAttr>("dynamic_workgroup_bytes"))
+    binary.kernel.dynamicWorkgroupBytes =
+        bytes.getValue().getLimitedValue(UINT32_MAX);
   binary.written = written.asArrayRef();
+  if (auto ptx = dyn_cast<NVVM::NVVMTargetAttr>(object.getTarget()))
+    binary.ptxTarget = ptx.getChip();
   if (auto host = dyn_cast<LLVM::TargetAttr>(object.getTarget())) {
     llvm::Expected<Target> level = Target::get("cpu:" + host.getChip().str());
     if (!level)

@@ -1,18 +1,14 @@
 // Replaces kernels by `gpu.binary` ops, and reads those back.
 
-#ifndef MLIR_FUSE_COMPILER_BINARIES_H
-#define MLIR_FUSE_COMPILER_BINARIES_H
+#ifndef MLIR_FUSE_CODEGEN_BINARIES_H
+#define MLIR_FUSE_CODEGEN_BINARIES_H
 
 #include "mlir-fuse/Compiler/CompilerApi.h"
 #include "mlir-fuse/Executable/Executable.h"
-#include "mlir-fuse/Target.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/IR/BuiltinOps.h"
 
 namespace mlir::fuse {
-
-/// The chip that `module`, which is in launch form, names.
-FailureOr<Target> getModuleTarget(ModuleOp module);
 
 struct BinaryOptions {
   bool fastMath = false;
@@ -29,7 +25,8 @@ struct BinaryReport {
   std::string stats;
 };
 
-/// Compiles the `gpu.module`s of `module` in parallel, equal ones once.
+/// Compiles the `gpu.module`s of `module`, converted or not, in parallel, and
+/// equal ones once.
 LogicalResult generateBinaries(ModuleOp module, const BinaryOptions &options,
                                BinaryReport &report);
 
@@ -37,6 +34,8 @@ struct Binary {
   mlir_fuse::Kernel kernel;
   /// What its code needs of a CPU.
   std::vector<std::string> cpuFeatures;
+  /// What its PTX is for, such as "sm_90a". Empty for other code.
+  StringRef ptxTarget;
   /// The indices of the parameters that it may store through.
   ArrayRef<int32_t> written;
 };
@@ -46,4 +45,4 @@ FailureOr<Binary> readBinary(gpu::BinaryOp op);
 
 } // namespace mlir::fuse
 
-#endif // MLIR_FUSE_COMPILER_BINARIES_H
+#endif // MLIR_FUSE_CODEGEN_BINARIES_H

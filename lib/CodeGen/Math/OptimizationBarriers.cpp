@@ -12,10 +12,10 @@ using namespace llvm;
 
 namespace mlir_fuse::codegen {
 
-constexpr StringLiteral kVeilPrefix = "fuse.veil:";
+constexpr StringLiteral kBarrierPrefix = "fuse.optimization_barrier:";
 
-Lanes veil(Lanes x) {
-  std::string name = kVeilPrefix.str();
+Lanes optimizationBarrier(Lanes x) {
+  std::string name = kBarrierPrefix.str();
   raw_string_ostream(name) << *x.getType();
   IRBuilderBase &builder = x.getBuilder();
   CallInst *call = builder.CreateCall(
@@ -83,19 +83,19 @@ static Lanes mixWithUnknownZero(Lanes x) {
   return x.wrap(builder.CreateBitCast(bits.getValue(), x.getType()));
 }
 
-static bool isVeil(const Instruction &op) {
+static bool isOptimizationBarrier(const Instruction &op) {
   const auto *call = dyn_cast<CallInst>(&op);
   return call && call->getCalledFunction() &&
-         call->getCalledFunction()->getName().starts_with(kVeilPrefix);
+         call->getCalledFunction()->getName().starts_with(kBarrierPrefix);
 }
 
-void liftVeils(Function &kernel, const Target &target) {
-  if (none_of(instructions(kernel), isVeil))
+void removeOptimizationBarriers(Function &kernel, const Target &target) {
+  if (none_of(instructions(kernel), isOptimizationBarrier))
     return;
   Predictable isPredictable(kernel);
   rewriteInstructions(
       kernel, [&](IRBuilderBase &builder, Instruction &op) -> Value * {
-        if (!isVeil(op))
+        if (!isOptimizationBarrier(op))
           return nullptr;
         Lanes x(builder, op.getOperand(0));
         if (x.getType()->isIntOrIntVectorTy() || !isPredictable(x.getValue()))

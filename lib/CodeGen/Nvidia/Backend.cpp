@@ -1,0 +1,147 @@
+// LLVM's NVPTX back end, as this compiler uses it.
+
+#include "CodeGen/Backend.h"
+
+#include "CodeGen/Math/Lanes.h"
+#include "CodeGen/Resources.h"
+#include "Target/CodeGenFeatures.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/Support/FileUtilities.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/Program.h"
+
+using namespace llvm;
+
+namespace mlir_fuse::codegen {
+
+/// LLVM 22 turns a true i1, read as signed, into a bf16 of +1. The optimizer
+/// makes that form.
+static void selectSignedBooleans(Function &kernel) {
+  rewriteInstructions(
+      kernel, [](IRBuilderBase &builder, Instruction &op) -> Value * {
+        if (!isa<SIToFPInst>(op) ||
+            !op.getOperand(0)->getType()->isIntOrIntVectorTy(1))
+          return nullptr;
+        return builder.CreateSelect(op.getOperand(0),
+                                    ConstantFP::get(op.getType(), -1),
+                                    ConstantFP::get(op.getType(), 0));
+      });
+}
+
+/// LLVM stores the low bits of a wider register in one instruction, but if a
+/// float op wrote that register, the driver's assembler converts its value to
+/// an integer instead (seen with CUDA 13.0).
+static void separateTruncationsFromStores(Function &kernel) {
+  for (Instruction &op : instructions(kernel)) {
+    auto *store = dyn_cast<StoreInst>(&op);
+    if (!store)
+      continue;
+    Value *value = store->getValueOperand();
+    if (auto *cast = dyn_cast<BitCastInst>(value))
+      value = cast->getOperand(0);
+    if (!isa<TruncInst, ExtractElementInst>(value) ||
+        !value->getType()->isIntegerTy() || value->getType()->isIntegerTy(64))
+      continue;
+    IRBuilder<> builder(store);
+    bool isWord = value->getType()->isIntegerTy(32);
+    Value *own = passThroughAssembly(
+        builder, builder.CreateZExt(value, builder.getIntNTy(isWord ? 32 : 16)),
+        isWord ? "mov.b32 $0, $1;" : "mov.b16 $0, $1;",
+        isWord ? "=r,r" : "=h,h");
+    store->setOperand(0, builder.CreateTrunc(own, value->getType()));
+  }
+}
+
+/// What `ptxas -v` says of `ptx`, or nothing if it is not on the PATH.
+static std::string runPtxAssembler(StringRef ptx, StringRef processor) {
+  ErrorOr<std::string> program = sys::findProgramByName("ptxas");
+  SmallString<128> input, log;
+  if (!program || sys::fs::createTemporaryFile("kernel", "ptx", input))
+    return "";
+  FileRemover removeInput(input);
+  if (sys::fs::createTemporaryFile("kernel", "log", log))
+    return "";
+  FileRemover removeLog(log);
+  if (errorToBool(writeToOutput(input, [&](raw_ostream &os) {
+        os << ptx;
+        return Error::success();
+      })))
+    return "";
+  int status = sys::ExecuteAndWait(
+      *program, {*program, "-v", "-arch", processor, input, "-o", "/dev/null"},
+      std::nullopt, {std::nullopt, log.str(), log.str()});
+  auto report = MemoryBuffer::getFile(log);
+  return status == 0 && report ? (*report)->getBuffer().str() : "";
+}
+
+namespace {
+class NvidiaBackend final : public Backend {
+public:
+  using Backend::Backend;
+
+  StringRef getTriple() const override { return "nvptx64-nvidia-cuda"; }
+
+  /// With no PTX version given, LLVM picks the oldest that knows the chip,
+  /// which is the one that most drivers accept.
+  std::string getFeatures() const override {
+    int version = getCodeGenFeatures(target).ptxVersion;
+    return version ? "+ptx" + std::to_string(version) : "";
+  }
+
+  void createEntry(Function &kernel,
+                   const KernelProperties &properties) const override {
+    kernel.removeFnAttr("nvvm.maxntid");
+    kernel.addFnAttr("nvvm.reqntid", std::to_string(properties.threads));
+    if (properties.residentWorkgroups)
+      kernel.addFnAttr("nvvm.minctasm",
+                       std::to_string(properties.residentWorkgroups));
+  }
+
+  void finish(Function &function) const override {
+    selectSignedBooleans(function);
+    widenBFloat16InPairs(function);
+    separateTruncationsFromStores(function);
+  }
+
+  /// PTX has no real registers: they are assigned when it is assembled.
+  std::string
+  describeResources(StringRef ptx,
+                    const KernelProperties &properties) const override {
+    auto accesses = [&](StringRef what, StringRef verb) {
+      return describeAccesses(
+          ptx, what,
+          verb + "\\.global(\\.[a-zL][a-zA-Z0-9_:]+)*\\.[busf]([0-9]+)",
+          [](ArrayRef<StringRef> groups) {
+            return toNumber(groups[1].drop_front(2), 1) *
+                   toNumber(groups[2], 8) / 8;
+          });
+    };
+    std::string widths =
+        accesses("loads", "ld") + ", " + accesses("stores", "st");
+    std::string report = runPtxAssembler(ptx, properties.processor);
+    int64_t registers = findNumber(report, "Used ([0-9]+) registers");
+    if (!registers)
+      return widths + "; ptxas on the PATH would give the registers";
+
+    constexpr int64_t kRegistersPerUnit = 65536, kRegisterGranule = 8;
+    int64_t threads = properties.threads;
+    int64_t fitting = kRegistersPerUnit / alignTo(registers, kRegisterGranule);
+    int64_t resident =
+        std::min(fitting, target.threadsPerUnit) / threads * threads;
+    return formatv("{0} registers, {1} B workgroup memory, {2} B scratch, "
+                   "occupancy {3}% by registers, {4}",
+                   registers,
+                   findNumber(report, "([0-9]+) bytes smem") +
+                       properties.dynamicWorkgroupBytes,
+                   findNumber(report, "([0-9]+) bytes stack frame"),
+                   100 * resident / target.threadsPerUnit, widths);
+  }
+};
+} // namespace
+
+std::unique_ptr<Backend> createNvidiaBackend(const Target &target) {
+  return std::make_unique<NvidiaBackend>(target);
+}
+
+} // namespace mlir_fuse::codegen

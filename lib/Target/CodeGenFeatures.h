@@ -1,0 +1,34 @@
+// What the back ends need to know about a chip.
+
+#ifndef MLIR_FUSE_TARGET_CODEGENFEATURES_H
+#define MLIR_FUSE_TARGET_CODEGENFEATURES_H
+
+#include "mlir-fuse/Target.h"
+
+namespace mlir::fuse {
+
+struct CodeGenFeatures {
+  /// AMD: the SIMDs among which a compute unit's waves are divided.
+  int64_t simdsPerUnit = 1;
+  /// AMD: DPP's `row_xmask`, and `v_permlanex16`.
+  bool hasRowXorMask = false;
+  /// AMD: `v_permlane16_swap` and `v_permlane32_swap`.
+  bool hasLaneSwaps = false;
+
+  /// NVIDIA: `tanh.approx`.
+  bool hasTanh = false;
+  /// NVIDIA: the PTX version times ten, where the chip's instructions need a
+  /// later one than the first that knows the chip; or 0.
+  int ptxVersion = 0;
+  /// NVIDIA: the PTX target that has `wgmma`, which no later chip loads; or "".
+  llvm::StringRef wgmmaProcessor;
+  /// NVIDIA: the workgroup memory that a launch may ask for. A kernel that
+  /// needs more than `Target::workgroupBytes` gets it that way.
+  int64_t dynamicWorkgroupBytes = 0;
+};
+
+CodeGenFeatures getCodeGenFeatures(const Target &target);
+
+} // namespace mlir::fuse
+
+#endif // MLIR_FUSE_TARGET_CODEGENFEATURES_H

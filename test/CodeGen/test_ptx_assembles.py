@@ -1,0 +1,45 @@
+"""CUDA 12's assembler, which comes with Triton, takes the PTX of each generation."""
+
+import importlib.util
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness.builder import Type, build
+
+TRITON = importlib.util.find_spec("triton")
+CHIPS = ["sm_70", "sm_75", "sm_80", "sm_89", "sm_90", "sm_100", "sm_120", "sm_130"]
+
+
+def product(xp, a, b):
+    return xp.tanh(xp.cast(xp.matmul(a, b), "f32"))
+
+
+def normalized(xp, a, b):
+    return xp.softmax(xp.tanh(xp.cast(a, "f32")), 1) * xp.cast(b, "f32")
+
+
+@pytest.mark.skipif(not TRITON, reason="needs Triton, for its ptxas")
+@pytest.mark.parametrize(
+    ("function", "dtype", "chips"),
+    [
+        (product, "bf16", ["sm_80", "sm_90", "sm_120"]),
+        (product, "i8", ["sm_90"]),
+        (normalized, "f16", CHIPS),
+    ],
+)
+def test_cuda_12_assembles(request, tmp_path, function, dtype, chips):
+    ptxas = Path(TRITON.origin).parent / "backends" / "nvidia" / "bin" / "ptxas"
+    assert "release 12." in subprocess.check_output([ptxas, "--version"], text=True)
+    command = [request.config.option.prefix / "bin" / "fuse-compile", "-"]
+    command += ["--target", ",".join(chips), "--fast-math", "--dump-dir", tmp_path]
+    source = build(function, [Type(dtype, (4096, 4096))] * 2)
+    subprocess.run(command, input=source, text=True, check=True)
+    files = list(tmp_path.glob("*.ptx"))
+    assert files
+    for file in files:
+        target = re.search(r"^\.target (\w+)", file.read_text(), re.MULTILINE)[1]
+        output = file.with_suffix(".cubin")
+        subprocess.run([ptxas, "-O0", "-arch", target, file, "-o", output], check=True)
