@@ -151,6 +151,8 @@ Expected<CompilerOutput> compileSource(std::string_view source,
                                        const CompileOptions &options,
                                        Cache *cache) {
   FUSE_TRY_VALUE(compiler, getCompiler());
+  // What the compiler evaluates must not depend on the caller's mode.
+  DefaultFloatMode mode;
   KernelCache kernels(cache);
   FuseKernelCache callbacks = kernels.getCallbacks();
   FuseCompilerReply reply{};

@@ -137,20 +137,20 @@ public:
   void unloadModule(Handle module) override {
     delete static_cast<CpuModule *>(module);
   }
-  Expected<Handle> getFunction(Handle handle,
-                               const std::string &symbol) override {
+  Expected<Handle> getFunction(Handle handle, const Kernel &kernel) override {
     auto *module = static_cast<CpuModule *>(handle);
-    void *address = dlsym(module->library, symbol.c_str());
+    void *address = dlsym(module->library, kernel.symbol.c_str());
     if (!address)
       return Error{ErrorCode::InvalidFile,
-                   "a code object has no symbol '" + symbol + "'"};
+                   "a code object has no symbol '" + kernel.symbol + "'"};
     return &module->functions.emplace_back(address);
   }
 
-  Status launch(Handle handle, int64_t blocks, uint32_t,
+  Status launch(Handle handle, int64_t blocks, const Kernel &,
                 std::span<char> arguments, Handle) override {
     auto *function = static_cast<CpuFunction *>(handle);
     auto kernel = reinterpret_cast<HostKernel>(function->address);
+    DefaultFloatMode mode;
     if (blocks == 1 || info.computeUnits == 1) {
       kernel(arguments.data(), 0, blocks);
       return {};

@@ -18,8 +18,7 @@ public:
   Status open(void *library) {
     FUSE_CUDA_FUNCTIONS(FUSE_BIND_FUNCTION)
     FUSE_TRY(bindCommon(library));
-    if (Status status = callDirectly(cuInit, 0u); status.failed())
-      return Error{ErrorCode::NoDevice, status.getError().message};
+    FUSE_TRY(callDirectly(cuInit, 0u));
     FUSE_TRY(checkOrdinal());
     FUSE_TRY(callDirectly(cuDeviceGet, &device, info.ordinal));
 
@@ -53,6 +52,19 @@ public:
                  module.getError().message + ": " + log};
   }
 
+  /// A function must opt in to more than 48 KB of workgroup memory.
+  Expected<Handle> getFunction(Handle module, const Kernel &kernel) override {
+    FUSE_TRY_VALUE(function, GpuDriver::getFunction(module, kernel));
+    if (kernel.dynamicWorkgroupBytes)
+      FUSE_TRY(call(cuFuncSetAttribute, function, cuda::kDynamicWorkgroupBytes,
+                    static_cast<int>(kernel.dynamicWorkgroupBytes)));
+    return function;
+  }
+
+  Expected<int> getDynamicWorkgroupLimit() override {
+    return getAttribute(cuda::kDynamicWorkgroupLimit, device);
+  }
+
 private:
   std::string explain(int code) override {
     const char *name = nullptr, *text = nullptr;
@@ -60,6 +72,10 @@ private:
         cuGetErrorString.pointer(code, &text))
       return "unknown";
     return std::string(name) + ": " + text;
+  }
+
+  bool meansNoDevice(int code) const override {
+    return code == gpu::kNoDevice || code == cuda::kStubLibrary;
   }
 
   Expected<intptr_t> getCurrent() override {

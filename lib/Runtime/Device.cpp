@@ -7,6 +7,7 @@
 namespace mlir_fuse {
 
 using detail::DeviceState;
+using Folders = std::span<const std::string>;
 
 void DeviceState::addFaultMessages(
     const std::map<uint32_t, std::string> &messages) {
@@ -24,15 +25,16 @@ Error DeviceState::makeFaultError(uint32_t code) {
                                      : "code " + std::to_string(code))};
 }
 
-static Expected<std::unique_ptr<Driver>> openDriver(DeviceKind kind,
-                                                    int ordinal) {
+static Expected<std::unique_ptr<Driver>>
+openDriver(DeviceKind kind, int ordinal, Folders hipFolders) {
   if (kind == DeviceKind::Cpu)
     return openCpuDriver();
-  return kind == DeviceKind::Hip ? openHipDriver(ordinal)
+  return kind == DeviceKind::Hip ? openHipDriver(ordinal, hipFolders)
                                  : openCudaDriver(ordinal);
 }
 
-static Expected<Device> openShared(DeviceKind kind, int ordinal) {
+static Expected<Device> openShared(DeviceKind kind, int ordinal,
+                                   Folders hipFolders = {}) {
   static std::mutex mutex;
   static std::map<std::pair<DeviceKind, int>, std::weak_ptr<DeviceState>>
       opened;
@@ -40,7 +42,7 @@ static Expected<Device> openShared(DeviceKind kind, int ordinal) {
   std::weak_ptr<DeviceState> &known = opened[{kind, ordinal}];
   Device device{known.lock()};
   if (!device.state) {
-    FUSE_TRY_VALUE(driver, openDriver(kind, ordinal));
+    FUSE_TRY_VALUE(driver, openDriver(kind, ordinal, hipFolders));
     known = device.state = std::make_shared<DeviceState>(std::move(driver));
     if (kind == DeviceKind::Cpu)
       device.setMemoryLimit(getHostMemoryBytes());
@@ -50,23 +52,31 @@ static Expected<Device> openShared(DeviceKind kind, int ordinal) {
 
 /// A GPU that is there and does not open is an error, not a reason to run many
 /// times slower on the CPU.
-static Expected<Device> openBest() {
+static Expected<Device> openBest(Folders hipFolders) {
+  std::optional<Error> broken;
   for (DeviceKind kind : {DeviceKind::Hip, DeviceKind::Cuda}) {
     if (kind == DeviceKind::Hip && !mayHaveHipDevice())
       continue;
-    Expected<Device> device = openShared(kind, 0);
-    if (!device.failed() || device.getError().code != ErrorCode::NoDevice)
+    Expected<Device> device = openShared(kind, 0, hipFolders);
+    if (!device.failed())
       return device;
+    if (!broken && device.getError().code != ErrorCode::NoDevice)
+      broken = device.getError();
   }
+  if (broken)
+    return Error{broken->code, "cannot open the GPU: " + broken->message +
+                                   "; set FUSE_DEVICE=cpu to run without it"};
   return openShared(DeviceKind::Cpu, 0);
 }
 
-Expected<Device> Device::open(std::string_view requested) {
+Expected<Device> Device::open(std::string_view name) { return open(name, {}); }
+
+Expected<Device> Device::open(std::string_view requested, Folders hipFolders) {
   std::string name(requested);
   if (name == "auto")
     name = getEnvironment("FUSE_DEVICE");
   if (name.empty() || name == "auto")
-    return openBest();
+    return openBest(hipFolders);
   if (name == "cpu")
     return openShared(DeviceKind::Cpu, 0);
 
@@ -80,7 +90,7 @@ Expected<Device> Device::open(std::string_view requested) {
                      "': expected auto, cpu, hip, cuda, hip:N or cuda:N"};
   Expected<Device> device =
       openShared(vendor == "hip" ? DeviceKind::Hip : DeviceKind::Cuda,
-                 static_cast<int>(*ordinal));
+                 static_cast<int>(*ordinal), hipFolders);
   if (!device.failed())
     return device;
   const Error &error = device.getError();

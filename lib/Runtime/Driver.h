@@ -38,10 +38,11 @@ public:
   /// `code` must outlive the module.
   virtual Expected<Handle> loadModule(const std::string &code) = 0;
   virtual void unloadModule(Handle module) = 0;
-  virtual Expected<Handle> getFunction(Handle module,
-                                       const std::string &symbol) = 0;
+  virtual Expected<Handle> getFunction(Handle module, const Kernel &kernel) = 0;
+  /// The most dynamic workgroup memory that a kernel may have.
+  virtual Expected<int> getDynamicWorkgroupLimit() { return 0; }
   /// `blocks` is positive.
-  virtual Status launch(Handle function, int64_t blocks, uint32_t threads,
+  virtual Status launch(Handle function, int64_t blocks, const Kernel &kernel,
                         std::span<char> arguments, Handle stream) = 0;
 
   virtual Status beginCapture(Handle stream) = 0;
@@ -52,8 +53,10 @@ public:
   DeviceInfo info;
 };
 
-/// The error is NoDevice if there is no such library or no such GPU.
-Expected<std::unique_ptr<Driver>> openHipDriver(int ordinal);
+/// The error is NoDevice if the driver is not installed or has no such GPU, and
+/// has another code if the driver is broken.
+Expected<std::unique_ptr<Driver>>
+openHipDriver(int ordinal, std::span<const std::string> folders);
 Expected<std::unique_ptr<Driver>> openCudaDriver(int ordinal);
 std::unique_ptr<Driver> openCpuDriver();
 

@@ -53,6 +53,7 @@
 
 /// X(symbol, type).
 #define FUSE_HIP_FUNCTIONS(X)                                                  \
+  X(hipRuntimeGetVersion, int(int *))                                          \
   X(hipGetDevice, int(int *))                                                  \
   X(hipSetDevice, int(int))                                                    \
   X(hipGetErrorName, const char *(int))                                        \
@@ -72,13 +73,14 @@
   X(cuGetErrorName, int(int, const char **))                                   \
   X(cuGetErrorString, int(int, const char **))                                 \
   X(cuModuleLoadDataEx, int(void **, const void *, unsigned, int *, void **))  \
+  X(cuFuncSetAttribute, int(void *, int, int))                                 \
   X(cuGraphInstantiateWithFlags, int(void **, void *, unsigned long long))
 // clang-format on
 
 namespace mlir_fuse {
 
 namespace gpu {
-constexpr int kOutOfMemory = 2;
+constexpr int kOutOfMemory = 2, kNoDevice = 100;
 constexpr unsigned kStreamNonBlocking = 1;
 /// Portable, and mapped into the device's address space.
 constexpr unsigned kPinnedFlags = 1 | 2;
@@ -89,6 +91,8 @@ constexpr size_t kLaunchBuffer = 1, kLaunchBufferSize = 2;
 } // namespace gpu
 
 namespace hip {
+/// A version is major * kMajorVersion + minor * kMinorVersion + patch.
+constexpr int kMajorVersion = 10'000'000, kMinorVersion = 100'000;
 constexpr size_t kLaunchEnd = 3;
 constexpr int kComputeUnitCount = 63, kWaveSize = 87;
 
@@ -105,9 +109,13 @@ constexpr size_t kMaxPropertiesBytes = 4096;
 } // namespace hip
 
 namespace cuda {
+/// From the toolkit's stand-in for libcuda, which is only for linking.
+constexpr int kStubLibrary = 34;
 constexpr size_t kLaunchEnd = 0;
 constexpr int kWaveSize = 10, kComputeUnitCount = 16;
 constexpr int kCapabilityMajor = 75, kCapabilityMinor = 76;
+/// Of a device, and of a function.
+constexpr int kDynamicWorkgroupLimit = 97, kDynamicWorkgroupBytes = 8;
 constexpr int kJitErrorLog = 5, kJitErrorLogBytes = 6;
 } // namespace cuda
 

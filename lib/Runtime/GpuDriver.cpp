@@ -4,6 +4,8 @@
 #include "Runtime/System.h"
 #include "Runtime/Wording.h"
 
+#include <unistd.h>
+
 namespace mlir_fuse {
 
 Expected<void *> loadGpuLibrary(const char *variable,
@@ -13,16 +15,29 @@ Expected<void *> loadGpuLibrary(const char *variable,
   if (std::string path = getEnvironment(variable); !path.empty()) {
     if (void *library = dlopen(path.c_str(), kFlags))
       return library;
-    return Error{ErrorCode::NoDevice, std::string("cannot load $") + variable +
-                                          ": " + getLoaderError()};
+    return Error{ErrorCode::DeviceFailed, std::string("cannot load $") +
+                                              variable + ": " +
+                                              getLoaderError()};
   }
-  for (int flags : {kFlags | RTLD_NOLOAD, kFlags})
-    for (const std::string &name : names)
-      if (void *library = dlopen(name.c_str(), flags))
-        return library;
-  return Error{ErrorCode::NoDevice, "cannot load the driver's library (set " +
+  for (const std::string &name : names)
+    if (void *library = dlopen(name.c_str(), kFlags | RTLD_NOLOAD))
+      return library;
+  for (const std::string &name : names) {
+    bool isPath = name.find('/') != std::string::npos;
+    if (isPath && access(name.c_str(), F_OK) != 0)
+      continue;
+    if (void *library = dlopen(name.c_str(), kFlags))
+      return library;
+    // The loader blames the bare name if it found no file, and otherwise the
+    // file's path, or a library that the file needs.
+    if (std::string error = getLoaderError();
+        isPath || !error.starts_with(name + ":"))
+      return Error{ErrorCode::DeviceFailed,
+                   "cannot load " + name + ": " + error};
+  }
+  return Error{ErrorCode::NoDevice, "cannot find the driver's library (set " +
                                         std::string(variable) +
-                                        " to its path): " + getLoaderError()};
+                                        " to its path)"};
 }
 
 GpuDriver::GpuDriver(DeviceKind kind, int ordinal) {
@@ -43,8 +58,7 @@ Status GpuDriver::bindCommon(void *library) {
 
 Status GpuDriver::checkOrdinal() {
   int count = 0;
-  if (Status status = callDirectly(api.getDeviceCount, &count); status.failed())
-    return Error{ErrorCode::NoDevice, status.getError().message};
+  FUSE_TRY(callDirectly(api.getDeviceCount, &count));
   if (info.ordinal >= count)
     return Error{ErrorCode::NoDevice,
                  "the driver has " + countOf(count, "GPU")};
@@ -59,6 +73,7 @@ Expected<int> GpuDriver::getAttribute(int attribute, int device) {
 
 Error GpuDriver::makeError(int code, const char *function) {
   return {code == gpu::kOutOfMemory ? ErrorCode::OutOfMemory
+          : meansNoDevice(code)     ? ErrorCode::NoDevice
                                     : ErrorCode::DeviceFailed,
           std::string(function) + " failed with code " + std::to_string(code) +
               " (" + explain(code) + ")"};
@@ -133,16 +148,15 @@ Expected<double> GpuDriver::getSeconds(Handle start, Handle end) {
   return milliseconds * 1e-3;
 }
 
-Expected<Handle> GpuDriver::getFunction(Handle module,
-                                        const std::string &symbol) {
-  return create(api.getFunction, module, symbol.c_str());
+Expected<Handle> GpuDriver::getFunction(Handle module, const Kernel &kernel) {
+  return create(api.getFunction, module, kernel.symbol.c_str());
 }
 
-Status GpuDriver::launch(Handle function, int64_t blocks, uint32_t threads,
+Status GpuDriver::launch(Handle function, int64_t blocks, const Kernel &kernel,
                          std::span<char> arguments, Handle stream) {
   bool isHip = info.kind == DeviceKind::Hip;
   // HIP counts a grid in threads, and CUDA in blocks.
-  int64_t limit = isHip ? UINT32_MAX / threads : INT32_MAX;
+  int64_t limit = isHip ? UINT32_MAX / kernel.threads : INT32_MAX;
   if (blocks > limit)
     return Error{ErrorCode::InvalidArgument,
                  "a launch needs " + std::to_string(blocks) +
@@ -154,8 +168,8 @@ Status GpuDriver::launch(Handle function, int64_t blocks, uint32_t threads,
                    key(gpu::kLaunchBufferSize), &size,
                    key(isHip ? hip::kLaunchEnd : cuda::kLaunchEnd)};
   return call(api.launch, function, static_cast<unsigned>(blocks), 1u, 1u,
-              threads, 1u, 1u, /*dynamic workgroup memory*/ 0u, stream, nullptr,
-              size ? extra : nullptr);
+              kernel.threads, 1u, 1u, kernel.dynamicWorkgroupBytes, stream,
+              nullptr, size ? extra : nullptr);
 }
 
 Status GpuDriver::beginCapture(Handle stream) {

@@ -21,7 +21,7 @@ struct GpuFunction {
     pointer = reinterpret_cast<Type *>(dlsym(library, symbol));
     if (pointer)
       return {};
-    return Error{ErrorCode::NoDevice,
+    return Error{ErrorCode::DeviceFailed,
                  std::string("the driver's library has no ") + symbol};
   }
 };
@@ -52,8 +52,8 @@ public:
   Expected<double> getSeconds(Handle start, Handle end) final;
 
   void unloadModule(Handle module) final { release(api.unloadModule, module); }
-  Expected<Handle> getFunction(Handle module, const std::string &symbol) final;
-  Status launch(Handle function, int64_t blocks, uint32_t threads,
+  Expected<Handle> getFunction(Handle module, const Kernel &kernel) override;
+  Status launch(Handle function, int64_t blocks, const Kernel &kernel,
                 std::span<char> arguments, Handle stream) final;
 
   Status beginCapture(Handle stream) final;
@@ -72,6 +72,8 @@ protected:
 
   /// The name and the explanation of a return code.
   virtual std::string explain(int code) = 0;
+  /// Whether a return code says that there is no GPU, and not that it failed.
+  virtual bool meansNoDevice(int code) const = 0;
   /// The thread's current HIP device or CUDA context.
   virtual Expected<intptr_t> getCurrent() = 0;
   virtual Status setCurrent(intptr_t context) = 0;
@@ -128,7 +130,8 @@ private:
 };
 
 /// Loads the library that the environment's `variable` names; without one, a
-/// copy of `names` that is loaded already, or else the first that loads.
+/// copy of `names` that is loaded already, or else the first that exists.
+/// The error is NoDevice only if none does.
 Expected<void *> loadGpuLibrary(const char *variable,
                                 std::span<const std::string> names);
 

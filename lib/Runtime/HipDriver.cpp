@@ -3,12 +3,27 @@
 #include "Runtime/GpuDriver.h"
 #include "Runtime/System.h"
 
+#include <cstdlib>
+
 #include <unistd.h>
 
 namespace mlir_fuse {
 namespace {
 
 constexpr const char *kLibraryVariable = "FUSE_HIP_LIBRARY";
+/// The kernel's driver for AMD GPUs.
+constexpr const char *kDeviceNode = "/dev/kfd";
+/// The first that loads code objects of version 5.
+constexpr int kLeastVersion = 5 * hip::kMajorVersion + 7 * hip::kMinorVersion;
+
+/// Whether the kernel knows of a GPU that the user has not hidden from HIP.
+bool expectsGpu() {
+  for (const char *variable :
+       {"HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"})
+    if (std::getenv(variable))
+      return false;
+  return access(kDeviceNode, F_OK) == 0;
+}
 
 class HipDriver final : public GpuDriver {
 public:
@@ -20,6 +35,7 @@ public:
     FUSE_HIP_FUNCTIONS(FUSE_BIND_FUNCTION)
     FUSE_TRY(bindCommon(library));
     FUSE_TRY(checkOrdinal());
+    FUSE_TRY(checkVersion());
     FUSE_TRY(readNames(library));
     FUSE_TRY_VALUE(waveSize, getAttribute(hip::kWaveSize, info.ordinal));
     FUSE_TRY_VALUE(units, getAttribute(hip::kComputeUnitCount, info.ordinal));
@@ -34,6 +50,18 @@ public:
   }
 
 private:
+  Status checkVersion() {
+    int version = 0;
+    FUSE_TRY(callDirectly(hipRuntimeGetVersion, &version));
+    if (version >= kLeastVersion)
+      return {};
+    int major = version / hip::kMajorVersion;
+    int minor = version % hip::kMajorVersion / hip::kMinorVersion;
+    return Error{ErrorCode::DeviceFailed, "expected HIP 5.7 or later, got " +
+                                              std::to_string(major) + "." +
+                                              std::to_string(minor)};
+  }
+
   Status readNames(void *library) {
     for (const hip::PropertiesLayout &layout : hip::kPropertiesLayouts) {
       GpuFunction<hip::GetProperties> getProperties;
@@ -52,7 +80,7 @@ private:
                                                   "', which is not an AMD GPU"};
       return {};
     }
-    return Error{ErrorCode::NoDevice,
+    return Error{ErrorCode::DeviceFailed,
                  "the driver's library has no hipGetDeviceProperties"};
   }
 
@@ -62,9 +90,17 @@ private:
     std::string message = name ? name : "unknown";
     if (text && message != text)
       message += std::string(": ") + text;
+    if (code == gpu::kNoDevice && expectsGpu())
+      message += std::string("; yet ") + kDeviceNode +
+                 " exists, so this user may lack access to it";
     // Otherwise another user of HIP in this thread would take it for its own.
     hipGetLastError.pointer();
     return message;
+  }
+
+  /// HIP gives that code too for a GPU that it cannot reach.
+  bool meansNoDevice(int code) const override {
+    return code == gpu::kNoDevice && !expectsGpu();
   }
 
   Expected<intptr_t> getCurrent() override {
@@ -86,18 +122,25 @@ private:
 } // namespace
 
 bool mayHaveHipDevice() {
-  // The kernel's driver, natively and under WSL.
+  // WSL has the second node instead, for GPUs of any make.
   return !getEnvironment(kLibraryVariable).empty() ||
-         access("/dev/kfd", F_OK) == 0 || access("/dev/dxg", F_OK) == 0;
+         access(kDeviceNode, F_OK) == 0 || access("/dev/dxg", F_OK) == 0;
 }
 
-Expected<std::unique_ptr<Driver>> openHipDriver(int ordinal) {
-  std::string root = getEnvironment("ROCM_PATH");
+Expected<std::unique_ptr<Driver>>
+openHipDriver(int ordinal, std::span<const std::string> folders) {
+  std::vector<std::string> names;
   // PyTorch's wheels bring a copy whose name has no version.
-  const std::string names[] = {"libamdhip64.so.7", "libamdhip64.so.6",
-                               "libamdhip64.so.5", "libamdhip64.so",
-                               (root.empty() ? "/opt/rocm" : root) +
-                                   "/lib/libamdhip64.so"};
+  auto addNames = [&](const std::string &prefix) {
+    for (const char *version : {".7", ".6", ".5", ""})
+      names.push_back(prefix + "libamdhip64.so" + version);
+  };
+  for (const std::string &folder : folders)
+    addNames(folder + "/");
+  if (std::string root = getEnvironment("ROCM_PATH"); !root.empty())
+    addNames(root + "/lib/");
+  addNames("");
+  addNames("/opt/rocm/lib/");
   FUSE_TRY_VALUE(library, loadGpuLibrary(kLibraryVariable, names));
   auto driver = std::make_unique<HipDriver>(ordinal);
   FUSE_TRY(driver->open(library));

@@ -4,10 +4,13 @@
 #include "Runtime/System.h"
 
 #include <algorithm>
+#include <array>
+#include <cstdlib>
 #include <fstream>
 #include <map>
+#include <vector>
 
-#include <sched.h>
+#include <dlfcn.h>
 #include <sys/auxv.h>
 
 namespace mlir_fuse {
@@ -64,11 +67,46 @@ bool hostCpuLacks(std::string_view feature) {
   return found != features.end() && !found->second;
 }
 
+/// Adds OpenMP's places, which cover the cores that the process started with.
+static void addOpenMpPlaces(void *library, cpu_set_t &cores) {
+  auto find = [&]<typename Type>(Type *&function, const char *name) {
+    return (function = reinterpret_cast<Type *>(dlsym(library, name)));
+  };
+  int (*countPlaces)() = nullptr, (*countCores)(int) = nullptr;
+  void (*getCores)(int, int *) = nullptr;
+  if (!find(countPlaces, "omp_get_num_places") ||
+      !find(countCores, "omp_get_place_num_procs") ||
+      !find(getCores, "omp_get_place_proc_ids"))
+    return;
+  for (int place = 0; place < countPlaces(); ++place) {
+    std::vector<int> ids(countCores(place));
+    getCores(place, ids.data());
+    for (int id : ids)
+      CPU_SET(id, &cores);
+  }
+}
+
+cpu_set_t getHostCores() {
+  cpu_set_t cores = {};
+  sched_getaffinity(0, sizeof(cores), &cores);
+  // Unasked, OpenMP binds nothing, and to call it would start its runtime.
+  if (std::ranges::none_of(std::array{"OMP_PROC_BIND", "OMP_PLACES",
+                                      "GOMP_CPU_AFFINITY", "KMP_AFFINITY"},
+                           std::getenv))
+    return cores;
+  for (const char *name : {"libgomp.so.1", "libomp.so", "libiomp5.so"})
+    if (void *library = dlopen(name, RTLD_LAZY | RTLD_NOLOAD)) {
+      addOpenMpPlaces(library, cores);
+      dlclose(library);
+    }
+  return cores;
+}
+
 int getHostThreadCount() {
   std::optional<int64_t> count = parseCount(getEnvironment("FUSE_NUM_THREADS"));
   if (!count) {
-    cpu_set_t cores;
-    count = sched_getaffinity(0, sizeof(cores), &cores) ? 1 : CPU_COUNT(&cores);
+    cpu_set_t cores = getHostCores();
+    count = CPU_COUNT(&cores);
     int64_t quota = 0, period = 0;
     if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period &&
         period > 0)
@@ -76,5 +114,23 @@ int getHostThreadCount() {
   }
   return static_cast<int>(std::clamp<int64_t>(*count, 1, kMaxHostThreads));
 }
+
+#ifdef __x86_64__
+/// MXCSR as a process starts with it, and its bits that only record exceptions.
+constexpr unsigned kDefaultMxcsr = 0x1f80, kMxcsrFlags = 0x3f;
+
+DefaultFloatMode::DefaultFloatMode() : saved(__builtin_ia32_stmxcsr()) {
+  if ((saved & ~kMxcsrFlags) != kDefaultMxcsr)
+    __builtin_ia32_ldmxcsr(kDefaultMxcsr);
+}
+
+DefaultFloatMode::~DefaultFloatMode() {
+  if ((saved & ~kMxcsrFlags) != kDefaultMxcsr)
+    __builtin_ia32_ldmxcsr(saved);
+}
+#else
+DefaultFloatMode::DefaultFloatMode() = default;
+DefaultFloatMode::~DefaultFloatMode() = default;
+#endif
 
 } // namespace mlir_fuse

@@ -5,6 +5,7 @@
 #include "Executable/Verify.h"
 #include "Runtime/Arguments.h"
 #include "Runtime/Evaluate.h"
+#include "Runtime/HostCpu.h"
 #include "Runtime/Layout.h"
 #include "Runtime/Scratch.h"
 #include "Runtime/Variant.h"
@@ -196,8 +197,8 @@ private:
     }
     FUSE_TRY_VALUE(function, variant.getFunction(step.kernel));
     FUSE_TRY(device.driver->launch(function, blocks,
-                                   variant.kernels[step.kernel].threads,
-                                   {packed, size}, stream.state->native));
+                                   variant.kernels[step.kernel], {packed, size},
+                                   stream.state->native));
     ++launches;
     return {};
   }
@@ -259,6 +260,7 @@ private:
     auto *program = reinterpret_cast<int32_t (*)(const int64_t *, int64_t *)>(
         getHostAddress(function));
     ++launches;
+    DefaultFloatMode mode;
     if (int32_t fault = program(in.data(), out.data()))
       return device.makeFaultError(fault);
     return takeWholeProgramResults(out);

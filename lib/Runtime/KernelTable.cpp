@@ -10,7 +10,7 @@ LoadedKernel::load(Driver &driver, const Kernel &kernel) {
   auto loaded = std::make_shared<LoadedKernel>(driver, kernel.code);
   FUSE_TRY_VALUE(module, driver.loadModule(loaded->code));
   loaded->module = module;
-  FUSE_TRY_VALUE(function, driver.getFunction(module, kernel.symbol));
+  FUSE_TRY_VALUE(function, driver.getFunction(module, kernel));
   loaded->function = function;
   return loaded;
 }
@@ -28,7 +28,8 @@ KernelTable::~KernelTable() {
 Expected<std::shared_ptr<LoadedKernel>> KernelTable::get(const Kernel &kernel,
                                                          bool mayWait) {
   // Files from two builds of the compiler may give one ID to different code.
-  std::string key = digest({kernel.id, kernel.symbol, kernel.code});
+  std::string key = digest({kernel.id, kernel.symbol, kernel.code,
+                            std::to_string(kernel.dynamicWorkgroupBytes)});
   std::lock_guard lock(mutex);
   if (auto found = kernels.find(key); found != kernels.end())
     return found->second;

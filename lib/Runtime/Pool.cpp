@@ -53,7 +53,8 @@ void Pool::listFree(Block *block, FreeLists &lists) {
 void Pool::shrinkCacheTo(size_t bytes) {
   while (bytesCached > bytes && captures == 0) {
     Block &block = cached.front();
-    std::erase((*block.lists)[*block.sizeClass], &block);
+    if (block.lists)
+      std::erase((*block.lists)[*block.sizeClass], &block);
     bytesCached -= block.bytes;
     driver.free(block.data);
     cached.pop_front();
@@ -131,6 +132,14 @@ void Pool::release(Block *block, FreeLists &lists) {
   }
   listFree(block, lists);
   cached.splice(cached.end(), used, block->position);
+  bytesCached += block->bytes;
+}
+
+void Pool::retire(Block *block) {
+  std::lock_guard lock(mutex);
+  block->lists = nullptr;
+  cached.splice(cached.end(), used, block->position);
+  bytesInUse -= block->bytes;
   bytesCached += block->bytes;
 }
 

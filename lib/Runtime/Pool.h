@@ -22,7 +22,7 @@ struct detail::Block {
   std::optional<size_t> sizeClass;
   std::list<Block>::iterator position;
 
-  /// While it is free: where it is listed.
+  /// While it is free: where it is listed; or null, if it is retired.
   FreeLists *lists = nullptr;
 
   /// While it is in use: its Buffers, its stream, and other streams that use
@@ -42,6 +42,9 @@ public:
 
   Expected<detail::Block *> allocate(size_t bytes, FreeLists &lists);
   void release(detail::Block *block, FreeLists &lists);
+  /// For a block that queued work on any stream may still use. It is cached
+  /// but never reused, and so lives until the driver frees it, which waits.
+  void retire(detail::Block *block);
   /// Takes over the lists of a stream that has finished its work.
   void adopt(FreeLists &lists);
   /// The lists whose blocks no work uses.

@@ -88,15 +88,19 @@ public:
 private:
   void startWorkers() {
     int wanted = getHostThreadCount();
+    cpu_set_t cores = getHostCores();
     try {
       for (threads = 1; threads < wanted; ++threads)
-        std::thread([this] { work(); }).detach();
+        std::thread([this, cores] { work(cores); }).detach();
     } catch (const std::system_error &) {
       // A limit on threads: those that did start are enough.
     }
   }
 
-  [[noreturn]] void work() {
+  /// A new thread inherits the affinity and the float mode of its creator.
+  [[noreturn]] void work(const cpu_set_t &cores) {
+    sched_setaffinity(0, sizeof(cores), &cores);
+    DefaultFloatMode mode;
     for (uint32_t seen = 0;;) {
       seen = jobs.waitUntil([&](uint32_t job) { return job != seen; });
       joined.add(1);

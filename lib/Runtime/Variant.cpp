@@ -10,23 +10,30 @@
 namespace mlir_fuse {
 
 ConstantTable::~ConstantTable() {
-  // Any stream may still be reading them.
-  if (!buffers.empty())
-    (void)device.state->driver->synchronizeDevice();
+  // Any stream may still be reading them, and to wait for the device would
+  // break a capture, perhaps one that the runtime does not know of.
+  Pool &pool = device.state->pool;
+  for (auto &[key, block] : blocks)
+    pool.retire(block);
 }
 
 Expected<void *> ConstantTable::upload(std::string_view bytes) {
   std::string key = digest({bytes});
-  if (auto found = buffers.find(key); found != buffers.end())
-    return found->second.getData();
+  if (auto found = blocks.find(key); found != blocks.end())
+    return found->second->data;
   if (!stream) {
     FUSE_TRY_VALUE(created, Stream::create(device));
     stream = created;
   }
-  FUSE_TRY_VALUE(buffer, stream->allocate(bytes.size()));
-  FUSE_TRY(stream->copy(buffer.getData(), bytes.data(), bytes.size(),
-                        CopyKind::ToDevice));
-  return (buffers[key] = buffer).getData();
+  Pool &pool = device.state->pool;
+  FUSE_TRY_VALUE(block, pool.allocate(bytes.size(), pool.getIdleLists()));
+  if (Status status = stream->copy(block->data, bytes.data(), bytes.size(),
+                                   CopyKind::ToDevice);
+      status.failed()) {
+    pool.retire(block);
+    return status.getError();
+  }
+  return (blocks[key] = block)->data;
 }
 
 /// How well code for `target` suits a device; none if it does not run there.
@@ -51,19 +58,43 @@ static std::string joinNames(const Range &range, GetName getName) {
   return text;
 }
 
-/// Of equally good targets, the first whose CPU features are all here.
+/// Why a device that understands the code of `program` still cannot run it; or
+/// "". A later NVIDIA chip may have less workgroup memory than an earlier one.
+static Expected<std::string> findObstacle(const TargetProgram &program,
+                                          Driver &driver) {
+  auto feature = std::ranges::find_if(program.features, hostCpuLacks);
+  if (driver.info.kind == DeviceKind::Cpu && feature != program.features.end())
+    return "the executable was compiled for a CPU with " + *feature +
+           ", which this one lacks";
+  int64_t needed = 0;
+  for (const Kernel &kernel : program.kernels)
+    needed = std::max<int64_t>(needed, kernel.dynamicWorkgroupBytes);
+  if (needed == 0 || program.target.starts_with(driver.info.target))
+    return std::string();
+  FUSE_TRY_VALUE(limit, driver.getDynamicWorkgroupLimit());
+  if (needed <= limit)
+    return std::string();
+  return "the code for " + program.target + " needs " + std::to_string(needed) +
+         " bytes of workgroup memory, and device " + driver.info.id + " (" +
+         driver.info.target + ") has " + std::to_string(limit);
+}
+
+/// Of equally good targets, the first that the device can run.
 static Expected<TargetProgram *> selectTarget(Executable &executable,
-                                              const DeviceInfo &device) {
+                                              Driver &driver) {
+  const DeviceInfo &device = driver.info;
   TargetProgram *best = nullptr;
   std::optional<int64_t> bestRating;
-  std::string lacking;
+  std::string refusal = "the executable has code for " +
+                        joinNames(executable.targets, &TargetProgram::target) +
+                        ", and device " + device.id + " needs " + device.target;
   for (TargetProgram &program : executable.targets) {
     std::optional<int64_t> rating = rateTarget(program.target, device.target);
     if (rating <= bestRating)
       continue;
-    auto feature = std::ranges::find_if(program.features, hostCpuLacks);
-    if (device.kind == DeviceKind::Cpu && feature != program.features.end()) {
-      lacking = *feature;
+    FUSE_TRY_VALUE(obstacle, findObstacle(program, driver));
+    if (!obstacle.empty()) {
+      refusal = obstacle;
       continue;
     }
     best = &program;
@@ -71,13 +102,7 @@ static Expected<TargetProgram *> selectTarget(Executable &executable,
   }
   if (best)
     return best;
-  return Error{ErrorCode::InvalidArgument,
-               lacking.empty()
-                   ? "the executable has code for " +
-                         joinNames(executable.targets, &TargetProgram::target) +
-                         ", and device " + device.id + " needs " + device.target
-                   : "the executable was compiled for a CPU with " + lacking +
-                         ", which this one lacks"};
+  return Error{ErrorCode::InvalidArgument, refusal};
 }
 
 static Expected<Entry *> selectEntry(TargetProgram &program,
@@ -97,7 +122,7 @@ static Expected<Entry *> selectEntry(TargetProgram &program,
 Expected<std::unique_ptr<Variant>> Variant::select(const Device &device,
                                                    Executable executable,
                                                    const std::string &name) {
-  FUSE_TRY_VALUE(program, selectTarget(executable, device.getInfo()));
+  FUSE_TRY_VALUE(program, selectTarget(executable, *device.state->driver));
   FUSE_TRY_VALUE(entry, selectEntry(*program, name));
   auto variant = std::make_unique<Variant>();
   variant->device = device.state.get();

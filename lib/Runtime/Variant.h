@@ -20,7 +20,7 @@ public:
 private:
   Device device;
   std::optional<Stream> stream;
-  std::map<std::string, Buffer> buffers;
+  std::map<std::string, detail::Block *> blocks;
 };
 
 class Variant {

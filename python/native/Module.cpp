@@ -31,8 +31,21 @@ static void bindErrors(nb::module_ &module) {
   module.attr("ArgumentError") = nb::handle(argumentError);
 }
 
+/// Where pip puts HIP. PyTorch's copy comes first: `import torch` loads it
+/// whatever is loaded already, and a process must not have two.
+static std::vector<std::string> getHipFolders() {
+  std::vector<std::string> folders;
+  nb::object encode = nb::module_::import_("os").attr("fsencode");
+  for (const char *package : {"/torch/lib", "/_rocm_sdk_core/lib"})
+    for (nb::handle entry : nb::module_::import_("sys").attr("path"))
+      if (nb::isinstance<nb::str>(entry) && nb::len(entry) != 0)
+        folders.push_back(std::string(nb::bytes(encode(entry)).c_str()) +
+                          package);
+  return folders;
+}
+
 Device openDevice(std::string_view name) {
-  Device device = unwrap(Device::open(name));
+  Device device = unwrap(Device::open(name, getHipFolders()));
   if (!std::ranges::count(getDevices(), device))
     getDevices().push_back(device);
   return device;

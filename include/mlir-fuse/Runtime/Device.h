@@ -6,6 +6,7 @@
 #include "mlir-fuse/Executable/Error.h"
 
 #include <cstdint>
+#include <span>
 #include <string_view>
 
 namespace mlir_fuse {
@@ -57,8 +58,12 @@ struct Counters {
 class Device {
 public:
   /// "cpu", "hip", "cuda", either of those with ":N", or "auto": $FUSE_DEVICE
-  /// if set, else the first of HIP, CUDA and the CPU that is there.
+  /// if set, else the first of HIP, CUDA and the CPU that is there. A broken
+  /// GPU driver is an error, and no reason to take the CPU.
   static Expected<Device> open(std::string_view name = "auto");
+  /// The same, with folders in which to look for HIP's library first.
+  static Expected<Device> open(std::string_view name,
+                               std::span<const std::string> hipFolders);
 
   const DeviceInfo &getInfo() const;
   Counters getCounters() const;

@@ -2,6 +2,7 @@
 
 #include "Hip/Driver.h"
 
+#include <cstdlib>
 #include <cstring>
 
 using namespace hip_sim;
@@ -45,6 +46,13 @@ hipError_t hipDeviceGetAttribute(int *value, hipDeviceAttribute_t attribute,
   });
 }
 
+hipError_t hipRuntimeGetVersion(int *version) {
+  return call(__func__, [&](Driver &) {
+    const char *chosen = std::getenv("FUSE_SIM_HIP_VERSION");
+    *version = chosen ? std::atoi(chosen) : 60'300'000;
+  });
+}
+
 hipError_t hipGetDeviceCount(int *count) {
   return call(__func__, [&](Driver &driver) {
     *count = driver.devices.size();
@@ -68,6 +76,7 @@ hipError_t hipSetDevice(int device) {
 
 hipError_t hipDeviceSynchronize() {
   auto body = [&](Driver &driver) {
+    driver.refuseDuringCapture(currentDevice);
     driver.drain(currentDevice);
     driver.reportFault(currentDevice);
   };

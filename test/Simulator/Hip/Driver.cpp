@@ -83,6 +83,16 @@ void Driver::drain(int device) {
     stream->drain();
 }
 
+void Driver::refuseDuringCapture(int device) {
+  bool captures = false;
+  for (Stream *stream : getStreams(device))
+    if (stream->capture)
+      captures = stream->capture->isInvalidated = true;
+  if (captures)
+    throw Failure(hipErrorStreamCaptureUnsupported,
+                  "cannot wait for a device while a stream is being captured");
+}
+
 void Driver::synchronize(Stream &stream) {
   if (stream.capture) {
     stream.capture->isInvalidated = true;

@@ -99,6 +99,8 @@ public:
   /// Queues or captures `work`.
   void submit(Stream &stream, Work work);
   void drain(int device);
+  /// A wait for a whole device fails, and spoils each capture on it.
+  void refuseDuringCapture(int device);
   /// Waits for `stream`, and reports a violation on its device.
   void synchronize(Stream &stream);
   void reportFault(int device);

@@ -67,7 +67,10 @@ add_dependencies(RuntimeThreadTests RuntimeTestSupport)
 
 fuse_unit_test(GpuApiTests HipApiTest.cpp LINK MLIRFuseRuntime RuntimeTestOptions)
 target_include_directories(GpuApiTests SYSTEM PRIVATE ${HIP_API_INCLUDE_DIR})
-find_path(CUDA_API_INCLUDE_DIR cuda.h PATHS /usr/local/cuda/include)
+# Triton, which comes with PyTorch, has a copy of the header.
+file(GLOB triton
+  ${PROJECT_BINARY_DIR}/venv/lib/*/site-packages/triton/backends/nvidia/include)
+find_path(CUDA_API_INCLUDE_DIR cuda.h PATHS /usr/local/cuda/include ${triton})
 if(CUDA_API_INCLUDE_DIR)
   target_sources(GpuApiTests PRIVATE CudaApiTest.cpp)
   target_include_directories(GpuApiTests SYSTEM PRIVATE ${CUDA_API_INCLUDE_DIR})

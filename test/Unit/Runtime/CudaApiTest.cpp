@@ -1,5 +1,5 @@
 // The runtime's declarations of CUDA against the real header. It is built only
-// where the toolkit is installed.
+// where the toolkit or Triton is installed.
 
 #include "Runtime/GpuApi.h"
 #include "Support/SameAbi.h"
@@ -27,6 +27,12 @@ static_assert(cuda::kCapabilityMajor ==
               CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
 static_assert(cuda::kCapabilityMinor ==
               CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+static_assert(gpu::kNoDevice == CUDA_ERROR_NO_DEVICE);
+static_assert(cuda::kStubLibrary == CUDA_ERROR_STUB_LIBRARY);
+static_assert(cuda::kDynamicWorkgroupLimit ==
+              CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+static_assert(cuda::kDynamicWorkgroupBytes ==
+              CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
 static_assert(cuda::kJitErrorLog == CU_JIT_ERROR_LOG_BUFFER);
 static_assert(cuda::kJitErrorLogBytes == CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES);
 

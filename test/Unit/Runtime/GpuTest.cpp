@@ -34,14 +34,62 @@ TEST_F(Gpu, IsChosenByNameOrEnvironment) {
   setenv("FUSE_DEVICE", "cuda:1", 1);
   EXPECT_EQ(must(Device::open()).getInfo().name, "Mock GPU 1");
   unsetenv("FUSE_DEVICE");
-  setenv("FUSE_HIP_LIBRARY", (scratch / "absent.so").c_str(), 1);
-  setenv("FUSE_CUDA_LIBRARY", FAKE_COMPILER, 1);
-  EXPECT_TRUE(fails(Device::open("hip"), ErrorCode::NoDevice,
-                    "cannot load $FUSE_HIP_LIBRARY"));
-  EXPECT_TRUE(fails(Device::open("cuda"), ErrorCode::NoDevice, "no cuInit"));
-  EXPECT_EQ(must(Device::open()).getInfo().id, "cpu");
   for (const char *name : {"tpu", "hip:", "hip:-1", "cpu:1"})
     EXPECT_TRUE(fails(Device::open(name), ErrorCode::InvalidArgument, name));
+}
+
+TEST_F(Gpu, BrokenDriverIsNoReasonToTakeTheCpu) {
+  setenv("FUSE_HIP_LIBRARY", (scratch / "absent.so").c_str(), 1);
+  EXPECT_EQ(must(Device::open()).getInfo().id, "cuda:0");
+  setenv("FUSE_CUDA_LIBRARY", FAKE_COMPILER, 1);
+  EXPECT_TRUE(
+      fails(Device::open("cuda"), ErrorCode::DeviceFailed, "no cuInit"));
+  EXPECT_TRUE(fails(Device::open(), ErrorCode::DeviceFailed,
+                    "cannot load $FUSE_HIP_LIBRARY"));
+  EXPECT_EQ(must(Device::open("cpu")).getInfo().id, "cpu");
+}
+
+TEST_F(Gpu, CudaWithNoGpuDiffersFromABrokenOne) {
+  // No device, the stub library, a driver of another version, and no cause.
+  for (auto [code, kind] : {std::pair("100", ErrorCode::NoDevice),
+                            {"34", ErrorCode::NoDevice},
+                            {"803", ErrorCode::DeviceFailed},
+                            {"999", ErrorCode::DeviceFailed}}) {
+    setenv("MOCK_CUDA_INIT", code, 1);
+    EXPECT_TRUE(fails(Device::open("cuda"), kind, code));
+  }
+  unsetenv("MOCK_CUDA_INIT");
+}
+
+TEST_F(Gpu, HipMustBeNewEnoughForTheCodeObjects) {
+  setenv("FUSE_SIM_HIP_VERSION", "50631062", 1);
+  EXPECT_TRUE(fails(Device::open("hip"), ErrorCode::DeviceFailed,
+                    "expected HIP 5.7 or later, got 5.6"));
+  setenv("FUSE_SIM_HIP_VERSION", "50731921", 1);
+  must(Device::open("hip"));
+  unsetenv("FUSE_SIM_HIP_VERSION");
+}
+
+TEST_F(Gpu, LaterChipPassesOverCodeThatItCannotRun) {
+  Device later = must(Device::open("cuda:1"));
+  Builder hopper("sm_90a"), large("sm_100"), plain("sm_80");
+  large.program.kernels[0].dynamicWorkgroupBytes = 100 * 1024;
+  EXPECT_TRUE(fails(Program::create(later, hopper.write()),
+                    ErrorCode::InvalidArgument, "has code for sm_90a"));
+  EXPECT_TRUE(fails(Program::create(later, large.write()),
+                    ErrorCode::InvalidArgument, "needs 102400 bytes"));
+
+  Executable all;
+  for (Builder *builder : {&hopper, &large, &plain})
+    all.targets.push_back(builder->returnScaled().build().targets[0]);
+  for (auto [name, id] :
+       {std::pair("cuda:0", "scale-sm_90a"), {"cuda:1", "scale-sm_80"}}) {
+    Device device = must(Device::open(name));
+    Buffer x = must(must(Stream::create(device)).allocate(4));
+    Call call(x, 1, 2);
+    Program program = must(Program::create(device, writeExecutable(all)));
+    EXPECT_EQ(must(program.getLaunches(call.getArguments()))[0].kernelId, id);
+  }
 }
 
 TEST_F(Gpu, LeavesTheCallersDeviceAndContextCurrent) {
@@ -68,6 +116,12 @@ TEST_F(Cuda, TakesTheNewestPtxThatIsNotTooNew) {
   Call call(must(stream.allocate(4)), 1, 2);
   EXPECT_EQ(must(program.getLaunches(call.getArguments()))[0].kernelId,
             "scale-sm_80");
+}
+
+TEST_F(Cuda, AsksForDynamicWorkgroupMemory) {
+  builder.returnScaled().program.kernels[0].dynamicWorkgroupBytes = 200 * 1024;
+  Buffer x = must(upload(stream, iota(4)));
+  EXPECT_EQ(must(Call(x, 4, 2).get(load(), stream)), iota(4, 2));
 }
 
 TEST_F(Cuda, ReportsTheLogOfPtxThatDoesNotCompile) {
@@ -109,6 +163,30 @@ TEST_F(Hip, ReplaysAGraphThatOutlivesItsProgram) {
     EXPECT_EQ(must(download(stream, results[0])), iota(70, 4 * step));
     EXPECT_EQ(must(download(stream, bystander.getData(), 70)), Floats(70, -1));
   }
+}
+
+TEST_F(Hip, DroppingAProgramLeavesACaptureAndQueuedWorkAlone) {
+  Program kept =
+      must(Program::create(device, Builder(builder).returnScaled().write()));
+  builder.addResult(
+      builder.scale(builder.addConstant(iota(70)), builder.allocate()));
+  Program dropped = load();
+  std::vector<Result> queued = must(Call(x, 70, 3).run(dropped, stream));
+
+  Stream other = must(Stream::create(device));
+  must(other.beginCapture());
+  must(Call(x, 70, 2).run(kept, other));
+  dropped = {};
+  must(other.endCapture());
+  // It would overwrite the constant, if it were given that block.
+  Buffer bystander = must(upload(other, Floats(70, -1)));
+  EXPECT_EQ(must(download(stream, queued[0])), iota(70, 3));
+}
+
+TEST_F(Hip, SimulatorRefusesAWaitForTheDeviceDuringACapture) {
+  must(stream.beginCapture());
+  EXPECT_NE(findFunction<int()>(HIP_SIMULATOR, "hipDeviceSynchronize")(), 0);
+  EXPECT_TRUE(fails(stream.endCapture(), ErrorCode::DeviceFailed, "spoiled"));
 }
 
 /// Uses every HIP function that the runtime calls, on a GPU that is not the

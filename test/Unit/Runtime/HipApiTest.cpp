@@ -10,7 +10,17 @@
 #define __HIP_PLATFORM_AMD__
 #include <hip/hip_runtime_api.h>
 
+#include <fcntl.h>
 #include <unistd.h>
+
+static bool fakesDeviceNode = false;
+
+/// Lets the runtime believe in a GPU that HIP then cannot reach.
+extern "C" int access(const char *name, int type) noexcept {
+  if (fakesDeviceNode && std::string_view(name) == "/dev/kfd")
+    return 0;
+  return faccessat(AT_FDCWD, name, type, 0);
+}
 
 namespace mlir_fuse::testing {
 namespace {
@@ -22,6 +32,10 @@ FUSE_HIP_FUNCTIONS(CHECK)
 CHECK(hipGetDeviceProperties, hip::GetProperties)
 
 static_assert(hipSuccess == 0 && gpu::kOutOfMemory == hipErrorOutOfMemory);
+static_assert(gpu::kNoDevice == hipErrorNoDevice);
+static_assert(HIP_VERSION == HIP_VERSION_MAJOR * hip::kMajorVersion +
+                                 HIP_VERSION_MINOR * hip::kMinorVersion +
+                                 HIP_VERSION_PATCH);
 static_assert(gpu::kStreamNonBlocking == hipStreamNonBlocking);
 static_assert(gpu::kPinnedFlags ==
               (hipHostMallocPortable | hipHostMallocMapped));
@@ -48,6 +62,20 @@ TEST(HipApi, RealLibraryHasEverySymbolAndSaysWhenThereIsNoGpu) {
                     hasDriver ? "the driver has"
                               : "hipGetDeviceCount failed with code 100 "
                                 "(hipErrorNoDevice"));
+}
+
+TEST(HipApi, GpuThatTheRealLibraryCannotReachIsAnErrorUnlessHidden) {
+  if (access("/dev/kfd", F_OK) == 0)
+    GTEST_SKIP() << "this machine's GPU would answer";
+  for (const char *name : {"FUSE_HIP_LIBRARY", "HIP_VISIBLE_DEVICES",
+                           "ROCR_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"})
+    unsetenv(name);
+  fakesDeviceNode = true;
+  EXPECT_TRUE(
+      fails(Device::open("hip"), ErrorCode::DeviceFailed, "/dev/kfd exists"));
+  setenv("HIP_VISIBLE_DEVICES", "", 1);
+  EXPECT_TRUE(fails(Device::open("hip"), ErrorCode::NoDevice, "code 100"));
+  fakesDeviceNode = false;
 }
 
 } // namespace

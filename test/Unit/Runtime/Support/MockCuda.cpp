@@ -1,4 +1,5 @@
-// A stand-in for libcuda with two GPUs, which runs the test kernel on the host.
+// A stand-in for libcuda with two GPUs, an sm_90 and an sm_120, which runs the
+// test kernel on the host. $MOCK_CUDA_INIT is a code for cuInit to return.
 // It holds the runtime to what is CUDA's own: initialization, the current
 // context, the launch's `extra` list and the error log. Its numbers are written
 // out from cuda.h, and not taken from the runtime's table.
@@ -40,6 +41,8 @@ extern "C" {
 void scale(const void *arguments, int64_t beginBlock, int64_t endBlock);
 
 int cuInit(unsigned flags) {
+  if (const char *code = std::getenv("MOCK_CUDA_INIT"))
+    return std::atoi(code);
   initialized = true;
   return flags ? kInvalidValue : 0;
 }
@@ -57,7 +60,12 @@ int cuDeviceGetName(char *name, int size, int device) {
   return 0;
 }
 int cuDeviceGetAttribute(int *value, int attribute, int device) {
-  const std::map<int, int> values = {{10, 32}, {16, 132}, {75, 9}, {76, 0}};
+  bool isFirst = device == 100;
+  const std::map<int, int> values = {{10, 32},
+                                     {16, 132},
+                                     {75, isFirst ? 9 : 12},
+                                     {76, 0},
+                                     {97, (isFirst ? 227 : 99) * 1024}};
   if (device < 100 || !values.contains(attribute))
     return kInvalidValue;
   *value = values.at(attribute);
@@ -89,8 +97,12 @@ int cuGetErrorString(int, const char **text) {
 
 int cuModuleLoadDataEx(void **module, const char *ptx, unsigned count,
                        const int *options, void **values) {
-  if (std::strcmp(ptx, mlir_fuse::testing::kMockPtx) == 0)
-    return create(module);
+  if (std::strcmp(ptx, mlir_fuse::testing::kMockPtx) == 0) {
+    int code = create(module, sizeof(unsigned));
+    if (!code)
+      *static_cast<unsigned *>(*module) = 0;
+    return code;
+  }
   if (count == 2 && options[0] == 5 && options[1] == 6)
     std::snprintf(static_cast<char *>(values[0]),
                   reinterpret_cast<size_t>(values[1]), "line 1; syntax error");
@@ -100,15 +112,20 @@ int cuModuleGetFunction(void **function, void *module, const char *name) {
   *function = module;
   return std::strcmp(name, "scale") ? kNotFound : checkContext();
 }
-int cuLaunchKernel(void *, unsigned gridX, unsigned gridY, unsigned gridZ,
-                   unsigned blockX, unsigned blockY, unsigned blockZ,
-                   unsigned sharedBytes, void *, void **parameters,
-                   const uintptr_t *extra) {
+// A function holds the dynamic shared memory that its launches must ask for.
+int cuFuncSetAttribute(unsigned *function, int attribute, int value) {
+  *function = value;
+  return attribute == 8 ? checkContext() : kInvalidValue;
+}
+int cuLaunchKernel(const unsigned *function, unsigned gridX, unsigned gridY,
+                   unsigned gridZ, unsigned blockX, unsigned blockY,
+                   unsigned blockZ, unsigned sharedBytes, void *,
+                   void **parameters, const uintptr_t *extra) {
   // The buffer ends where the kernel's last parameter does.
   constexpr size_t kBytes = offsetof(ScaleArguments, scale) + sizeof(float);
   if (!gridX || gridY * gridZ * blockY * blockZ != 1 ||
-      blockX != kBlockElements || sharedBytes || parameters || extra[0] != 1 ||
-      extra[2] != 2 || extra[4] != 0 ||
+      blockX != kBlockElements || sharedBytes != *function || parameters ||
+      extra[0] != 1 || extra[2] != 2 || extra[4] != 0 ||
       *reinterpret_cast<size_t *>(extra[3]) != kBytes)
     return kInvalidValue;
   scale(reinterpret_cast<void *>(extra[1]), 0, gridX);
