@@ -5,6 +5,7 @@ target_compile_definitions(MLIRFuseCommandLine INTERFACE
 target_link_libraries(MLIRFuseCommandLine INTERFACE MLIRFuseOptions)
 
 add_subdirectory(fuse-compile)
+add_subdirectory(fuse-lsp-server)
 add_subdirectory(fuse-opt)
 add_subdirectory(fuse-schedule)
 add_subdirectory(fuse-run)

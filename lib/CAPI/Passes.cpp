@@ -19,6 +19,10 @@ MLIR_DEFINE_CAPI_DIALECT_REGISTRATION(Fuse, fuse, FuseDialect)
 #include "mlir-fuse/Conversion/Passes.capi.cpp.inc"
 #include "mlir-fuse/Transforms/Passes.capi.cpp.inc"
 
+void mlirFuseRegisterExternalModels(MlirDialectRegistry registry) {
+  registerExternalModels(*unwrap(registry));
+}
+
 void mlirFuseRegisterPasses() {
   registerFuseTransformsPasses();
   registerConversionPasses();
@@ -26,7 +30,17 @@ void mlirFuseRegisterPasses() {
 
 void mlirFuseAddFusionPipeline(MlirOpPassManager manager, MlirFuseVeto veto,
                                void *userData) {
+  mlirFuseAddFusionPipelineKeeping(manager, nullptr, veto, userData);
+}
+
+void mlirFuseAddFusionPipelineKeeping(MlirOpPassManager manager,
+                                      MlirFuseKeep keep, MlirFuseVeto veto,
+                                      void *userData) {
   FusionPipelineOptions options;
+  if (keep)
+    options.keep = [=](mlir::Operation *op) {
+      return keep(wrap(op), userData);
+    };
   if (veto)
     options.veto = [=](mlir::Operation *first, mlir::Operation *second) {
       return veto(wrap(first), wrap(second), userData);

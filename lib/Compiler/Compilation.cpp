@@ -7,6 +7,7 @@
 #include "Compiler/Source.h"
 #include "Compiler/Stages.h"
 #include "Compiler/WholeProgram.h"
+#include "Conversion/ToLaunches/DeviceMemory.h"
 #include "Dialect/Fuse/Attributes.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Pass/PassManager.h"
@@ -77,6 +78,7 @@ LogicalResult Compilation::compileLaunchForm(ModuleOp source,
     return failure();
   executable.targets.push_back(makeProgram(*target));
   for (func::FuncOp entry : entries) {
+    unstageGlobals(entry);
     FailureOr<mlir_fuse::Signature> signature = getSignature(entry);
     if (failed(signature) ||
         failed(addEntry(entry, *signature, executable.targets.back(),

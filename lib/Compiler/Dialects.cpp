@@ -1,6 +1,7 @@
 // The dialects that a source may use, and those that the compiler writes.
 
 #include "mlir-fuse/Compiler/Pipelines.h"
+#include "mlir-fuse/Conversion/Passes.h"
 #include "mlir-fuse/Dialect/Dialect.h"
 #include "mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -38,6 +39,7 @@ void registerFuseDialects(DialectRegistry &registry) {
                   NVVM::NVVMDialect, quant::QuantDialect, ROCDL::ROCDLDialect,
                   scf::SCFDialect, tensor::TensorDialect, tosa::TosaDialect,
                   ub::UBDialect, vector::VectorDialect>();
+  registerExternalModels(registry);
   func::registerInlinerExtension(registry);
   tensor::registerInferTypeOpInterfaceExternalModels(registry);
   // Lets `#llvm.target` say which processor a CPU kernel's `gpu.binary` is for.

@@ -4,6 +4,7 @@
 
 #include "CodeGen/Passes.h"
 #include "Compiler/Stages.h"
+#include "Conversion/HostAttributes.h"
 #include "mlir-fuse/Conversion/Passes.h"
 #include "mlir-fuse/Dialect/Dialect.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -14,7 +15,8 @@ namespace mlir::fuse {
 
 Operation *findForeignOp(func::FuncOp function) {
   for (Operation &op : function.getOps()) {
-    if (isa_and_nonnull<FuseDialect>(op.getDialect()) ||
+    if ((isa_and_nonnull<FuseDialect>(op.getDialect()) &&
+         !isWithinOpaque(&op)) ||
         op.hasTrait<OpTrait::ConstantLike>() ||
         isa<func::ReturnOp, tensor::DimOp, tensor::CastOp, tensor::EmptyOp>(op))
       continue;

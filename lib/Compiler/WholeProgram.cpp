@@ -3,6 +3,7 @@
 
 #include "Compiler/WholeProgram.h"
 
+#include "Conversion/HostAttributes.h"
 #include "Transforms/SafeDivision.h"
 #include "mlir-fuse/Conversion/Passes.h"
 #include "mlir-fuse/Dialect/Primitives.h"
@@ -159,7 +160,7 @@ static void addTosaLowering(PassManager &pm) {
 
 static void addBufferization(PassManager &pm) {
   using namespace bufferization;
-  pm.addPass(createToLinalgPass({.signless = true}));
+  pm.addPass(createToLinalgPass({.signless = true, .nests = true}));
   pm.addPass(createConvertElementwiseToLinalgPass());
   OneShotBufferizePassOptions options;
   options.allowReturnAllocsFromLoops = true;
@@ -198,6 +199,12 @@ LogicalResult lowerWholeProgram(func::FuncOp function, bool fusion,
              << "a function with foreign ops cannot have " << signature::into;
   addUpstreamInterfaces(module.getContext());
   prepareSignature(function);
+  // Here we are the host, and no one else could lower an op of our dialect.
+  function.walk([](Operation *op) {
+    if (isa_and_present<FuseDialect>(op->getDialect()))
+      for (; op; op = op->getParentOp())
+        op->removeAttr(opaqueAttrName);
+  });
   // The runtime then makes a dense copy of any argument that is not.
   for (mlir_fuse::Parameter &argument : entry.signature.arguments)
     argument.strided = false;

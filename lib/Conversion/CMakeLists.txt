@@ -2,6 +2,7 @@ fuse_mlir_library(MLIRFuseConversion
   Decompose/Decompose.cpp
   Decompose/Elementwise.cpp
   Decompose/Statistics.cpp
+  ExternalModels.cpp
   FromLinalg/AffineForms.cpp
   FromLinalg/FromLinalg.cpp
   FromLinalg/FromTensor.cpp
@@ -23,13 +24,23 @@ fuse_mlir_library(MLIRFuseConversion
   FromStablehlo/SpecialFunctions.cpp
   FromStablehlo/Windows.cpp
   FromTosa/FromTosa.cpp
+  HostAttributes.cpp
   Importer.cpp
+  KeepOps.cpp
   Pipeline.cpp
   PrimitiveBuilder.cpp
   ScalarBuilder.cpp
   Selection.cpp
   ShareValues.cpp
+  ToLaunches/DeviceMemory.cpp
+  ToLaunches/Segments.cpp
+  ToLaunches/ToLaunches.cpp
+  ToLinalg/InPlace.cpp
+  ToLinalg/NamedContractions.cpp
+  ToLinalg/Reshapes.cpp
+  ToLinalg/Stages.cpp
   ToLinalg/StepEmitter.cpp
   ToLinalg/ToLinalg.cpp
   ToLinalg/TraceToLinalg.cpp
+  ToLinalg/TraceToStructured.cpp
   LINK MLIRFuseTransforms)

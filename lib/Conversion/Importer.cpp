@@ -2,6 +2,7 @@
 
 #include "Conversion/Importer.h"
 
+#include "Conversion/HostAttributes.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/IR/Iterators.h"
 #include "mlir/IR/Matchers.h"
@@ -20,6 +21,8 @@ bool hasPrimitiveTensors(Operation *op) {
 SmallVector<Operation *> collectTensorLevelOps(Operation *root) {
   SmallVector<Operation *> ops;
   root->walk<WalkOrder::PreOrder>([&](Operation *op) {
+    if (isOpaque(op))
+      return WalkResult::skip();
     if (op == root)
       return WalkResult::advance();
     ops.push_back(op);
@@ -33,7 +36,7 @@ SmallVector<Operation *> collectTensorLevelOps(Operation *root) {
 bool eraseDeadOps(Operation *root) {
   bool erased = false;
   root->walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *op) {
-    if (op == root || !isOpTriviallyDead(op))
+    if (op == root || !isOpTriviallyDead(op) || isWithinOpaque(op))
       return;
     op->erase();
     erased = true;
@@ -55,11 +58,14 @@ static Replacement importOne(PrimitiveBuilder &b, Operation *op,
                              Importer importer) {
   b.setInsertionPoint(op);
   b.setLoc(op->getLoc());
+  Operation *before = op->getPrevNode();
   Replacement values = importer(b, op);
-  if (values)
-    for (auto [value, type] : llvm::zip_equal(*values, op->getResultTypes()))
-      if (auto tensor = dyn_cast<RankedTensorType>(type); tensor && value)
-        value = b.conform(value, tensor);
+  if (!values)
+    return values;
+  inheritAttributes(op, before, *values);
+  for (auto [value, type] : llvm::zip_equal(*values, op->getResultTypes()))
+    if (auto tensor = dyn_cast<RankedTensorType>(type); tensor && value)
+      value = b.conform(value, tensor);
   return values;
 }
 
@@ -138,6 +144,8 @@ struct ImportPattern final : RewritePattern {
 
   LogicalResult matchAndRewrite(Operation *op,
                                 PatternRewriter &rewriter) const override {
+    if (isWithinOpaque(op))
+      return rewriter.notifyMatchFailure(op, "the host keeps this op");
     PrimitiveBuilder b(op->getLoc(), rewriter);
     Replacement values = importOne(b, op, importer);
     if (!values)

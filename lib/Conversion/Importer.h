@@ -29,8 +29,8 @@ void importAll(Operation *root, Importer importer);
 
 void addImportPattern(RewritePatternSet &patterns, Importer importer);
 
-/// The ops below `root` in program order, less those in traces and in the
-/// scalar bodies of primitives, linalg ops and tensor ops.
+/// The ops below `root` in program order, less opaque ones, and those in
+/// traces and in the scalar bodies of primitives, linalg ops and tensor ops.
 SmallVector<Operation *> collectTensorLevelOps(Operation *root);
 
 /// Says whether there were any.

@@ -1,5 +1,6 @@
 // The fusion pipeline, and the registration of the passes of this library.
 
+#include "Conversion/HostAttributes.h"
 #include "mlir-fuse/Conversion/Passes.h"
 #include "mlir/Pass/PassRegistry.h"
 
@@ -33,6 +34,8 @@ struct LaunchFlags final : CommonFlags<LaunchFlags> {
 
 void buildFusionPipeline(OpPassManager &pm,
                          const FusionPipelineOptions &options) {
+  if (options.keep)
+    pm.addPass(createKeepOpsPass(options.keep));
   pm.addPass(createFromStablehloPass({.keepForeign = true}));
   pm.addPass(createFromTosaPass());
   pm.addPass(createFromLinalgPass());
@@ -45,6 +48,8 @@ void buildFusionPipeline(OpPassManager &pm,
     pm.addPass(createIsolatePass());
   // For the size arithmetic that fusion adds.
   pm.addPass(createShareValuesPass());
+  if (options.keep)
+    pm.addPass(createKeepOpsPass({}));
 }
 
 void registerConversionPasses() {
@@ -58,9 +63,7 @@ void registerConversionPasses() {
       "fuse-launch-pipeline",
       "Take any input to gpu.module ops and the gpu.launch_func ops for them",
       [](OpPassManager &pm, const LaunchFlags &flags) {
-        buildFusionPipeline(pm, {flags.fusion, flags.explain});
-        buildKernelPipeline(pm,
-                            {.target = flags.target, .explain = flags.explain});
+        buildLaunchPipeline(pm, {flags.fusion, flags.explain}, flags.target);
       });
 }
 

@@ -2,6 +2,7 @@
 
 #include "Conversion/Selection.h"
 
+#include "Conversion/HostAttributes.h"
 #include <cmath>
 
 namespace mlir::fuse {
@@ -75,6 +76,8 @@ Best reduceToBest(PrimitiveBuilder &b, Value keys, Value indices,
                          return s.select(isNan, x[1], s.constant(last));
                        });
     best.firstNan = b.reduce(Combiner::mins, nans, axes);
+    if (Operation *first = best.firstNan.getDefiningOp<ReduceOp>())
+      first->setAttr(runningAttrName, b.getUnitAttr());
     Value stop = b.spread(best.firstNan, otherAxes(shape.size(), axes), shape);
     skipped = b.map({positions, stop}, b.getI1Type(),
                     [](ScalarBuilder &s, ValueRange x) {

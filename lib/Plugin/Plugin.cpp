@@ -20,6 +20,7 @@ extern "C" mlir::DialectPluginLibraryInfo mlirGetDialectPluginInfo() {
   return {MLIR_PLUGIN_API_VERSION, "MLIRFuse", MLIR_FUSE_VERSION,
           [](mlir::DialectRegistry *registry) {
             registry->insert<mlir::fuse::FuseDialect>();
+            mlir::fuse::registerExternalModels(*registry);
             registerPasses();
           }};
 }

@@ -28,8 +28,9 @@ if(TARGET MLIR AND NOT MLIR_FUSE_STATIC_MLIR)
   set(MLIR_FUSE_UPSTREAM MLIR LLVM)
 else()
   set(MLIR_FUSE_LIBRARY_KIND STATIC)
-  set(MLIR_FUSE_UPSTREAM MLIRAffineUtils MLIRControlFlowDialect MLIRFuncDialect
-    MLIRGPUDialect MLIRLinalgDialect MLIRLLVMDialect MLIRTosaDialect
+  set(MLIR_FUSE_UPSTREAM MLIRAffineUtils MLIRBufferizationDialect
+    MLIRControlFlowDialect MLIRFuncDialect MLIRGPUDialect MLIRGPUTransforms
+    MLIRLinalgDialect MLIRLLVMDialect MLIRTensorUtils MLIRTosaDialect
     MLIRTransforms MLIRVectorDialect)
 endif()
 if(NOT LLVM_ENABLE_RTTI)

@@ -121,7 +121,7 @@ func.func @unknown_step_runs_in_order(%x: !x, %init: !r) -> !r {
 // CHECK: %[[IDS:.+]] = fuse.map
 // CHECK: cf.assert {{.+}} "negative"
 // CHECK: %[[TABLE:.+]] = fuse.view %arg0 at affine_map<(d0, d1, d2) -> (d0, -d2 + 7)>
-// CHECK: %[[ROWS:.+]] = fuse.gather %[[TABLE]][%[[IDS]]] : (tensor<100x4x8xf32>, tensor<4x8xi32>)
+// CHECK: %[[ROWS:.+]] = fuse.gather %[[TABLE]][%[[IDS]]] {{.*}}: (tensor<100x4x8xf32>, tensor<4x8xi32>)
 // CHECK-NEXT: return %[[ROWS]]
 func.func @only_data_dependent_axes_are_gathered(%words: tensor<100x8xf32>, %ids: tensor<4xi32>, %out: !x) -> !x {
   %zero = arith.constant 0 : i32
@@ -202,7 +202,7 @@ func.func @foreign_ops_stay(%x: tensor<7xf32>, %w: !r, %small: tensor<4xf8E5M2>,
 }
 
 // CHECK-LABEL: func @unsigned_scalar
-// CHECK-NEXT: fuse.full %arg0 : i8 to tensor<4xui8>
+// CHECK-NEXT: fuse.full %arg0 {fuse.destinations = array<i64: 1>} : i8 to tensor<4xui8>
 // CHECK-NEXT: return
 func.func @unsigned_scalar(%bits: i8, %out: tensor<4xui8>) -> tensor<4xui8> {
   %s = builtin.unrealized_conversion_cast %bits : i8 to ui8

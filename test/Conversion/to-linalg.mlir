@@ -1,13 +1,15 @@
-// RUN: fuse-opt %s --fuse-fusion-pipeline --fuse-to-linalg --mlir-print-local-scope \
-// RUN:   | FileCheck %s --implicit-check-not=fuse. --implicit-check-not=linalg.generic
-// RUN: fuse-opt %s --fuse-to-linalg=signless \
-// RUN:   | FileCheck %s --check-prefix=SIGNLESS --implicit-check-not=fuse. --implicit-check-not=unrealized
+// DEFINE: %{check} = FileCheck %s --implicit-check-not=fuse. --implicit-check-not=linalg.generic \
+// DEFINE:   --implicit-check-not=scf.for
+// RUN: fuse-opt %s --fuse-fusion-pipeline --fuse-to-linalg --mlir-print-local-scope | %{check}
+// RUN: fuse-opt %s --fuse-fusion-pipeline --fuse-to-linalg=recompute | FileCheck %s --check-prefix=AGAIN
+// RUN: fuse-opt %s --fuse-to-linalg | FileCheck %s --check-prefix=UNFUSED
 
 !x = tensor<512x1024xf32>
 !r = tensor<512xf32>
 
 // CHECK-LABEL: func @views_become_indexing_maps
 // CHECK: linalg.generic {indexing_maps = [affine_map<(d0, d1) -> (d1, d0)>, affine_map<(d0, d1) -> (d1)>,
+// CHECK-NOT: fusion_group
 // CHECK: arith.addf
 // CHECK: math.tanh
 func.func @views_become_indexing_maps(%x: !x, %b: !r) -> tensor<1024x512xf32> {
@@ -27,33 +29,74 @@ func.func @sibling_reductions_are_one_generic(%x: !x) -> (!r, !r) {
   return %1, %2 : !r, !r
 }
 
-// CHECK-LABEL: func @reduction_with_an_epilogue_is_an_inner_loop
-// CHECK: linalg.generic {{.+}} iterator_types = ["parallel"]}
-// CHECK: scf.for
-// CHECK: arith.divf
-func.func @reduction_with_an_epilogue_is_an_inner_loop(%x: !x) -> !r {
-  %0 = fuse.mean %x axes [1] : (!x) -> !r
-  return %0 : !r
-}
-
-// CHECK-LABEL: func @softmax_is_one_loop_over_rows
-// CHECK: tensor.empty
-// CHECK-NEXT: scf.forall (%{{.+}}) in (512)
-// CHECK-COUNT-2: scf.for {{.+}} -> (f32)
-// CHECK: linalg.generic
-// CHECK: tensor.parallel_insert_slice
-func.func @softmax_is_one_loop_over_rows(%x: !x) -> !x {
+// CHECK-LABEL: func @stages_of_one_trace_share_a_group
+// CHECK: linalg.generic {{.+}}"reduction"]}{{.+}} {fusion_group = 0 : i64}
+// CHECK: %[[EXP:.+]] = linalg.generic {{.+}}"parallel"]}{{.+}} {fusion_group = 0 : i64}
+// CHECK: arith.subf
+// CHECK-NEXT: math.exp
+// CHECK: linalg.generic {{.+}}"reduction"]} ins(%[[EXP]] {{.+}} {fusion_group = 0 : i64}
+// CHECK: linalg.generic {{.+}}"parallel"]} ins(%[[EXP]], {{.+}} {fusion_group = 0 : i64}
+// AGAIN-LABEL: func @stages_of_one_trace_share_a_group
+// AGAIN-COUNT-3: linalg.generic {{.+}} ins(%arg0
+// AGAIN-NOT: linalg.generic
+// AGAIN: return
+func.func @stages_of_one_trace_share_a_group(%x: !x) -> !x {
   %0 = fuse.softmax %x axis 1 : !x
   return %0 : !x
 }
 
-// CHECK-LABEL: func @padding_reads_nothing
-// CHECK: linalg.generic
-// CHECK: scf.if
-// CHECK-NEXT: tensor.extract
-func.func @padding_reads_nothing(%x: !r, %s: f32) -> tensor<515xf32> {
+// CHECK-LABEL: func @a_product_takes_in_no_other_work
+// CHECK: %[[LHS:.+]] = linalg.generic
+// CHECK: %[[ZEROS:.+]] = linalg.fill
+// CHECK: %[[SUM:.+]] = linalg.matmul {{.*}}ins(%[[LHS]], %arg1 : {{.+}}xf16>) outs(%[[ZEROS]] : {{.+}}xf32>)
+// CHECK: linalg.generic {{.+}} ins(%[[SUM]] :
+// UNFUSED-LABEL: func @a_product_takes_in_no_other_work
+// UNFUSED: linalg.matmul
+func.func @a_product_takes_in_no_other_work(%a: tensor<64x32xf16>, %b: tensor<32x48xf16>) -> tensor<64x48xf16> {
+  %0 = fuse.neg %a : tensor<64x32xf16>
+  %1 = fuse.matmul %0, %b : (tensor<64x32xf16>, tensor<32x48xf16>) -> tensor<64x48xf16>
+  %2 = fuse.tanh %1 : tensor<64x48xf16>
+  return %2 : tensor<64x48xf16>
+}
+
+// CHECK-LABEL: func @products_have_names
+// CHECK-DAG: linalg.matmul indexing_maps = [{{.+}}, affine_map<(d0, d1, d2) -> (d1, d2)>, {{.+}} ins(%arg0, %arg1 :
+// CHECK-DAG: linalg.contract {{.+}} ins(%arg2, %arg3 :
+// CHECK-DAG: linalg.batch_matmul {{.*}}ins(%arg2, %arg4 :
+func.func @products_have_names(%row: tensor<1x32xf32>, %w: tensor<48x32xf32>, %batch: tensor<4x64x32xf32>,
+    %shared: tensor<32x48xf32>, %each: tensor<4x32x16xf32>)
+    -> (tensor<1x48xf32>, tensor<4x64x48xf32>, tensor<4x64x16xf32>) {
+  %t = fuse.transpose %w axes [1, 0] : (tensor<48x32xf32>) -> tensor<32x48xf32>
+  %0 = fuse.matmul %row, %t : (tensor<1x32xf32>, tensor<32x48xf32>) -> tensor<1x48xf32>
+  %1 = fuse.matmul %batch, %shared : (tensor<4x64x32xf32>, tensor<32x48xf32>) -> tensor<4x64x48xf32>
+  %2 = fuse.matmul %batch, %each : (tensor<4x64x32xf32>, tensor<4x32x16xf32>) -> tensor<4x64x16xf32>
+  return %0, %1, %2 : tensor<1x48xf32>, tensor<4x64x48xf32>, tensor<4x64x16xf32>
+}
+
+// Either batch may be 1 at run time, which no indexing map can say.
+// CHECK-LABEL: func @factors_that_may_broadcast_are_copied_out
+// CHECK-COUNT-2: linalg.generic {{.+}} outs(%{{.+}} : tensor<?x64x64xf32>)
+// CHECK: linalg.batch_matmul
+func.func @factors_that_may_broadcast_are_copied_out(%a: tensor<?x64x64xf32>, %b: tensor<?x64x64xf32>)
+    -> tensor<?x64x64xf32> {
+  %0 = fuse.matmul %a, %b : (tensor<?x64x64xf32>, tensor<?x64x64xf32>) -> tensor<?x64x64xf32>
+  return %0 : tensor<?x64x64xf32>
+}
+
+// CHECK-LABEL: func @padding_is_a_fill_and_an_insert
+// CHECK: %[[FILL:.+]] = linalg.fill {{.*}}ins(%arg1
+// CHECK: tensor.insert_slice %arg0 into %[[FILL]][1] [512] [1]
+func.func @padding_is_a_fill_and_an_insert(%x: !r, %s: f32) -> tensor<515xf32> {
   %0 = fuse.pad %x, %s low [1] high [2] : (!r, f32) -> tensor<515xf32>
   return %0 : tensor<515xf32>
+}
+
+// CHECK-LABEL: func @what_lands_outside_is_cut_off
+// CHECK: %[[PART:.+]] = tensor.extract_slice %arg0[1] [511] [1]
+// CHECK: tensor.insert_slice %[[PART]] into %{{.+}}[0] [511] [1]
+func.func @what_lands_outside_is_cut_off(%x: !r, %s: f32) -> tensor<513xf32> {
+  %0 = fuse.pad %x, %s low [-1] high [2] : (!r, f32) -> tensor<513xf32>
+  return %0 : tensor<513xf32>
 }
 
 // CHECK-LABEL: func @sizes_and_indices_are_checked
@@ -66,25 +109,38 @@ func.func @sizes_and_indices_are_checked(%x: !r, %i: tensor<?xi64>, %j: tensor<?
   return %1 : tensor<?xf32>
 }
 
-// CHECK-LABEL: func @foreign_op_keeps_its_fill
-// CHECK: %[[FILL:.+]] = linalg.fill
-// CHECK: linalg.conv_1d {{.+}} outs(%[[FILL]] :
-func.func @foreign_op_keeps_its_fill(%x: tensor<514xf32>, %w: tensor<3xf32>, %s: f32) -> !r {
-  %0 = tensor.empty() : !r
-  %1 = linalg.fill ins(%s : f32) outs(%0 : !r) -> !r
-  %2 = linalg.conv_1d ins(%x, %w : tensor<514xf32>, tensor<3xf32>) outs(%1 : !r) -> !r
-  return %2 : !r
+// The importer makes two reductions of it, so that threads can share a row.
+// CHECK-LABEL: func @an_argmax_that_stops_at_nan_is_one_pass
+// CHECK: linalg.generic {{.+}}"reduction"]} ins(%arg0 :
+// CHECK: linalg.generic {{.+}} iterator_types = ["parallel"]}
+func.func @an_argmax_that_stops_at_nan_is_one_pass(%x: !x, %best: !r, %where: tensor<512xi64>) -> tensor<512xi64> {
+  %0:2 = linalg.reduce ins(%x, %x : !x, !x) outs(%best, %where : !r, tensor<512xi64>) dimensions = [1]
+      (%key: f32, %unused: f32, %max: f32, %at: i64) {
+    %j = linalg.index 1 : index
+    %here = arith.index_cast %j : index to i64
+    %larger = arith.maximumf %key, %max : f32
+    %wins = arith.cmpf ogt, %key, %max : f32
+    %next = arith.select %wins, %here, %at : i64
+    linalg.yield %larger, %next : f32, i64
+  }
+  return %0#1 : tensor<512xi64>
 }
 
-// CHECK-LABEL: func @unsigned_division(%arg0: tensor<2xui8>) -> tensor<2xui8>
+// CHECK-LABEL: func @float_arithmetic_stays_in_the_body
+// CHECK-NOT: math.sqrt
+// CHECK: arith.constant 1.000000e-01 : f32
+// CHECK-NOT: math.sqrt
 // CHECK: linalg.generic
-// SIGNLESS-LABEL: func @unsigned_division(%arg0: tensor<2xi8>) -> tensor<2xi8>
-// SIGNLESS-SAME: user.count = 3 : ui8
-// SIGNLESS: dense<[-56, 0]> : tensor<2xi8>
-// SIGNLESS: %[[DIVISOR:.+]] = arith.select %{{.+}}, %c1_i8
-// SIGNLESS: arith.divui %{{.+}}, %[[DIVISOR]]
-func.func @unsigned_division(%x: tensor<2xui8>) -> tensor<2xui8> attributes {user.count = 3 : ui8} {
-  %y = arith.constant dense<[200, 0]> : tensor<2xui8>
-  %0 = fuse.div %x, %y : tensor<2xui8>
-  return %0 : tensor<2xui8>
+// CHECK: math.sqrt %arg1 : f16
+func.func @float_arithmetic_stays_in_the_body(%x: !r, %s: f16) -> !r {
+  %wide = arith.constant 0.1 : f64
+  %empty = tensor.empty() : !r
+  %0 = linalg.map ins(%x : !r) outs(%empty : !r) (%in: f32, %out: f32) {
+    %tenth = arith.truncf %wide : f64 to f32
+    %root = math.sqrt %s : f16
+    %scale = arith.extf %root : f16 to f32
+    %y = math.fma %in, %scale, %tenth : f32
+    linalg.yield %y : f32
+  }
+  return %0 : !r
 }

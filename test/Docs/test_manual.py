@@ -26,6 +26,7 @@ SMALL = "--scale 1/1024 --batches 1 --calls 1 --peers eager --quiet"
 SHORTENED = {
     "tools/benchmark-models": "vit --device cpu --layers 1 --batch 1 --steps 1 "
     "--modes inference --backends eager,fuse -j 2",
+    "tools/benchmark-passes iree": "20-zero-d",
     "tools/benchmark-passes time": "--ops 2000",
     "tools/benchmark-streams": "sizes recording workloads --scale 1/1024",
     "tools/benchmark ": SMALL,

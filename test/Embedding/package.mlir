@@ -7,7 +7,7 @@
 // RUN: %{cmake} --build %t/installed
 // RUN: %t/installed/tiny-compiler %s | FileCheck %s --implicit-check-not=linalg.generic
 // RUN: %t/installed/tiny-compiler %{programs}/05-residual-layernorm/program.mlir \
-// RUN:   | FileCheck %s --check-prefix=NORM --implicit-check-not=linalg.generic
+// RUN:   | FileCheck %s --check-prefix=NORM
 // RUN: %t/installed/tiny-compiler-c | FileCheck %s --check-prefix=C
 
 // They need neither the code generators nor the runtime.
@@ -22,10 +22,11 @@
 
 // LINKED: libMLIRFuseConversion.so
 
-// NORM: scf.forall
-// NORM: linalg.generic
+// NORM: linalg.generic {{.+}} {fusion_group = 0 : i64}
+// NORM-NOT: fusion_group = 1
 
-// C: scf.forall
+// C: linalg.generic
+// C: math.tanh %{{[0-9]+}} : tensor
 // C: // {{[1-9][0-9]*}} fusions were offered
 
 // CHECK: linalg.generic
@@ -33,9 +34,11 @@
 // CHECK-NEXT: math.log
 // CHECK: linalg.generic
 // CHECK: math.sin
+// CHECK: = linalg.tanh ins(
 func.func @main(%x: tensor<64xf32>) -> tensor<64xf32> {
   %0 = fuse.exp %x : tensor<64xf32>
   %1 = fuse.log %0 : tensor<64xf32>
   %2 = fuse.sin %1 : tensor<64xf32> loc("apart")
-  return %2 : tensor<64xf32>
+  %3 = linalg.tanh ins(%2 : tensor<64xf32>) outs(%2 : tensor<64xf32>) -> tensor<64xf32>
+  return %3 : tensor<64xf32>
 }

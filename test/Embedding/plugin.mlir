@@ -12,7 +12,7 @@
 // An mlir-opt without the plugin reads this, so no fuse op is left in it.
 // LAUNCH: gpu.container_module
 // LAUNCH-DAG: gpu.module @[[MODULE:[a-z0-9]+]]
-// LAUNCH-DAG: gpu.launch_func @[[MODULE]]::
+// LAUNCH-DAG: gpu.launch_func async [{{.+}}] @[[MODULE]]::
 
 func.func @main(%x: tensor<64x128xf32>) -> tensor<64xf32> {
   %0 = fuse.tanh %x : tensor<64x128xf32>

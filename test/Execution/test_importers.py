@@ -24,6 +24,7 @@ pytestmark = upstream.needed
 INPUTS = Path(__file__).parent / "Inputs"
 ROUTES = {
     "fused": "fuse-fusion-pipeline,fuse-to-linalg",
+    "nests": "fuse-fusion-pipeline,fuse-to-linalg{nests}",
     "unfused": "fuse-from-tosa,fuse-from-linalg,fuse-to-linalg",
 }
 

@@ -21,11 +21,13 @@ FROM_TOSA = (
     "func.func(tosa-to-linalg-named,tosa-to-linalg,tosa-to-tensor,"
     "tosa-to-arith{include-apply-rescale})"
 )
-TO_LLVM = (
+TO_LOOPS = (
     "convert-elementwise-to-linalg,"
     "one-shot-bufferize{bufferize-function-boundaries allow-return-allocs-from-loops "
-    "function-boundary-type-conversion=identity-layout-map},"
-    "convert-linalg-to-loops,expand-strided-metadata,lower-affine,convert-scf-to-cf,"
+    "function-boundary-type-conversion=identity-layout-map},convert-linalg-to-loops"
+)
+TO_LLVM = (
+    f"{TO_LOOPS},expand-strided-metadata,lower-affine,convert-scf-to-cf,"
     "arith-expand,"
     "convert-math-to-funcs,func.func(llvm-request-c-wrappers),convert-to-llvm,"
     "convert-math-to-libm,convert-to-llvm,reconcile-unrealized-casts"
@@ -82,13 +84,14 @@ def _read(words, element, rank):
 class Module:
     """Its functions return tensors. Their memory is never freed."""
 
-    def __init__(self, source, library):
+    def __init__(self, source, library, passes=TO_LLVM, link=()):
         self.source = mlir_opt(source, FROM_TOSA)
-        lowered = mlir_opt(self.source, TO_LLVM)
+        lowered = mlir_opt(self.source, passes)
         code = tool("mlir-translate", "--mlir-to-llvmir", text=lowered)
         support = TOOLS.parent / "lib"
         flags = [f"-L{support}", f"-Wl,-rpath,{support}", "-lmlir_c_runner_utils"]
-        tool("clang", "-shared", "-fPIC", "-xir", "-", *flags, "-o", library, text=code)
+        flags += [*link, "-shared", "-fPIC", "-o", library]
+        tool("clang", *flags, "-xir", "-", text=code)
         self.library = ctypes.CDLL(str(library))
 
     def call(self, name, *arguments):

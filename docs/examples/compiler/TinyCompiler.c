@@ -8,8 +8,14 @@
 static const char program[] =
     "func.func @main(%x: tensor<8x64xf32>) -> tensor<8x64xf32> {\n"
     "  %p = fuse.softmax %x axis 1 : tensor<8x64xf32>\n"
-    "  return %p : tensor<8x64xf32>\n"
+    "  %t = math.tanh %p : tensor<8x64xf32>\n"
+    "  return %t : tensor<8x64xf32>\n"
     "}\n";
+
+static bool keepTanh(MlirOperation op, void *unused) {
+  return mlirStringRefEqual(mlirIdentifierStr(mlirOperationGetName(op)),
+                            mlirStringRefCreateFromCString("math.tanh"));
+}
 
 static bool countOffer(MlirOperation first, MlirOperation second, void *count) {
   ++*(int *)count;
@@ -31,8 +37,8 @@ int main(void) {
 
   int offers = 0;
   MlirPassManager passes = mlirPassManagerCreate(context);
-  mlirFuseAddFusionPipeline(mlirPassManagerGetAsOpPassManager(passes),
-                            countOffer, &offers);
+  mlirFuseAddFusionPipelineKeeping(mlirPassManagerGetAsOpPassManager(passes),
+                                   keepTanh, countOffer, &offers);
   mlirPassManagerAddOwnedPass(passes, mlirCreateFuseConversionToLinalgPass());
   MlirOperation op = mlirModuleGetOperation(module);
   bool done = mlirLogicalResultIsSuccess(mlirPassManagerRunOnOp(passes, op));

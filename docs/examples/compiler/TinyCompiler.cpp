@@ -1,5 +1,6 @@
 // A compiler that fuses the linalg program in a file and prints it as linalg.
-// Its own rule: work from a location named "apart" is not fused with any other.
+// Its own rules: it keeps linalg.tanh for itself, and work from a location
+// named "apart" is not fused with any other.
 
 #include "mlir-fuse/Conversion/Passes.h"
 #include "mlir-fuse/Dialect/Dialect.h"
@@ -27,6 +28,7 @@ int main(int argc, char **argv) {
     return 1;
 
   fuse::FusionPipelineOptions options;
+  options.keep = llvm::IsaPred<linalg::TanhOp>;
   options.veto = [](Operation *first, Operation *second) {
     return staysApart(first) != staysApart(second);
   };

@@ -26,6 +26,9 @@ struct FusionPipelineOptions {
   /// Emit a remark for each trace, and for each refusal to fuse.
   bool explain = false;
   FusionVeto veto;
+  /// Asked for each op. True leaves it as it is, as `fuse.opaque` would. Passes
+  /// on different functions may call it at the same time.
+  std::function<bool(Operation *)> keep;
 };
 
 /// Takes TOSA, linalg, streams and named ops to traces. `pm` may be anchored
@@ -33,8 +36,16 @@ struct FusionPipelineOptions {
 void buildFusionPipeline(OpPassManager &pm,
                          const FusionPipelineOptions &options = {});
 
-/// Registers the passes above, `--fuse-fusion-pipeline`, and
-/// `--fuse-launch-pipeline`, which goes on with `buildKernelPipeline`.
+/// Goes on to kernels for the chip `target`, and to the `gpu` ops that launch
+/// them. Other ops stay on tensors. `pm` must be anchored on a module.
+void buildLaunchPipeline(OpPassManager &pm, const FusionPipelineOptions &fusion,
+                         StringRef target);
+
+/// Lets upstream tile maps and reductions, and bufferize every primitive.
+void registerExternalModels(DialectRegistry &registry);
+
+/// Registers the passes above, `--fuse-fusion-pipeline` and
+/// `--fuse-launch-pipeline`.
 void registerConversionPasses();
 
 } // namespace mlir::fuse

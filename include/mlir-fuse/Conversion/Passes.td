@@ -54,9 +54,16 @@ def ShareValuesPass : Pass<"fuse-share-values"> {
 def ToLinalgPass : Pass<"fuse-to-linalg"> {
   let summary = "Turn every fuse op into upstream ops on tensors";
   let description = [{
-    A trace becomes one loop nest with no temporary tensors: a `linalg.generic`,
-    or an `scf.forall` over rows around one. Other fuse ops are lowered without
-    fusion. Size checks become `cf.assert`.
+    A trace becomes structured ops in destination-passing style, fused as far
+    as one linalg op can say. If several remain, they share a `fusion_group`.
+
+    ```mlir
+    %sum = linalg.matmul {fusion_group = 0} ins(%x, %w) outs(%zeros)
+    %y = linalg.generic ins(%sum, %bias) outs(%empty) attrs = {fusion_group = 0}
+    ```
+
+    With `nests`, it becomes one loop nest with no temporary tensors. Fuse ops
+    outside traces are lowered without fusion. Size checks become `cf.assert`.
   }];
   let dependentDialects = [
     "::mlir::fuse::FuseDialect", "::mlir::linalg::LinalgDialect",
@@ -64,7 +71,42 @@ def ToLinalgPass : Pass<"fuse-to-linalg"> {
   ];
   let options = [
     Option<"signless", "signless", "bool", "false",
-           "Make all signed and unsigned integers signless, in signatures too">
+           "Make all signed and unsigned integers signless, in signatures too">,
+    Option<"nests", "nests", "bool", "false",
+           "Write each trace as one nest of scalar loops, for a host that "
+           "neither tiles nor vectorizes">,
+    Option<"recompute", "recompute", "bool", "false",
+           "Repeat any arithmetic that saves a temporary tensor, as suits a GPU">
+  ];
+  let statistics = [
+    Statistic<"traceCount", "traces", "Traces that were handed back">,
+    Statistic<"groupCount", "groups", "Traces that took several linalg ops">
+  ];
+}
+
+def ToLaunchesPass : Pass<"fuse-to-launches", "::mlir::ModuleOp"> {
+  let summary = "Turn traces into kernels that upstream's GPU runtime launches";
+  let description = [{
+    A function of traces alone then works on memrefs in device memory. Any other
+    keeps its signature and its other ops, and calls a function for each run of
+    traces, which copies the operands to the device and the results back.
+
+    ```mlir
+    %in = bufferization.to_buffer %convolved read_only
+    %out = call @main_segment(%in) : (memref<8x64xf32>) -> memref<8xf32>
+    %y = bufferization.to_tensor %out restrict writable
+    ```
+  }];
+  let options = [
+    Option<"target", "target", "std::string", [{"gfx942"}],
+           "The chip to tune the kernels for">,
+    Option<"fusion", "fusion", "bool", "true",
+           "If false, each primitive gets a kernel of its own">,
+    Option<"explain", "explain", "bool", "false",
+           "Emit a remark with each kernel's schedule">
+  ];
+  let statistics = [
+    Statistic<"segmentCount", "segments", "Calls out of mixed functions">
   ];
 }
 

@@ -12,6 +12,10 @@ extern "C" {
 
 MLIR_DECLARE_CAPI_DIALECT_REGISTRATION(Fuse, fuse);
 
+/// Lets upstream tile maps and reductions, and bufferize every primitive.
+MLIR_CAPI_EXPORTED void
+mlirFuseRegisterExternalModels(MlirDialectRegistry registry);
+
 /// Makes every pass and pipeline known to `mlirParsePassPipeline`. Call it
 /// once.
 MLIR_CAPI_EXPORTED void mlirFuseRegisterPasses(void);
@@ -25,6 +29,14 @@ typedef bool (*MlirFuseVeto)(MlirOperation first, MlirOperation second,
 MLIR_CAPI_EXPORTED void mlirFuseAddFusionPipeline(MlirOpPassManager manager,
                                                   MlirFuseVeto veto,
                                                   void *userData);
+
+/// Asked for each op; true leaves it as it is, as `fuse.opaque` would.
+typedef bool (*MlirFuseKeep)(MlirOperation op, void *userData);
+
+/// The same pipeline with both callbacks. Either may be null.
+MLIR_CAPI_EXPORTED void
+mlirFuseAddFusionPipelineKeeping(MlirOpPassManager manager, MlirFuseKeep keep,
+                                 MlirFuseVeto veto, void *userData);
 
 #ifdef __cplusplus
 }

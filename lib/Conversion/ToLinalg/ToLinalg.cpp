@@ -1,20 +1,29 @@
 // --fuse-to-linalg: hands a module back with no fuse op left in it.
 
+#include "Analysis/Products.h"
 #include "Conversion/Decompose/Decompose.h"
+#include "Conversion/HostAttributes.h"
 #include "Conversion/Importer.h"
+#include "Conversion/ToLinalg/InPlace.h"
 #include "Conversion/ToLinalg/TraceToLinalg.h"
+#include "Conversion/ToLinalg/TraceToStructured.h"
 #include "Transforms/Fusion/Grouping.h"
 #include "mlir-fuse/Conversion/Passes.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/AttrTypeSubElements.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
+#include "mlir/IR/Matchers.h"
+#include "mlir/Interfaces/FunctionInterfaces.h"
 
 namespace mlir::fuse {
 #define GEN_PASS_DEF_TOLINALGPASS
 #include "mlir-fuse/Conversion/Passes.h.inc"
 
-static LogicalResult replaceTraces(Operation *root) {
+using TraceBuilder =
+    function_ref<FailureOr<SmallVector<Value>>(TraceOp, Extents &)>;
+
+static LogicalResult replaceTraces(Operation *root, TraceBuilder build) {
   SetVector<Block *> blocks;
   root->walk([&](TraceOp trace) { blocks.insert(trace->getBlock()); });
   // Traces stay until the end, since later sizes are found through them.
@@ -23,20 +32,78 @@ static LogicalResult replaceTraces(Operation *root) {
     Extents extents;
     for (Operation &op : *block) {
       if (auto trace = dyn_cast<TraceOp>(op)) {
-        llvm::Expected<TracePlan> plan = planTrace(trace, extents);
-        if (!plan)
-          return trace.emitOpError() << "cannot be one loop nest: "
-                                     << llvm::toString(plan.takeError());
-        replacements.emplace_back(trace, buildLinalg(trace, *plan, extents));
+        FailureOr<SmallVector<Value>> results = build(trace, extents);
+        if (failed(results))
+          return failure();
+        replacements.emplace_back(trace, *results);
       }
       extents.visit(&op);
     }
   }
-  for (auto &[trace, results] : replacements) {
+  // One trace may hand on the result of another as it is.
+  for (auto &[trace, results] : llvm::reverse(replacements))
     trace.replaceAllUsesWith(results);
+  for (auto &[trace, results] : replacements)
     trace.erase();
-  }
   return success();
+}
+
+static FailureOr<SmallVector<Value>> buildNest(TraceOp trace,
+                                               Extents &extents) {
+  llvm::Expected<TracePlan> plan = planTrace(trace, extents);
+  if (!plan)
+    return trace.emitOpError()
+           << "cannot be one loop nest: " << llvm::toString(plan.takeError());
+  return buildLinalg(trace, *plan, extents);
+}
+
+static LogicalResult writeStructuredOps(Operation *root, bool recompute,
+                                        Pass::Statistic &groupCount) {
+  DenseSet<Operation *> written;
+  SmallVector<std::pair<Value, Value>> hints;
+  DenseMap<Operation *, int64_t> groupsOfFunction;
+  auto build = [&](TraceOp trace, Extents &extents) {
+    Operation *before = trace->getPrevNode();
+    SmallVector<Value> results =
+        buildStructuredOps(trace, extents, recompute, hints);
+    SmallVector<Operation *> group;
+    for (Operation *op = trace->getPrevNode(); op != before;
+         op = op->getPrevNode()) {
+      written.insert(op);
+      if (isa<linalg::LinalgOp, tensor::ConcatOp, tensor::InsertSliceOp>(op))
+        group.push_back(op);
+    }
+    if (llvm::count_if(group, std::not_fn(llvm::IsaPred<linalg::FillOp>)) > 1) {
+      ++groupCount;
+      int64_t number =
+          groupsOfFunction[trace->getParentOfType<FunctionOpInterface>()]++;
+      for (Operation *op : group)
+        op->setAttr(groupAttrName, Builder(op).getI64IntegerAttr(number));
+    }
+    return results;
+  };
+  if (failed(replaceTraces(root, build)))
+    return failure();
+  writeInPlace(root, written, hints);
+  return success();
+}
+
+/// Front ends write f32 constants as truncated f64. Upstream folds only exact
+/// ones, and a host may have no f64 outside its kernels.
+static void foldTruncatedConstants(Operation *root) {
+  for (Operation *op : collectTensorLevelOps(root)) {
+    auto truncation = dyn_cast<arith::TruncFOp>(op);
+    APFloat value(0.0);
+    if (!truncation || truncation.getRoundingmode() ||
+        !isElementType(truncation.getType()) ||
+        !matchPattern(truncation.getIn(), m_ConstantFloat(&value)))
+      continue;
+    auto type = cast<FloatType>(truncation.getType());
+    bool losesInfo = false;
+    value.convert(type.getFloatSemantics(), APFloat::rmNearestTiesToEven,
+                  &losesInfo);
+    IRRewriter(op).replaceOpWithNewOp<arith::ConstantFloatOp>(op, type, value);
+  }
 }
 
 static void dropSignedness(Operation *root) {
@@ -70,11 +137,19 @@ struct ToLinalgPass final : impl::ToLinalgPassBase<ToLinalgPass> {
   void runOnOperation() override {
     Operation *root = getOperation();
     decomposeAll(root);
+    foldTruncatedConstants(root);
     auto isolate = [](Grouping &grouping) {
+      for (Operation *op : grouping.representatives())
+        if (Operation *product = matmul::findSummedProduct(op);
+            product && grouping.contains(product))
+          grouping.merge(grouping.groupOf(product), grouping.groupOf(op));
       grouping.apply(/*wrapReductions=*/true);
     };
-    if (failed(groupPrimitives(root, {}, isolate)) ||
-        failed(replaceTraces(root)))
+    if (failed(groupPrimitives(root, {}, isolate)))
+      return signalPassFailure();
+    root->walk([&](TraceOp) { ++traceCount; });
+    if (failed(nests ? replaceTraces(root, buildNest)
+                     : writeStructuredOps(root, recompute, groupCount)))
       return signalPassFailure();
     if (signless)
       dropSignedness(root);

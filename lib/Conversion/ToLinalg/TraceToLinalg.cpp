@@ -3,8 +3,8 @@
 #include "Conversion/ToLinalg/TraceToLinalg.h"
 
 #include "Conversion/PrimitiveBuilder.h"
+#include "Conversion/ToLinalg/Reshapes.h"
 #include "Conversion/ToLinalg/StepEmitter.h"
-#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/ADT/MapVector.h"
@@ -46,7 +46,6 @@ private:
   void writeFolds(Stores stores, AxisSet over);
   void writeRows(Stores narrow, Stores wide);
   void writeRow(Scope &row, Stores narrow, Stores wide);
-  Value reshape(Value tensor, Value like);
   Value scatter(const Layout &layout, Value like, const Placement &place);
 
   TraceOp trace;
@@ -104,51 +103,6 @@ Value TraceWriter::makeEmpty(Value like) {
 Store TraceWriter::makeStore(StepResult value, Type element,
                              SmallVector<int64_t> axes) {
   return {value, {makeEmpty(axes, element), std::move(axes)}};
-}
-
-/// The elements of `tensor` in row-major order, with the type of `like`.
-Value TraceWriter::reshape(Value tensor, Value like) {
-  RankedTensorType type = typeOf(like);
-  auto castTo = [&](Type to) {
-    return tensor.getType() == to ? tensor : b.make<tensor::CastOp>(to, tensor);
-  };
-  if (extents.shapeOf(tensor) == extents.shapeOf(like))
-    return castTo(type);
-  if (extents.countOf(like).is(0))
-    return makeEmpty(like);
-  auto allInOne = [](int64_t rank) {
-    return SmallVector<ReassociationIndices>(
-        rank > 0, llvm::to_vector<2>(llvm::seq(rank)));
-  };
-
-  Shape shape = getMixedValues(type.getShape(),
-                               extents.buildSizes(host, b.getLoc(), like), b);
-  // Upstream cannot lower an expansion of one axis into several dynamic ones.
-  if (type.getNumDynamicDims() > 1) {
-    auto sizes = llvm::map_to_vector(shape, [&](OpFoldResult size) {
-      return getValueOrCreateCastToIndexLike(
-          b, b.getLoc(), b.getI64Type(),
-          getValueOrCreateConstantIndexOp(b, b.getLoc(), size));
-    });
-    tensor = b.make<tensor::ReshapeOp>(
-        type.clone(SmallVector(sizes.size(), ShapedType::kDynamic)), tensor,
-        b.make<tensor::FromElementsOp>(sizes));
-    return castTo(type);
-  }
-  if (rankOf(tensor) > 1)
-    tensor = b.make<tensor::CollapseShapeOp>(tensor, allInOne(rankOf(tensor)));
-  if (rankOf(tensor) == 0) {
-    tensor = b.make<tensor::ExpandShapeOp>(
-        type.clone(SmallVector<int64_t>(type.getRank(), 1)), tensor,
-        allInOne(0));
-    return castTo(type);
-  }
-  tensor = castTo(type.clone(
-      {type.hasStaticShape() ? type.getNumElements() : ShapedType::kDynamic}));
-  if (type.getRank() == 1)
-    return tensor;
-  return b.make<tensor::ExpandShapeOp>(type, tensor, allInOne(type.getRank()),
-                                       shape);
 }
 
 /// Copies each element of `layout` to its place, for places in no axis order.
@@ -396,8 +350,10 @@ SmallVector<Value> TraceWriter::run() {
   SmallVector<Value> results;
   for (auto [output, place, store, isOrdered] :
        llvm::zip(outputs, domain.outputs, stores, ordered))
-    results.push_back(isOrdered ? reshape(store.layout.tensor, output)
-                                : scatter(store.layout, output, place));
+    results.push_back(
+        isOrdered ? buildReshape(b, host, extents, store.layout.tensor,
+                                 extents.shapeOf(store.layout.tensor), output)
+                  : scatter(store.layout, output, place));
   return results;
 }
 

@@ -1,0 +1,39 @@
+"""Random programs as the structured ops of --fuse-to-linalg, against the reference."""
+
+import re
+from dataclasses import replace
+
+import pytest
+
+from checking import upstream
+from checking.generator import generate
+from checking.machines import open_machine
+from checking.trial import find_failure
+from checking.view_generator import generate_views
+
+pytestmark = upstream.needed
+
+
+class HandingBack:
+    """A machine that runs what a host would get. The function is then opaque, so
+    only upstream's passes lower it."""
+
+    def __init__(self, machine, flags):
+        self.machine, self.flags = machine, flags
+
+    def run(self, source, *arguments, fusion=True, **options):
+        passes = "fuse-fusion-pipeline," * fusion + f"fuse-to-linalg{{{self.flags}}}"
+        source = upstream.with_plugin(source, passes)
+        assert not re.search(r"= fuse\.|scf\.for ", source)
+        header = r"(func\.func .*) {\n"
+        source = re.sub(header, r"\1 attributes {fuse.opaque} {\n", source)
+        return self.machine.run(source, *arguments, **options)
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("make", [generate, generate_views])
+def test_values_are_the_references(request, make, seed):
+    cpu = open_machine(request.config.option.prefix, "cpu")
+    host = HandingBack(cpu, "recompute" if seed % 2 else "")
+    failure = find_failure(host, replace(make(seed, 2**10), foreign=True))
+    assert not failure, failure.details
