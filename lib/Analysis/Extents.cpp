@@ -65,10 +65,14 @@ Index Extents::deriveValue(Value value) {
       Index a = operand(0), b = operand(1);
       // Long products would grow without limit when multiplied out.
       constexpr size_t maxTerms = 16;
-      if (a.getTerms().size() * b.getTerms().size() <= maxTerms)
-        return isa<arith::AddIOp>(op)   ? a + b
-               : isa<arith::SubIOp>(op) ? a - b
-                                        : a * b;
+      if (a.getTerms().size() * b.getTerms().size() <= maxTerms) {
+        Index result = isa<arith::AddIOp>(op)   ? a + b
+                       : isa<arith::SubIOp>(op) ? a - b
+                                                : a * b;
+        // The host's integers wrap, and an index does not.
+        if (!result.overflows())
+          return result;
+      }
     }
   }
   bool isSize = false;

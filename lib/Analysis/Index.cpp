@@ -2,18 +2,16 @@
 
 #include "Analysis/Index.h"
 
+#include "llvm/Support/CheckedArithmetic.h"
 #include "llvm/Support/MathExtras.h"
 
 #include <numeric>
 
 namespace mlir::fuse {
 
-// Factors wrap, as the machine's arithmetic on them will.
-static int64_t wrappingAdd(int64_t a, int64_t b) {
-  return static_cast<int64_t>(static_cast<uint64_t>(a) + b);
-}
-static int64_t wrappingMul(int64_t a, int64_t b) {
-  return static_cast<int64_t>(static_cast<uint64_t>(a) * b);
+/// A factor must also have a negative, which the least integer has not.
+static bool isFactor(std::optional<int64_t> value) {
+  return value && *value != INT64_MIN;
 }
 
 static bool isOlder(const Atom *a, const Atom *b) { return a->age < b->age; }
@@ -24,6 +22,41 @@ bool Term::varies() const {
 
 //===- IndexSpace ---------------------------------------------------------===//
 
+Term IndexSpace::scaleByAtom(Term term, int64_t factor) {
+  const Atom *hidden =
+      atom(Atom::Kind::Quotient, 0, constant(factor), constant(1)).getAtom();
+  term.atoms.insert(llvm::upper_bound(term.atoms, hidden, isOlder), hidden);
+  return term;
+}
+
+Term IndexSpace::scale(Term term, int64_t factor) {
+  std::optional<int64_t> product = llvm::checkedMul(term.factor, factor);
+  if (!isFactor(product))
+    return scaleByAtom(std::move(term), factor);
+  term.factor = *product;
+  return term;
+}
+
+/// Fills in what `polynomial` records about its terms.
+static void measure(Polynomial &polynomial) {
+  auto include = [&](uint64_t numAtoms, uint64_t factor, bool overflows) {
+    polynomial.numAtoms = llvm::SaturatingAdd(polynomial.numAtoms, numAtoms);
+    polynomial.largestFactor = std::max(polynomial.largestFactor, factor);
+    polynomial.overflows |= overflows;
+  };
+  for (const Term &term : polynomial.terms) {
+    include(term.atoms.size(), llvm::AbsoluteValue(term.factor),
+            !isFactor(term.factor));
+    for (const Atom *atom : term.atoms)
+      if (atom->dividend)
+        for (Index part : {atom->dividend, atom->limit})
+          include(part.getPolynomial()->numAtoms,
+                  part.getPolynomial()->largestFactor,
+                  part.overflows() ||
+                      (atom->kind == Atom::Kind::Quotient && atom->limit.is(1)));
+  }
+}
+
 Index IndexSpace::sum(SmallVector<Term> terms) {
   // The constant comes last.
   llvm::sort(terms, [](const Term &a, const Term &b) {
@@ -32,14 +65,20 @@ Index IndexSpace::sum(SmallVector<Term> terms) {
     return std::ranges::lexicographical_compare(a.atoms, b.atoms, isOlder);
   });
   SmallVector<Term, 1> merged;
+  SmallVector<Term, 0> unmerged;
   for (Term &term : terms) {
-    if (!merged.empty() && merged.back().atoms == term.atoms)
-      merged.back().factor = wrappingAdd(merged.back().factor, term.factor);
-    else
+    if (merged.empty() || merged.back().atoms != term.atoms)
       merged.push_back(std::move(term));
+    else if (auto total = llvm::checkedAdd(merged.back().factor, term.factor);
+             isFactor(total))
+      merged.back().factor = *total;
+    else
+      unmerged.push_back(scaleByAtom({1, term.atoms}, term.factor));
     if (merged.back().factor == 0)
       merged.pop_back();
   }
+  if (!unmerged.empty())
+    return sum(llvm::to_vector(llvm::concat<Term>(merged, unmerged)));
 
   llvm::hash_code hash = 0;
   for (const Term &term : merged)
@@ -49,6 +88,7 @@ Index IndexSpace::sum(SmallVector<Term> terms) {
     if (known->terms == merged)
       return Index(known);
   polynomials.push_back({this, std::move(merged)});
+  measure(polynomials.back());
   polynomialsByHash.emplace(hash, &polynomials.back());
   return Index(&polynomials.back());
 }
@@ -188,33 +228,37 @@ bool Index::dependsOn(Index variable) const {
 Index Index::operator+(Index other) const {
   if (getTerms().empty() || other.getTerms().empty())
     return getTerms().empty() ? other : *this;
-  Index &known = getSpace().sums[{*this, other}];
-  if (known)
+  if (Index known = getSpace().sums.lookup({*this, other}))
     return known;
   SmallVector<Term> terms(getTerms());
   llvm::append_range(terms, other.getTerms());
-  return known = getSpace().sum(std::move(terms));
+  Index total = getSpace().sum(std::move(terms));
+  return getSpace().sums[{*this, other}] = total;
 }
 
 Index Index::operator*(Index other) const {
   if (is(1) || other.is(1))
     return is(1) ? other : *this;
-  Index &known = getSpace().products[{*this, other}];
-  if (known)
+  if (Index known = getSpace().products.lookup({*this, other}))
     return known;
   SmallVector<Term> terms;
   for (const Term &a : getTerms())
     for (const Term &b : other.getTerms()) {
-      Term &term =
-          terms.emplace_back(Term{wrappingMul(a.factor, b.factor), {}});
+      Term term{a.factor, {}};
       std::ranges::merge(a.atoms, b.atoms, std::back_inserter(term.atoms),
                          isOlder);
+      terms.push_back(getSpace().scale(std::move(term), b.factor));
     }
-  return known = getSpace().sum(std::move(terms));
+  Index product = getSpace().sum(std::move(terms));
+  return getSpace().products[{*this, other}] = product;
 }
 
 Index Index::operator+(int64_t other) const {
   return *this + getSpace().constant(other);
+}
+
+Index Index::operator-(int64_t other) const {
+  return *this - getSpace().constant(other);
 }
 
 Index Index::operator*(int64_t other) const {
@@ -224,7 +268,7 @@ Index Index::operator*(int64_t other) const {
 int64_t Index::getKnownDivisor() const {
   int64_t divisor = 0;
   for (const Term &term : getTerms())
-    divisor = std::gcd(divisor, term.factor);
+    divisor = std::gcd(divisor, isFactor(term.factor) ? term.factor : 1);
   return divisor;
 }
 

@@ -4,6 +4,9 @@
 // is no remainder in it: `a mod b` is `a - b * (a floordiv b)`, so that taking
 // an index apart and putting it together again cancels by plain algebra.
 // Indices are interned, and equal ones compare equal as pointers.
+//
+// The arithmetic is exact. A factor that would overflow 64 bits is left as a
+// product of constants, one of them hidden in the atom `c floordiv 1`.
 
 #ifndef MLIR_FUSE_ANALYSIS_INDEX_H
 #define MLIR_FUSE_ANALYSIS_INDEX_H
@@ -32,6 +35,9 @@ struct Term {
 struct Polynomial {
   IndexSpace *space;
   SmallVector<Term, 1> terms;
+  /// These three cover the dividends and divisors within it too.
+  uint64_t numAtoms = 0, largestFactor = 0;
+  bool overflows = false;
 };
 
 class Index {
@@ -49,6 +55,9 @@ public:
   /// The atom that this is, if it is exactly one.
   const Atom *getAtom() const;
 
+  /// Whether a factor in it did not fit 64 bits. It still has the right value,
+  /// but no bounds, and division does not simplify it.
+  bool overflows() const { return polynomial->overflows; }
   /// Whether an axis occurs in it.
   bool varies() const;
   bool dependsOn(Index variable) const;
@@ -60,7 +69,7 @@ public:
   Index operator-(Index other) const { return *this + other * -1; }
   Index operator+(int64_t other) const;
   Index operator*(int64_t other) const;
-  Index operator-(int64_t other) const { return *this + -other; }
+  Index operator-(int64_t other) const;
   /// Divisors are taken to be positive.
   Index floorDiv(Index divisor) const;
   Index floorDiv(int64_t divisor) const;
@@ -156,6 +165,11 @@ public:
 
 private:
   friend class Index;
+
+  /// `term` times `factor`, which is multiplied in only if that fits.
+  Term scale(Term term, int64_t factor);
+  /// `term` times `factor`, which becomes one more atom.
+  Term scaleByAtom(Term term, int64_t factor);
 
   std::deque<Polynomial> polynomials;
   std::deque<Atom> atoms;

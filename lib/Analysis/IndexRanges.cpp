@@ -20,11 +20,10 @@ struct Division {
 bool isOlder(const Atom *a, const Atom *b) { return a->age < b->age; }
 
 std::optional<Term> divideTerm(const Term &term, const Term &divisor) {
-  if ((divisor.factor != -1 && term.factor % divisor.factor != 0) ||
+  if (term.factor % divisor.factor != 0 ||
       !std::ranges::includes(term.atoms, divisor.atoms, isOlder))
     return std::nullopt;
-  Term quotient{
-      divisor.factor == -1 ? -term.factor : term.factor / divisor.factor, {}};
+  Term quotient{term.factor / divisor.factor, {}};
   std::ranges::set_difference(term.atoms, divisor.atoms,
                               std::back_inserter(quotient.atoms), isOlder);
   return quotient;
@@ -34,6 +33,8 @@ std::optional<Term> divideTerm(const Term &term, const Term &divisor) {
 Division takeMultiples(Index dividend, Index divisor) {
   IndexSpace &space = dividend.getSpace();
   Division division{space.constant(0), dividend};
+  if (dividend.overflows() || divisor.overflows())
+    return division;
   for (const Term &term : dividend.getTerms()) {
     std::optional<Term> times = divideTerm(term, divisor.getTerms().front());
     if (!times)
@@ -95,6 +96,8 @@ Index boundTerm(IndexSpace &space, const Term &term, bool upper) {
 }
 
 Index bound(Index index, bool upper) {
+  if (index.overflows())
+    return {};
   if (!index.varies())
     return index;
   Index total = index.getSpace().constant(0);
@@ -104,7 +107,7 @@ Index bound(Index index, bool upper) {
       return {};
     total = total + part;
   }
-  return total;
+  return total.overflows() ? Index() : total;
 }
 
 /// Whether `index` is at least 0, given that `positive` is at least 1.
@@ -215,6 +218,8 @@ Index divideByFactors(Index dividend, Index divisor, bool merged) {
   if (Index quotient = divideByRange(dividend, divisor))
     return withoutRemainders(quotient);
   auto [quotient, rest] = divide(dividend, divisor);
+  if (rest.overflows())
+    return {};
   for (const Term &term : rest.getTerms()) {
     Index common = commonFactor(term, divisor);
     if (common.is(1) || common == divisor)
@@ -228,6 +233,9 @@ Index divideByFactors(Index dividend, Index divisor, bool merged) {
 }
 
 Index simplifyQuotient(Index dividend, Index divisor, bool merged) {
+  IndexSpace &space = dividend.getSpace();
+  if (dividend.overflows() || divisor.overflows())
+    return space.atom(Atom::Kind::Quotient, 0, dividend, divisor);
   if (Index quotient = divideByFactors(dividend, divisor, merged))
     return quotient;
   // Digits that were put together in another order show only as remainders.
@@ -236,7 +244,6 @@ Index simplifyQuotient(Index dividend, Index divisor, bool merged) {
     if (Index quotient = divideByFactors(digits, divisor, merged))
       return quotient;
 
-  IndexSpace &space = dividend.getSpace();
   auto [quotient, rest] = divide(dividend, divisor);
   // (a / b + c) / d is (a + b * c) / (b * d).
   for (const Term &term : rest.getTerms()) {
@@ -323,11 +330,15 @@ Index Index::floorDiv(Index divisor) const {
   if (divisor.getConstant().value_or(0) < 0)
     return (*this * -1).floorDiv(divisor * -1);
   Index quotient = simplifyQuotient(*this, divisor, /*merged=*/false);
-  for (const Term &term : quotient.getTerms())
-    for (const Atom *atom : term.atoms)
-      if (atom->dividend && atom->varies && atom->dividend != *this &&
-          !dependsOn(atom->self) && outgrows(atom->dividend, *this))
-        return getSpace().atom(Atom::Kind::Quotient, 0, *this, divisor);
+  auto hasGrown = [&](const Atom *atom) {
+    return atom->dividend && atom->varies && atom->dividend != *this &&
+           !dependsOn(atom->self) && outgrows(atom->dividend, *this);
+  };
+  if (quotient.overflows() ||
+      llvm::any_of(quotient.getTerms(), [&](const Term &term) {
+        return llvm::any_of(term.atoms, hasGrown);
+      }))
+    return getSpace().atom(Atom::Kind::Quotient, 0, *this, divisor);
   return quotient;
 }
 

@@ -69,6 +69,21 @@ Indices sourcePosition(Operation *op, ArrayRef<Index> position,
                                        extents.valuesOf(view.getSymbols()));
 }
 
+bool exceedsIndexBudget(ArrayRef<Index> position) {
+  constexpr uint64_t maxAtoms = 160;
+  // This leaves room to multiply by a stride.
+  constexpr uint64_t maxFactor = uint64_t{1} << 36;
+  uint64_t atoms = 0;
+  for (Index index : position) {
+    const Polynomial &polynomial = *index.getPolynomial();
+    atoms = llvm::SaturatingAdd(atoms, polynomial.numAtoms);
+    if (polynomial.overflows ||
+        (polynomial.largestFactor > maxFactor && index.varies()))
+      return true;
+  }
+  return atoms > maxAtoms;
+}
+
 namespace {
 
 class Placer {
@@ -129,6 +144,8 @@ void Placer::collectOps() {
 }
 
 void Placer::place(Value tensor, const Placement &placement) {
+  if (exceedsIndexBudget(placement.position))
+    return;
   if (auto [entry, isNew] = placed.try_emplace(tensor); isNew)
     entry->second = &placements.emplace_back(placement);
 }
@@ -273,7 +290,7 @@ bool Placer::guessOutput(Value output) {
   for (AxisSet over : choices)
     if (space.product(shape) == count(over)) {
       place(output, {spreadOver(over, shape), over});
-      return true;
+      return placed.contains(output);
     }
   return false;
 }

@@ -58,6 +58,10 @@ llvm::Expected<Domain> findDomain(const Candidate &candidate, ReduceOp lead,
 Indices sourcePosition(Operation *op, ArrayRef<Index> position,
                        Extents &extents);
 
+/// Whether `position` is too long or too large to be composed with more views.
+/// Each reshape of a transposition multiplies both its length and its factors.
+bool exceedsIndexBudget(ArrayRef<Index> position);
+
 /// The entries of `indices` that `reduce` keeps, and those that it folds.
 std::pair<Indices, Indices> splitByAxes(ReduceOp reduce,
                                         ArrayRef<Index> indices);

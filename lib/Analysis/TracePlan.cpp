@@ -15,8 +15,6 @@ namespace {
 
 /// Stencils ask for exponentially many positions; this ends the search.
 constexpr size_t maxSteps = 2048;
-/// Each reshape of a transposition multiplies the length of a position.
-constexpr size_t maxPositionAtoms = 160;
 
 class Planner {
 public:
@@ -73,10 +71,8 @@ Planner::List Planner::intern(ArrayRef<Index> indices) {
 }
 
 Planner::List Planner::positionIn(Value tensor, Indices position) {
-  size_t atoms = 0;
-  for (Index index : position)
-    index.walk([&](const Atom &) { ++atoms; });
-  if (atoms > maxPositionAtoms && members.size() > 1)
+  // A lone op must have a plan. Grouping has cut the views before it short.
+  if (members.size() > 1 && exceedsIndexBudget(position))
     refuse("the indices would take too long to compute");
   for (auto [index, extent] : llvm::zip(position, extents.shapeOf(tensor))) {
     plan.reach.insert(extent);

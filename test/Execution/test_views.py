@@ -81,3 +81,18 @@ def test_an_index_out_of_range_is_reported_once(machine, random, bad):
 def test_matmul_with_a_broadcast_batch(machine, random, dtype):
     function = lambda xp, a, b: xp.relu(xp.matmul(a, b))
     check(machine, function, random((2, 9, 37), dtype), random((37, 20), dtype))
+
+
+@pytest.mark.parametrize("shapes", ["static", "dynamic"])
+@pytest.mark.parametrize("shape", [(6, 35), (131, 521), (3, 5, 7, 11)], ids=str)
+def test_a_chain_of_transposed_reshapes_is_cut_where_it_grows(machine, shape, shapes):
+    reverse, rounds = tuple(reversed(range(len(shape)))), 13
+
+    def function(xp, x):
+        for _ in range(rounds):
+            x = xp.refold(xp.transpose(x, reverse), reverse)
+        return x
+
+    x = np.arange(np.prod(shape), dtype=np.int32).reshape(shape)
+    outcome = check(machine, function, x, shapes=shapes)
+    assert 1 < outcome.counters["traces"] <= rounds

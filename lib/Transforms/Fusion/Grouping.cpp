@@ -36,6 +36,41 @@ void Grouping::dissolveTraces(SmallVector<Operation *> &ops,
   }
 }
 
+/// The views and reshapes among `ops` at which a chain of them is cut, because
+/// the position would outgrow its budget. Their results go through memory.
+static DenseSet<Operation *>
+findStoredViews(ArrayRef<Operation *> ops,
+                const DenseMap<Operation *, unsigned> &positions,
+                Extents &extents) {
+  DenseSet<Operation *> stored;
+  auto isComposed = [&](Operation *op) {
+    return isa_and_present<ViewOp, ReshapeOp>(op) && positions.contains(op) &&
+           !stored.contains(op);
+  };
+  auto follow = [&](Operation *last) {
+    if (!isComposed(last->getOperand(0).getDefiningOp()))
+      return;
+    Indices position;
+    for (auto [axis, extent] :
+         llvm::enumerate(extents.shapeOf(last->getResult(0))))
+      position.push_back(extents.getSpace().axis(axis, extent));
+    for (Operation *op = last; op == last || isComposed(op);
+         op = op->getOperand(0).getDefiningOp()) {
+      position = sourcePosition(op, position, extents);
+      if (op != last && exceedsIndexBudget(position)) {
+        stored.insert(op);
+        return;
+      }
+    }
+  };
+  // Like a plan, this goes from each use back towards memory.
+  for (Operation *op : llvm::reverse(ops))
+    if (stored.contains(op) ||
+        (isComposed(op) && !llvm::all_of(op->getUsers(), isComposed)))
+      follow(op);
+  return stored;
+}
+
 Grouping::Grouping(ArrayRef<Operation *> stretch, Block::iterator end,
                    Extents &extents, const FusionVeto &veto)
     : block(stretch.front()->getBlock()), end(end), extents(extents),
@@ -53,11 +88,12 @@ Grouping::Grouping(ArrayRef<Operation *> stretch, Block::iterator end,
   for (auto [position, op] : llvm::enumerate(ops))
     positions[op] = position;
 
+  DenseSet<Operation *> stored = findStoredViews(ops, positions, extents);
   DenseMap<unsigned, Operation *> firstOfTrace;
   for (Operation *op : ops) {
     auto trace = traceNumbers.find(op);
     Operation *node = op;
-    if (costsNothing(op)) {
+    if (costsNothing(op) && !stored.contains(op)) {
       // Users that cannot repeat it get a copy, which is stored.
       auto needsMemory = [&](OpOperand &use) {
         return !isPrimitive(use.getOwner()) ||

@@ -64,6 +64,31 @@ TEST(Index, DividendsDoNotGrow) {
   });
 }
 
+TEST(Index, AFactorThatOverflowsKeepsItsValue) {
+  IndexSpace space;
+  constexpr int64_t large = int64_t{1} << 40;
+  Index i = space.axis(0, space.constant(5));
+  for (Index huge : {i * large * large, i * INT64_MAX + i * INT64_MAX + i * 2}) {
+    // Both are 0 modulo 2^64.
+    EXPECT_TRUE(huge.overflows());
+    EXPECT_TRUE(huge.dependsOn(i));
+    EXPECT_FALSE(huge.getUpperBound());
+    EXPECT_TRUE(huge.floorDiv(3).overflows());
+    EXPECT_FALSE(huge.evaluate([](const Atom &) { return 1; }));
+    EXPECT_TRUE(substitute(huge, i, space.constant(0)).is(0));
+  }
+  EXPECT_FALSE((i * large).overflows());
+}
+
+TEST(Index, DivisorsAreNotMergedIntoOneThatOverflows) {
+  IndexSpace space;
+  constexpr int64_t large = (int64_t{1} << 40) + 1;
+  Index i = space.axis(0, space.symbol(1));
+  Index quotient = (i.floorDiv(large) + i).floorDiv(large);
+  EXPECT_FALSE(quotient.overflows());
+  EXPECT_EQ(quotient.evaluate([](const Atom &) { return 3 * large - 1; }), 3);
+}
+
 /// An index beside a function that computes it with no simplification.
 struct Sample {
   using Values = std::array<int64_t, 5>;
