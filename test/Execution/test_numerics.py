@@ -1,9 +1,11 @@
 """What docs/numerics.md promises about bits, long sums and variances."""
 
+import ml_dtypes
 import numpy as np
 import pytest
 
 from checking import launch_form
+from checking.bounds import ulp
 from checking.cases import with_foreign_op
 from checking.compare import check, differing_bits, run, source_for
 from harness.accuracy import INLINE, LIBRARY
@@ -95,11 +97,88 @@ def test_a_long_sum_is_about_as_exact_as_a_pairwise_one(machine, shape, axis):
 
 
 @pytest.mark.parametrize("axes", [(0,), (1,), (0, 1)], ids=str)
-def test_a_variance_does_not_cancel(machine, random, axes):
-    x = random((150, 300) if machine.is_simulated else (1500, 3000)) + 10_000
-    (variance,) = run(machine, lambda xp, x: xp.var(x, axes), x).results
-    # The squares' sum less the sum's square would be off by about 10.
-    np.testing.assert_allclose(variance, x.astype(float).var(axes), 2e-3)
+def test_a_variance_is_as_exact_far_from_zero(machine, random, axes):
+    x = random((150, 300) if machine.is_simulated else (1500, 3000))
+    for offset in (0, 1e4, -3e6):
+        y = x + offset
+        (variance,) = run(machine, lambda xp, x: xp.var(x, axes), y).results
+        np.testing.assert_allclose(variance, y.astype(float).var(axes), 2e-6)
+
+
+def test_an_outlier_at_the_end_of_a_row_costs_its_mean_no_digits(machine, random):
+    x = random((2, 10_000)) + 1
+    x[0, 0] = x[1, -1] = 1e8
+    _, mean = run(machine, lambda xp, x: xp.variance_and_mean(x, (1,)), x).results
+    np.testing.assert_allclose(mean, x.astype(float).mean(1), 2e-6)
+
+
+@pytest.mark.parametrize("shapes", ["static", "dynamic"])
+@pytest.mark.parametrize(
+    ("dtype", "length"),
+    [("f32", 3), ("f32", 1000), ("f32", 70_001), ("f64", 1000), ("f16", 8191)],
+)
+def test_constant_rows_have_no_variance(machine, dtype, length, shapes):
+    def function(xp, x, weight, bias):
+        return xp.layer_norm(x, weight, bias), *xp.variance_and_mean(x, (1,))
+
+    values = np.array([1234.567, 0.1, -60_000.3], DTYPES[dtype])
+    x = np.repeat(values[:, None], length, 1)
+    affine = np.ones_like(x[0]), np.zeros_like(x[0])
+    normal, variance, mean = run(machine, function, x, *affine, shapes=shapes).results
+    assert not normal.any()
+    assert not variance.any()
+    assert mean.tolist() == values.tolist()
+
+
+def test_a_mean_beside_a_variance_keeps_its_infinities_and_empty_rows(machine):
+    function = lambda xp, x: xp.variance_and_mean(x, (1,))
+    x = np.float32([[np.inf, 1, np.inf], [-np.inf] * 3, [np.nan, 1, 2]])
+    for rows in (x, x[:, :0]):
+        check(machine, function, rows, shapes="dynamic")
+
+
+def narrowed(x, dtype, mode):
+    """Chooses between the two neighbours of each element, in exact arithmetic."""
+    info = ml_dtypes.finfo(DTYPES[dtype])
+    size = np.abs(x.astype(np.longdouble))
+    step = ulp(size, dtype)
+    below = np.where(step, np.floor(size / step) * step, size)
+    goes_out = {
+        "toward_zero": np.False_,
+        "upward": x > 0,
+        "downward": x < 0,
+        "to_nearest_away": 2 * (size - below) >= step,
+        "to_nearest_even": np.round(size / step) * step > size,
+    }[mode]
+    size = np.where(goes_out & (below < size), below + step, below)
+    overflows = np.isinf(x) | goes_out | ("nearest" in mode)
+    largest = float(info.max)
+    size = np.where(size > largest, np.where(overflows, np.inf, largest), size)
+    return np.copysign(size, x).astype(np.float64).astype(DTYPES[dtype])
+
+
+@pytest.mark.parametrize(
+    ("wide", "narrow"),
+    [("f32", "f16"), ("f32", "bf16"), ("f64", "f32"), ("f64", "f16"), ("f64", "bf16")],
+)
+def test_truncf_obeys_its_rounding_mode(machine, random, wide, narrow):
+    modes = ["toward_zero", "upward", "downward", "to_nearest_away", "to_nearest_even"]
+    with np.errstate(all="ignore"):
+        exact = random(200, narrow, special=0.5).astype(np.float64)
+        ties = (exact + ulp(exact, narrow) / 2).astype(DTYPES[wide])
+        near = (np.nextafter(ties, ties.dtype.type(end)) for end in (-np.inf, np.inf))
+        x = np.concatenate([ties, *near, random(199, wide, special=0.5)])
+        expected = [narrowed(x, narrow, mode) for mode in modes]
+    a, b = (f"tensor<{x.size}x{dtype}>" for dtype in (wide, narrow))
+    body = "".join(f"%{m} = arith.truncf %x {m} : {a} to {b}\n" for m in modes)
+    types = ", ".join([b] * len(modes))
+    source = f"""func.func @main(%x: {a}) -> ({types}) {{
+      {body}  return {", ".join(f"%{mode}" for mode in modes)} : {types}
+    }}"""
+    for text in [source, with_foreign_op(source)][: 1 + (machine.name == "cpu")]:
+        results = machine.run(text, x).results
+        for mode, result, wanted in zip(modes, results, expected, strict=True):
+            assert differing_bits(result, wanted) == 0, mode
 
 
 @pytest.mark.parametrize("length", [6, 700, 40_000])

@@ -36,7 +36,46 @@ static Lanes roundToOdd(Lanes x) {
   return bits.unless(error.abs() > 0, truncated | 1).asFloat();
 }
 
+/// Narrows `x` to `element` in a rounding mode that not every chip has: it
+/// rounds to nearest, and steps to the neighbour if that went the wrong way.
+static Lanes narrow(Lanes x, Type *element, RoundingMode mode) {
+  Lanes nearest = x.convert(element), bits = nearest.bits();
+  auto asNarrow = [&](Lanes integer) {
+    return x.wrap(
+        x.getBuilder().CreateBitCast(integer.getValue(), nearest.getType()));
+  };
+  Lanes wanted = x.abs(), found = nearest.convert(x.getElementType()).abs();
+  Lanes inward = bits.unless(found > wanted, bits - 1);
+  Lanes outward = bits.unless(found < wanted, bits + 1);
+  switch (mode) {
+  case RoundingMode::TowardZero:
+    return asNarrow(inward);
+  case RoundingMode::TowardPositive:
+    return asNarrow(outward.unless(x < 0, inward));
+  case RoundingMode::TowardNegative:
+    return asNarrow(inward.unless(x < 0, outward));
+  case RoundingMode::NearestTiesToAway: {
+    Lanes beyond = asNarrow(outward).convert(x.getElementType()).abs();
+    Lanes isTie = (beyond - wanted) - (wanted - found) == 0;
+    return asNarrow(bits.unless(isTie, outward));
+  }
+  default:
+    return nearest;
+  }
+}
+
 void expandConversions(Function &kernel, const Target &target) {
+  rewriteInstructions(
+      kernel, [](IRBuilderBase &builder, Instruction &instruction) -> Value * {
+        auto *op = dyn_cast<ConstrainedFPIntrinsic>(&instruction);
+        if (!op ||
+            op->getIntrinsicID() != Intrinsic::experimental_constrained_fptrunc)
+          return nullptr;
+        return narrow({builder, op->getOperand(0)},
+                      op->getType()->getScalarType(),
+                      op->getRoundingMode().value_or(RoundingMode::Dynamic))
+            .getValue();
+      });
   rewriteInstructions(
       kernel, [&](IRBuilderBase &builder, Instruction &instruction) -> Value * {
         auto *op = dyn_cast<CastInst>(&instruction);

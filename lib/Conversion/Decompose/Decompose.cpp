@@ -231,6 +231,15 @@ static Value buildLayout(PrimitiveBuilder &b, Operation *op) {
 
 //===- The pass -----------------------------------------------------------===//
 
+/// Whether the program takes a variance of `input` along `axes`.
+static bool hasVariance(Value input, ArrayRef<int64_t> axes) {
+  return llvm::any_of(input.getUsers(), [&](Operation *user) {
+    AnyNamedOp named(user);
+    return named && named->family == OpFamily::Moment &&
+           named.getAxes() == axes;
+  });
+}
+
 static Value buildNamedOp(PrimitiveBuilder &b, Operation *op) {
   AnyNamedOp named(op);
   ValueRange inputs = op->getOperands();
@@ -242,8 +251,11 @@ static Value buildNamedOp(PrimitiveBuilder &b, Operation *op) {
     return buildElementwise(b, kind, inputs, named.getOperandElement(), result);
   case OpFamily::Reduction:
   case OpFamily::Moment: {
+    // A mean beside a variance shares its sum, as a norm's does.
     Value reduced =
-        buildReduction(b, kind, inputs[0], axes, named.getParameter());
+        kind == OpKind::Mean && hasVariance(inputs[0], axes)
+            ? Rows(b, inputs[0], axes).centre()
+            : buildReduction(b, kind, inputs[0], axes, named.getParameter());
     return named.keepsDims() ? keepDims(b, reduced, axes) : reduced;
   }
   case OpFamily::Softmax: {

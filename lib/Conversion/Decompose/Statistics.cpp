@@ -52,8 +52,65 @@ Value Rows::meanSquare(Value tensor, double correction) {
   return average(squares, correction);
 }
 
+Value Rows::endOfRow(bool last) {
+  Shape shape = b.shapeOf(input), offsets(shape.size(), b.getIndexAttr(0));
+  for (int64_t axis : axes) {
+    if (last)
+      offsets[axis] = b.compute<arith::SubIOp>(b.getIndexAttr(1), shape[axis]);
+    shape[axis] = b.getIndexAttr(1);
+  }
+  // Unlike a slice, an update allows the row to be empty.
+  Value end = b.update(b.zeros(type, shape), input, offsets);
+  Shape rows;
+  for (int64_t axis : otherAxes(rankOf(input), axes))
+    rows.push_back(shape[axis]);
+  return b.reshape(end, rows);
+}
+
+/// The "shifted data" algorithm. A sum of values far from zero loses the digits
+/// in which they differ, and even the mean of equal values is off. Their
+/// differences from one of them are exact, and small.
+///
+/// The shift is the median of 0 and the two ends of the row, so that one
+/// outlier does not become it and cost the other elements their digits.
+Value Rows::shift() {
+  Value ends[] = {endOfRow(/*last=*/false), endOfRow(/*last=*/true)};
+  return b.map(ends, type, [&](ScalarBuilder &s, ValueRange x) {
+    auto choose = [&](Value first, Relation relation, Value second) {
+      return s.select(s.compare(first, relation, second), first, second);
+    };
+    Value zero = s.constant(type, 0);
+    Value low = choose(x[0], Relation::Lt, x[1]);
+    Value high = choose(x[0], Relation::Gt, x[1]);
+    Value median = choose(low, Relation::Gt, choose(high, Relation::Lt, zero));
+    // An infinite shift would make NaN of an infinite mean.
+    return s.select(
+        s.compare(s.make<math::AbsFOp>(median), Relation::Lt, INFINITY), median,
+        zero);
+  });
+}
+
+bool Rows::needsShift() {
+  auto precisionOf = [](Type number) {
+    return APFloat::semanticsPrecision(
+        cast<FloatType>(number).getFloatSemantics());
+  };
+  Type original = type;
+  if (auto map = input.getDefiningOp<MapOp>()) {
+    Value yielded = map.getBody()->back().getOperand(
+        cast<OpResult>(input).getResultNumber());
+    if (auto widened = yielded.getDefiningOp<arith::ExtFOp>())
+      original = widened.getIn().getType();
+  }
+  std::optional<int64_t> count =
+      getConstantIntValue(b.countOf(b.shapeOf(input), axes));
+  return !count || *count > int64_t{1}
+                                << (precisionOf(type) - precisionOf(original));
+}
+
 Value Rows::deviations() {
-  return withRow<arith::SubFOp>(input, average(input));
+  Value shifted = needsShift() ? withRow<arith::SubFOp>(input, shift()) : input;
+  return withRow<arith::SubFOp>(shifted, average(shifted));
 }
 
 Value Rows::belowMaximum() {
@@ -62,6 +119,16 @@ Value Rows::belowMaximum() {
 }
 
 Value Rows::mean() { return round(average(input)); }
+
+Value Rows::centre() {
+  if (!needsShift())
+    return mean();
+  Value by = shift();
+  Value terms[] = {by, average(withRow<arith::SubFOp>(input, by))};
+  return round(b.map(terms, type, [](ScalarBuilder &s, ValueRange x) {
+    return s.add(x[0], x[1]);
+  }));
+}
 
 Value Rows::variance(double correction) {
   return round(meanSquare(deviations(), correction));

@@ -14,6 +14,8 @@ public:
   Rows(PrimitiveBuilder &builder, Value input, ArrayRef<int64_t> axes);
 
   Value mean();
+  /// The mean as `variance` finds it, which is exact for a constant row.
+  Value centre();
   Value variance(double correction);
   Value standardDeviation(double correction);
   Value logSumExp();
@@ -33,6 +35,12 @@ private:
   Value sum(Value tensor) { return b.reduce(Combiner::addf, tensor, axes); }
   Value average(Value tensor, double correction = 0);
   Value meanSquare(Value tensor, double correction = 0);
+  /// The first or the last element of each row; 0 if there is none.
+  Value endOfRow(bool last);
+  /// For each row, a value that is near all of its elements if any is.
+  Value shift();
+  /// False for short rows of a narrower type, whose sums have digits to spare.
+  bool needsShift();
   Value deviations();
   Value belowMaximum();
 

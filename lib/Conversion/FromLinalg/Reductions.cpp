@@ -210,6 +210,9 @@ SmallVector<Value> ReductionImporter::run() {
   if (group.size() == 1) {
     Value next = group.front().next;
     auto rounded = next.getDefiningOp<arith::TruncFOp>();
+    // A directed rounding at each step is asked for, and has to stay.
+    if (rounded && rounded.getRoundingmode())
+      rounded = nullptr;
     std::optional<Fold> fold = matchFold(rounded ? rounded.getIn() : next);
     if (fold || (fold = matchMinOrMax()))
       return {emitFold(*fold)};

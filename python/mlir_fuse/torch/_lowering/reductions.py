@@ -81,8 +81,8 @@ def _deviation(site: Site, x: Value, dim: Dims = None, **options: Any) -> Value:
 def _variance_and_mean(
     site: Site, x: Value, dim: Dims = None, **options: Any
 ) -> tuple[Value, Value]:
-    mean = site.wide(x).reduce("mean", _axes(x, dim))
-    return _variance(site, x, dim, **options), mean
+    x = site.wide(x)
+    return _variance(site, x, dim, **options), x.reduce("mean", _axes(x, dim))
 
 
 @lowers("_softmax")
