@@ -139,6 +139,20 @@ static void hideMathOperands(func::FuncOp function) {
   });
 }
 
+/// Upstream's bufferization gives a structured op that does not use its init a
+/// buffer that is not initialized, even if the op writes only part of it.
+static void copyPartlyWrittenInits(func::FuncOp function) {
+  function.walk([](linalg::LinalgOp op) {
+    OpBuilder builder(op);
+    for (OpOperand &init : op.getDpsInitsMutable())
+      if (auto type = dyn_cast<RankedTensorType>(init.get().getType());
+          type && !op.payloadUsesValueFromOperand(&init) &&
+          !op.getMatchingIndexingMap(&init).isPermutation())
+        init.set(bufferization::AllocTensorOp::create(
+            builder, op.getLoc(), type, ValueRange(), /*copy=*/init.get()));
+  });
+}
+
 /// A strided `memref.copy` would call into upstream's runtime library.
 static void expandCopies(func::FuncOp function) {
   function.walk([](memref::CopyOp copy) {
@@ -220,6 +234,7 @@ LogicalResult lowerWholeProgram(func::FuncOp function, bool fusion,
   addChecks<RuntimeVerifiableOpInterface>(function);
   function.walk(makeDivisionSafe);
   hideMathOperands(function);
+  copyPartlyWrittenInits(function);
   if (failed(run(addBufferization)))
     return failure();
   // Inserts, pads, joins and reshapes have checks only once they are on

@@ -74,7 +74,9 @@ SmallVector<Value> ScalarBody::import(Block &source, ValueRange arguments,
                                       ArrayRef<int64_t> loopAxes) {
   IRMapping mapping;
   mapping.map(source.getArguments(), arguments);
+  findDiscardable(source);
   SmallVector<Value> yielded = importBlock(source, mapping, loopAxes, {});
+  checkDiscardableReads(mapping);
   scalars.setLoc(builder.getLoc());
   return yielded;
 }
@@ -117,7 +119,8 @@ SmallVector<Value> ScalarBody::importOp(Operation &op, IRMapping &mapping,
     return {builder.valueOf(
         builder.extentOf(dim.getSource(), *getMeasuredAxis(dim)))};
   if (isa<tensor::ExtractOp>(op))
-    return {read(operands[0], ArrayRef(operands).drop_front(), condition)};
+    return {read(operands[0], ArrayRef(operands).drop_front(), condition,
+                 discardable.contains(&op) ? &discardable[&op] : nullptr)};
   if (auto affine = dyn_cast<affine::AffineApplyOp>(op)) {
     unsigned dims = affine.getMap().getNumDims();
     return {apply(affine.getMap().getResult(0),
@@ -249,7 +252,8 @@ static bool isLinear(AffineExpr form) {
                      isLinear(binary.getLHS()) && isLinear(binary.getRHS()));
 }
 
-Value ScalarBody::read(Value table, ValueRange indices, Value condition) {
+Value ScalarBody::read(Value table, ValueRange indices, Value condition,
+                       Value *inRange) {
   IndexMap map;
   Shape low(indices.size(), builder.getIndexAttr(0)), high(low);
   SmallVector<Value> computed;
@@ -273,10 +277,15 @@ Value ScalarBody::read(Value table, ValueRange indices, Value condition) {
       map.results.push_back(form + before);
       continue;
     }
-    // The host finds the exact bounds of these, and checks them.
+    // The host finds the exact bounds of these, and checks them. A read that
+    // may be discarded may also leave them, unless it cannot.
+    auto dim = dyn_cast_if_present<AffineDimExpr>(form);
+    bool wraps = form && form.getKind() == AffineExprKind::Mod &&
+                 cast<AffineBinaryOpExpr>(form).getRHS() == own;
+    bool spans =
+        dim && isEqualConstantIntOrValue(shape[dim.getPosition()], extent);
     if (form && !condition &&
-        (isLinear(form) || (form.getKind() == AffineExprKind::Mod &&
-                            cast<AffineBinaryOpExpr>(form).getRHS() == own))) {
+        (wraps || spans || (!inRange && isLinear(form)))) {
       map.results.push_back(form);
       continue;
     }
@@ -285,9 +294,18 @@ Value ScalarBody::read(Value table, ValueRange indices, Value condition) {
     if (auto cast = index.getDefiningOp<arith::IndexCastOp>();
         cast && !cast.getIn().getType().isInteger(1))
       integer = cast.getIn();
-    if (condition) {
+    Value taken = condition;
+    if (inRange) {
+      Value fits = scalars.compare(index, Relation::Lt, builder.valueOf(extent),
+                                   /*isUnsigned=*/true);
+      taken = condition ? scalars.both(condition, fits) : fits;
+      if (condition)
+        fits = scalars.either(scalars.invert(condition), fits);
+      *inRange = *inRange ? scalars.both(*inRange, fits) : fits;
+    }
+    if (taken) {
       // The untaken side reads element 0, so there has to be one.
-      integer = scalars.select(condition, integer, scalars.like(integer, 0));
+      integer = scalars.select(taken, integer, scalars.like(integer, 0));
       high[axis] = builder.getIndexAttr(size.value_or(0) == 0 ? 1 : 0);
     }
     computed.push_back(integer);
@@ -302,6 +320,78 @@ Value ScalarBody::read(Value table, ValueRange indices, Value condition) {
     types.push_back(index.getType().isIndex() ? builder.getI64Type()
                                               : index.getType());
   return element(builder.gather(table, map, materialize(computed, types)));
+}
+
+/// The op that gives on the value of `use`: its owner, or the `scf.if` that the
+/// owner ends.
+static Operation *consumerOf(OpOperand &use) {
+  Operation *user = use.getOwner();
+  return isa<scf::YieldOp>(user) ? user->getParentOp() : user;
+}
+
+/// The conditions under which `use` counts, each with the value it must have.
+static SmallVector<std::pair<Value, bool>> conditionsOf(OpOperand &use) {
+  SmallVector<std::pair<Value, bool>> conditions;
+  Operation *user = use.getOwner();
+  if (isa<arith::SelectOp>(user) && use.getOperandNumber() > 0)
+    conditions.emplace_back(user->getOperand(0), use.getOperandNumber() == 1);
+  for (Region *side = user->getParentRegion();
+       side != use.get().getParentRegion(); side = side->getParentRegion())
+    conditions.emplace_back(side->getParentOp()->getOperand(0),
+                            side->getRegionNumber() == 0);
+  return conditions;
+}
+
+void ScalarBody::findDiscardable(Block &source) {
+  auto mayBeDiscarded = [&](OpOperand &use) {
+    return !conditionsOf(use).empty() || discardable.contains(consumerOf(use));
+  };
+  for (Operation &op : llvm::reverse(source)) {
+    if (op.getNumResults() != 0 && isMemoryEffectFree(&op) &&
+        llvm::all_of(op.getUses(), mayBeDiscarded))
+      discardable.insert({&op, Value()});
+    for (Region &side : op.getRegions())
+      for (Block &inner : side)
+        findDiscardable(inner);
+  }
+}
+
+/// Front ends spell an ignored label as a read whose value a select discards.
+/// Such a read has been made harmless, and is a fault only where it is kept:
+///
+///   %p = extract %t[%i]           =>   %p = extract %t[%ok ? %i : 0]
+///   %r = select %c, %p, %zero          %r = select %c, %p, %zero
+///                                      assert !%c || %ok
+void ScalarBody::checkDiscardableReads(const IRMapping &mapping) {
+  auto ops = std::exchange(discardable, {});
+  if (llvm::none_of(ops.values(), [](Value inRange) { return !!inRange; }))
+    return;
+  // An assertion cannot wait for an accumulator.
+  auto isCarried = [&](Value value) {
+    return block.getNumArguments() != tensors.size() &&
+           llvm::any_of(slice(value).arguments, [&](Value argument) {
+             return !tensors.contains(argument);
+           });
+  };
+  Value never = scalars.constant(scalars.getI1Type(), 0);
+  Value always = scalars.invert(never);
+  DenseMap<Operation *, Value> discarded;
+  for (auto [op, inRange] : ops) {
+    scalars.setLoc(op->getLoc());
+    Value byAll = always;
+    for (OpOperand &use : op->getUses()) {
+      Value byUser = discarded.lookup_or(consumerOf(use), never);
+      for (auto [condition, wanted] : conditionsOf(use))
+        if (Value test = mapping.lookupOrDefault(condition); !isCarried(test))
+          byUser = scalars.either(byUser, wanted ? scalars.invert(test) : test);
+      byAll = scalars.both(byAll, byUser);
+    }
+    discarded[op] = byAll;
+    if (inRange)
+      assertions.push_back(cf::AssertOp::create(scalars,
+                                                scalars.either(byAll, inRange),
+                                                "gather index out of range"));
+  }
 }
 
 //===- Primitives ---------------------------------------------------------===//

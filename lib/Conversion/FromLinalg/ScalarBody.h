@@ -5,6 +5,7 @@
 
 #include "Conversion/FromLinalg/AffineForms.h"
 #include "mlir/IR/IRMapping.h"
+#include "llvm/ADT/MapVector.h"
 
 namespace mlir::fuse {
 
@@ -37,12 +38,14 @@ public:
   Value accumulator(Type type);
   Value apply(AffineExpr expr, ValueRange dims, ValueRange symbols);
   /// `table[indices]`. Where `condition` is given and false, nothing is read.
-  Value read(Value table, ValueRange indices, Value condition = {});
+  Value read(Value table, ValueRange indices, Value condition = {}) {
+    return read(table, indices, condition, /*inRange=*/nullptr);
+  }
 
   /// A tensor for each of `values`. They also make the assertions so far.
   SmallVector<Value> materialize(ValueRange values, TypeRange elements);
   Value materialize(Value value, Type element = {});
-  /// Folds `axes` in row-major order: `accumulators` start at `inits`, and
+  /// Reduces `axes` in row-major order: `accumulators` start at `inits`, and
   /// become `next` at each step.
   ValueRange reduceInOrder(ValueRange accumulators, ValueRange next,
                            ValueRange inits, ArrayRef<int64_t> axes);
@@ -79,7 +82,16 @@ private:
   SmallVector<Value> importOp(Operation &op, IRMapping &mapping,
                               ArrayRef<int64_t> loopAxes, Value condition);
 
+  /// With `inRange`, an index out of range is no fault. `*inRange` is then set
+  /// to whether all are in range, unless they are known to be.
+  Value read(Value table, ValueRange indices, Value condition, Value *inRange);
+  void findDiscardable(Block &source);
+  void checkDiscardableReads(const IRMapping &mapping);
+
   DenseMap<Value, Value> tensors;
+  /// The ops of the source whose results a select or a branch may discard,
+  /// users first. A read among them has whether it was in range.
+  llvm::MapVector<Operation *, Value> discardable;
   /// Assertions that no primitive makes yet.
   SmallVector<Operation *> assertions;
 };
