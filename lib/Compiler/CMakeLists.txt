@@ -4,6 +4,7 @@ fuse_mlir_library(MLIRFuseCompiler
   Dialects.cpp
   Expressions.cpp
   Graphviz.cpp
+  Inline.cpp
   InputValidation.cpp
   Manifest.cpp
   OptDriver.cpp

@@ -3,6 +3,7 @@
 #include "Compiler/Compilation.h"
 
 #include "CodeGen/CodeGen.h"
+#include "Compiler/Inline.h"
 #include "Compiler/Manifest.h"
 #include "Compiler/Source.h"
 #include "Compiler/Stages.h"
@@ -88,21 +89,11 @@ LogicalResult Compilation::compileLaunchForm(ModuleOp source,
   return success();
 }
 
-/// A copy of the module of `entry` in which nothing else is public.
-static OwningOpRef<ModuleOp> isolate(func::FuncOp entry) {
-  OwningOpRef<ModuleOp> module = entry->getParentOfType<ModuleOp>().clone();
-  for (auto symbol : module->getOps<SymbolOpInterface>())
-    symbol.setVisibility(symbol.getNameAttr() == entry.getNameAttr()
-                             ? SymbolTable::Visibility::Public
-                             : SymbolTable::Visibility::Private);
-  return module;
-}
-
 LogicalResult
 Compilation::compileWholeProgram(func::FuncOp source, const Target &target,
                                  mlir_fuse::Entry entry,
                                  mlir_fuse::TargetProgram &program) {
-  OwningOpRef<ModuleOp> module = isolate(source);
+  OwningOpRef<ModuleOp> module = extractEntry(source);
   auto function = module->lookupSymbol<func::FuncOp>(source.getNameAttr());
   if (failed(runStage(*module, addInlining)) ||
       failed(lowerWholeProgram(function, options.fusion, entry)))
@@ -142,7 +133,7 @@ LogicalResult Compilation::compileEntry(func::FuncOp entry,
                            .schedule = options.schedule,
                            .explain = options.explain ||
                                       !options.explainGraph.empty()};
-  OwningOpRef<ModuleOp> traced = isolate(entry);
+  OwningOpRef<ModuleOp> traced = extractEntry(entry);
   if (failed(runStage(*traced,
                       [&](PassManager &pm) { buildTraceStage(pm, stage); })))
     return failure();

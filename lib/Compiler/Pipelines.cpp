@@ -3,13 +3,13 @@
 #include "mlir-fuse/Compiler/Pipelines.h"
 
 #include "CodeGen/Passes.h"
+#include "Compiler/Inline.h"
 #include "Compiler/Stages.h"
 #include "Conversion/HostAttributes.h"
 #include "mlir-fuse/Conversion/Passes.h"
 #include "mlir-fuse/Dialect/Dialect.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Pass/PassRegistry.h"
-#include "mlir/Transforms/Passes.h"
 
 namespace mlir::fuse {
 
@@ -76,10 +76,9 @@ struct GpuPipelineFlags : PassPipelineOptions<GpuPipelineFlags> {
 } // namespace
 
 void addInlining(OpPassManager &pm) {
-  // Upstream's inliner cannot take StableHLO's ops while they are unregistered.
+  // A function cannot be inlined while it holds StableHLO's unregistered ops.
   pm.addPass(createFromStablehloPass());
-  pm.addPass(createInlinerPass({}, /*defaultPipelineBuilder=*/nullptr));
-  pm.addPass(createSymbolDCEPass());
+  pm.addPass(createInlinePass());
 }
 
 void buildTraceStage(OpPassManager &pm, const GpuPipelineOptions &options) {
@@ -104,6 +103,7 @@ void buildGpuPipeline(OpPassManager &pm, const GpuPipelineOptions &options) {
 void registerFusePasses() {
   registerFuseTransformsPasses();
   registerConversionPasses();
+  registerPass(createInlinePass);
   PassRegistration<RejectForeignOpsPass>();
   registerFuseCodeGenPasses();
   PassPipelineRegistration<GpuPipelineFlags>(
