@@ -25,9 +25,11 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tools"))
 
 from checking import machines
 from checking.arrays import Layout
+from checking.chain_generator import generate_chains
 from checking.generator import generate
 from checking.shrink import shrink
 from checking.trial import Failure, find_failure
+from checking.typed_generator import generate_typed
 from checking.view_generator import generate_views
 from harness.runtime import DEFAULT_PREFIX
 
@@ -47,8 +49,8 @@ def _try(prefix, device, case):
 
 
 def _generate(options, seed):
-    make = generate_views if options.views else generate
-    return replace(make(seed, options.max_elements), foreign=options.foreign)
+    case = options.generate(seed, options.max_elements)
+    return replace(case, foreign=options.foreign)
 
 
 def _generate_and_try(options, seed):
@@ -113,7 +115,16 @@ def parse_arguments():
     add("--count", type=int, default=100)
     add("--seconds", type=float, default=np.inf, help="start no program after this")
     add("--max-elements", type=int, help="of a tensor; fewer on a simulated chip")
-    add("--views", action="store_true", help="mostly views, of large integer tensors")
+    parser.set_defaults(generate=generate)
+    kinds = parser.add_mutually_exclusive_group()
+    for flag, make, text in (
+        ("--types", generate_typed, "every type in every op, at sizes 1 to 40"),
+        ("--views", generate_views, "mostly views, of large integer tensors"),
+        ("--chains", generate_chains, "one long chain of views, on prime extents"),
+    ):
+        kinds.add_argument(
+            flag, dest="generate", action="store_const", const=make, help=text
+        )
     add("--foreign", action="store_true", help="add an op that does not fuse (CPU)")
     add("-j", "--jobs", type=int, default=1)
     add("--shrink", type=int, default=3, help="how many failures of each kind")
@@ -121,7 +132,7 @@ def parse_arguments():
     add("--replay", type=Path, nargs="+", help="failures' folders that this wrote")
     options = parser.parse_args()
     if not options.max_elements:
-        real = 2**20 if options.views else 2**16
+        real = 2**20 if options.generate in (generate_views, generate_chains) else 2**16
         options.max_elements = 2**13 if options.device in machines.CHIPS else real
     return options
 

@@ -6,11 +6,13 @@ import numpy as np
 import pytest
 
 from checking.cases import Step
+from checking.chain_generator import generate_chains
 from checking.generator import generate
 from checking.machines import open_machine
 from checking.reference import evaluate
 from checking.shrink import shrink
 from checking.trial import find_failure
+from checking.typed_generator import generate_typed
 from checking.view_generator import generate_views
 
 
@@ -25,6 +27,19 @@ def test_fused_unfused_and_reference_agree(machine, seed):
 def test_they_agree_on_nested_views(machine, seed):
     elements = 2**12 if machine.is_simulated else 2**20
     failure = find_failure(machine, generate_views(seed, elements))
+    assert not failure, failure.details
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_they_agree_in_every_type(machine, seed):
+    failure = find_failure(machine, generate_typed(seed, 2**12))
+    assert not failure, failure.details
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_they_agree_on_long_chains_of_views(machine, seed):
+    elements = 2**10 if machine.is_simulated else 2**18
+    failure = find_failure(machine, generate_chains(seed, elements))
     assert not failure, failure.details
 
 

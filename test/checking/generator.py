@@ -11,10 +11,6 @@ from checking.reference import Reference
 from checking.semantics import ELEMENTWISE, REDUCTION_TYPES
 from harness.dtypes import DTYPES, FLOATS, INTEGERS
 
-SIZES = (
-    *(0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 6, 7, 8, 8, 12, 16, 16, 17, 24, 31, 32, 32, 33),
-    *(48, 63, 64, 64, 65, 96, 127, 128, 130, 256, 260, 1023, 1024, 1025, 4096, 5001),
-)
 MAX_RANK = 5
 COMMON_OPS = ("add", "sub", "mul", "maximum", "lt", "neg", "exp", "tanh", "div")
 SCHEDULE_FIELDS = {
@@ -38,6 +34,13 @@ SCHEDULE_FIELDS = {
 
 class Generator:
     LENGTHS = (3, 5, 8, 12, 20)
+    SHORT_SIZES = (
+        *(0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 6, 7, 8, 8, 12, 16, 16, 17, 24, 31, 32, 32),
+    )
+    SIZES = (
+        *(*SHORT_SIZES, 33, 48, 63, 64, 64, 65, 96, 127, 128, 130, 256, 260),
+        *(1023, 1024, 1025, 4096, 5001),
+    )
 
     def __init__(self, seed, max_elements):
         self.random, self.rng = random.Random(seed), np.random.default_rng(seed)
@@ -104,7 +107,7 @@ class Generator:
     def any_shape(self):
         while True:
             rank = self.choice([0, 1, 1, 2, 2, 2, 2, 2, 3, 3, 3, 4])
-            shape = tuple(self.choice(SIZES) for _ in range(rank))
+            shape = tuple(self.choice(self.SIZES) for _ in range(rank))
             if math.prod(n or 1 for n in shape) <= self.max_elements:
                 return shape
 
@@ -213,7 +216,7 @@ class Generator:
 
     def broadcast(self, x):
         shape = (1,) * self.randint(0, 1) + self[x].shape
-        shape = tuple(self.choice(SIZES) if n == 1 else n for n in shape)
+        shape = tuple(self.choice(self.SIZES) if n == 1 else n for n in shape)
         if math.prod(shape) > 2 * self.max_elements:
             raise ValueError("too large to evaluate")
         self.step("broadcast", x, shape)
@@ -237,7 +240,7 @@ class Generator:
         fitting = [y for y in self.tensors() if rest(self[y].shape) == rest(shape)]
         parts = [x, self.converted(self.choice(fitting), [dtype])]
         if self.chance(0.5):
-            extent = self.choice(SIZES[:22])
+            extent = self.choice(self.SHORT_SIZES)
             parts.append(self.fresh((*shape[:axis], extent, *shape[axis + 1 :]), dtype))
         self.step("concat", tuple(self.random.sample(parts, len(parts))), axis)
 
@@ -262,7 +265,7 @@ class Generator:
 
     def take(self, x):
         axis = self.axis(x)
-        shape = tuple(self.choice(SIZES[:22]) for _ in range(self.randint(0, 2)))
+        shape = tuple(self.choice(self.SHORT_SIZES) for _ in range(self.randint(0, 2)))
         self.step("take", x, self.indices(shape, self[x].shape[axis]), axis)
 
     def pick(self, x):
@@ -274,7 +277,9 @@ class Generator:
         x = self.converted(x, ["f32", "f16", "bf16", "i32"])
         *_, _rows, inner = self[x].shape
         self.step(
-            "matmul", x, self.fresh((inner, self.choice(SIZES[:22])), self[x].dtype)
+            "matmul",
+            x,
+            self.fresh((inner, self.choice(self.SHORT_SIZES)), self[x].dtype),
         )
 
     def unrelated(self, x):
@@ -288,11 +293,18 @@ class Generator:
         *[bitcast, flip, broadcast, pad, update, iota, take, pick, matmul, unrelated],
     )
 
-    def grow(self):
-        mark, tensors = len(self.nodes), self.tensors()
+    def next_move(self):
+        tensors = self.tensors()
         x = tensors[-1] if self.chance(0.6) else self.choice(tensors)
+        return x, self.choice(self.MOVES)
+
+    def is_output(self, is_used):
+        return self.chance(0.1 if is_used else 0.85)
+
+    def grow(self):
+        mark, (x, move) = len(self.nodes), self.next_move()
         try:
-            self.choice(self.MOVES)(self, x)
+            move(self, x)
         except (ValueError, IndexError):
             del self.nodes[mark:], self.values[mark:]
 
@@ -304,9 +316,7 @@ class Generator:
         steps = [node for node in self.nodes if isinstance(node, Step)]
         used = {node for step in steps for node in step.operands()}
         outputs = [
-            ref.node
-            for ref in self.tensors()[:-1]
-            if self.chance(0.1 if ref.node in used else 0.85)
+            ref.node for ref in self.tensors()[:-1] if self.is_output(ref.node in used)
         ]
         keys = self.random.sample(
             list(SCHEDULE_FIELDS), self.choice([0, 0, 1, 2, 4, 6])

@@ -246,7 +246,9 @@ class Reference(Ops):
         normal = wide * self.rsqrt(square + NORM_EPSILON)
         return self.cast(normal * self.widen(weight), x.dtype)
 
-    def matmul(self, a, b):
+    def matmul(self, a, b, dtype=None):
+        if dtype:
+            a, b = self.cast(a, dtype), self.cast(b, dtype)
         rows = self._moved(lambda v: v[..., :, :, None], self.widen(a))
         columns = self._moved(lambda v: v[..., None, :, :], self.widen(b))
         products = rows * columns

@@ -268,9 +268,11 @@ class Builder(Ops):
         picked = self._op("take_along_axis", [x, column], f"axis {axis}", column.shape)
         return self._reshape(picked, extents)
 
-    def matmul(self, a: Value, b: Value) -> Value:
+    def matmul(self, a: Value, b: Value, dtype: str | None = None) -> Value:
+        """`dtype` is the result's, which may be wider than the factors'."""
         batch = _broadcast([a.shape[:-2], b.shape[:-2]])
-        return self._op("matmul", [a, b], "", (*batch, a.shape[-2], b.shape[-1]))
+        shape = (*batch, a.shape[-2], b.shape[-1])
+        return self._op("matmul", [a, b], "", shape, dtype)
 
 
 def build(function: Callable[..., Array], arguments: Sequence[Type]) -> str:
