@@ -3,7 +3,6 @@
 #include "Analysis/Extents.h"
 
 #include "Dialect/Kernel/KernelOps.h"
-#include "mlir-fuse/Dialect/Primitives.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
@@ -108,10 +107,11 @@ static SmallVector<Value> shapeSources(Value tensor) {
     return {};
   using Sources = SmallVector<Value>;
   return TypeSwitch<Operation *, Sources>(result.getOwner())
-      .Case<MapOp, ReduceOp>([](auto op) { return Sources{op.getOperand(0)}; })
       .Case([](ConcatOp op) { return Sources(op.getInputs()); })
-      .Case([](UpdateSliceOp op) { return Sources{op.getBase()}; })
-      .Case([](GatherOp op) { return Sources{op.getIndices().front()}; })
+      .Case([](PrimitiveOpInterface op) {
+        OpOperand *source = op.getShapeSource();
+        return source ? Sources{source->get()} : Sources();
+      })
       .Case<StreamOp, TraceOp>([&](auto op) {
         return Sources{
             op.getBody()->back().getOperand(result.getResultNumber())};
@@ -131,32 +131,35 @@ Indices Extents::withSizes(Value tensor, ValueRange sizes) {
   return shape;
 }
 
+Indices Extents::inferShape(PrimitiveOpInterface op) {
+  Indices source = shapeOf(op.getShapeSource()->get()), shape;
+  int64_t rank = cast<ShapedType>(op->getResult(0).getType()).getRank();
+  for (int64_t axis = 0; axis < rank; ++axis) {
+    if (int64_t along = op.getSourceAxis(axis); along != kNoAxis) {
+      shape.push_back(source[along]);
+      continue;
+    }
+    Index total = space.constant(0);
+    for (Value input : cast<ConcatOp>(*op).getInputs())
+      total = total + shapeOf(input)[axis];
+    shape.push_back(total);
+  }
+  return shape;
+}
+
 Indices Extents::deriveShape(Value tensor) {
   Operation *op = tensor.getDefiningOp();
   SmallVector<Value> sources = shapeSources(tensor);
-  if (op && sources.empty()) {
-    std::optional<ValueRange> sizes =
-        TypeSwitch<Operation *, std::optional<ValueRange>>(op)
-            .Case<ViewOp, ReshapeOp, FullOp, IotaOp>(
-                [](auto op) { return ValueRange(op.getSizes()); })
-            .Case(
-                [](tensor::EmptyOp op) { return ValueRange(op.getOperands()); })
-            .Default(std::nullopt);
-    if (sizes)
-      return withSizes(tensor, *sizes);
-  }
-
-  Indices shape = sources.empty() ? Indices() : shapeOf(sources.front());
-  if (auto reduce = dyn_cast_if_present<ReduceOp>(op))
-    for (int64_t axis : llvm::reverse(reduce.getAxes()))
-      shape.erase(shape.begin() + axis);
-  if (auto concat = dyn_cast_if_present<ConcatOp>(op))
-    for (Value input : concat.getInputs().drop_front())
-      shape[concat.getAxis()] =
-          shape[concat.getAxis()] + shapeOf(input)[concat.getAxis()];
+  auto primitive = dyn_cast_if_present<PrimitiveOpInterface>(op);
+  if (primitive && sources.empty())
+    return withSizes(tensor, primitive.getSizeOperands());
+  if (isa_and_present<tensor::EmptyOp>(op))
+    return withSizes(tensor, op->getOperands());
 
   ArrayRef<int64_t> declared = cast<ShapedType>(tensor.getType()).getShape();
-  shape.resize(declared.size());
+  Indices shape = primitive         ? inferShape(primitive)
+                  : sources.empty() ? Indices(declared.size())
+                                    : shapeOf(sources.front());
   for (auto [axis, extent] : llvm::enumerate(declared))
     if (ShapedType::isStatic(extent))
       shape[axis] = space.constant(extent);

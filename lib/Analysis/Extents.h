@@ -4,6 +4,7 @@
 #define MLIR_FUSE_ANALYSIS_EXTENTS_H
 
 #include "Analysis/Index.h"
+#include "mlir-fuse/Dialect/Primitives.h"
 #include "mlir/IR/Builders.h"
 
 namespace mlir::fuse {
@@ -18,6 +19,9 @@ public:
   Index valueOf(Value value);
   Indices valuesOf(ValueRange values);
   Indices shapeOf(Value tensor);
+  /// The shape that the operands of `op` give its results, whatever their types
+  /// declare. It must have a shape source.
+  Indices inferShape(PrimitiveOpInterface op);
   Index countOf(Value tensor) { return space.product(shapeOf(tensor)); }
   /// `index` under all that has been learned since it was made.
   Index refresh(Index index) { return equalities(index); }

@@ -52,8 +52,8 @@ static void measure(Polynomial &polynomial) {
         for (Index part : {atom->dividend, atom->limit})
           include(part.getPolynomial()->numAtoms,
                   part.getPolynomial()->largestFactor,
-                  part.overflows() ||
-                      (atom->kind == Atom::Kind::Quotient && atom->limit.is(1)));
+                  part.overflows() || (atom->kind == Atom::Kind::Quotient &&
+                                       atom->limit.is(1)));
   }
 }
 

@@ -10,7 +10,8 @@
 namespace mlir::fuse {
 
 bool costsNothing(Operation *op) {
-  return isa<ViewOp, ReshapeOp, FullOp, IotaOp>(op);
+  auto primitive = dyn_cast<PrimitiveOpInterface>(op);
+  return primitive && primitive.isRematerializable();
 }
 
 Indices Domain::select(AxisSet set) const {
@@ -132,8 +133,7 @@ void Placer::collectOps() {
     for (Value operand : member->getOperands()) {
       size_t first = ops.size();
       for (Operation *op = operand.getDefiningOp();
-           op && isa<ViewOp, ReshapeOp>(op) && candidate.isFree(op) &&
-           seen.insert(op).second;
+           isView(op) && candidate.isFree(op) && seen.insert(op).second;
            op = op->getOperand(0).getDefiningOp())
         ops.push_back(op);
       std::reverse(ops.begin() + first, ops.end());
@@ -226,7 +226,7 @@ bool Placer::placeReduction(ReduceOp reduce, ArrayRef<Index> position) {
 }
 
 void Placer::spreadThrough(Operation *op) {
-  if (isa<ViewOp, ReshapeOp>(op))
+  if (isView(op))
     return spreadThroughView(op);
   if (auto reduce = dyn_cast<ReduceOp>(op)) {
     auto input = placed.find(reduce.getOperand(0));
@@ -236,12 +236,10 @@ void Placer::spreadThrough(Operation *op) {
     return;
   }
   SmallVector<Value, 8> alike(op->getResults());
-  if (auto gather = dyn_cast<GatherOp>(op))
-    llvm::append_range(alike, gather.getIndices());
-  else if (auto update = dyn_cast<UpdateSliceOp>(op))
-    alike.push_back(update.getBase());
-  else if (isa<MapOp>(op))
-    llvm::append_range(alike, op->getOperands());
+  auto primitive = cast<PrimitiveOpInterface>(op);
+  for (OpOperand &operand : op->getOpOperands())
+    if (primitive.isElementwise(operand))
+      alike.push_back(operand.get());
   auto *known =
       llvm::find_if(alike, [&](Value value) { return placed.contains(value); });
   if (known == alike.end())

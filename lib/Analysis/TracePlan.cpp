@@ -113,7 +113,7 @@ StepResult Planner::request(Value tensor, List position, List guard) {
     return op && (members.contains(op) || candidate.isFree(op)) ? op : nullptr;
   };
   Operation *op = insideOp(tensor);
-  for (; !reason && op && isa<ViewOp, ReshapeOp>(op); op = insideOp(tensor)) {
+  for (; !reason && isView(op); op = insideOp(tensor)) {
     auto [source, isNew] = sources.try_emplace({op, position.data()});
     if (isNew) {
       if (isa<ReshapeOp>(op))

@@ -26,7 +26,7 @@ SmallVector<Operation *> collectTensorLevelOps(Operation *root) {
     if (op == root)
       return WalkResult::advance();
     ops.push_back(op);
-    bool closed = isa<TraceOp, MapOp, ReduceOp, tensor::GenerateOp,
+    bool closed = isa<TraceOp, PrimitiveOpInterface, tensor::GenerateOp,
                       tensor::PadOp, linalg::LinalgOp>(op);
     return closed ? WalkResult::skip() : WalkResult::advance();
   });

@@ -41,11 +41,15 @@ void buildFusionPipeline(OpPassManager &pm,
   pm.addPass(createFromLinalgPass());
   pm.addPass(createDecomposePass());
   pm.addPass(createShareValuesPass());
-  // It starts with the merges of --fuse-elementwise.
-  if (options.fusion)
-    pm.addPass(createReduceOnReadPass({options.explain}, options.veto));
-  else
+  pm.addPass(createResolveSizesPass());
+  if (options.fusion) {
+    pm.addPass(createElementwisePass({}, options.veto));
+    pm.addPass(createReduceOnReadPass({}, options.veto));
+    // Only the last pass knows the traces that will run.
+    pm.addPass(createNarrowBoundariesPass({options.explain}, options.veto));
+  } else {
     pm.addPass(createIsolatePass());
+  }
   // For the size arithmetic that fusion adds.
   pm.addPass(createShareValuesPass());
   if (options.keep)

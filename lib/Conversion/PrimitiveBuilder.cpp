@@ -24,7 +24,7 @@ SmallVector<int64_t> otherAxes(int64_t rank, ArrayRef<int64_t> axes) {
 }
 
 Value skipViews(Value tensor) {
-  while (isa_and_present<ViewOp, ReshapeOp>(tensor.getDefiningOp()))
+  while (isView(tensor.getDefiningOp()))
     tensor = tensor.getDefiningOp()->getOperand(0);
   return tensor;
 }
@@ -67,19 +67,11 @@ AffineExpr IndexMap::operator()(OpFoldResult term) {
 
 /// The axis of an operand that has the same extent, or a null value.
 static std::pair<Value, int64_t> inheritedFrom(Value tensor, int64_t axis) {
-  Operation *op = tensor.getDefiningOp();
-  if (isa_and_present<MapOp>(op))
-    return {op->getOperand(0), axis};
-  if (isa_and_present<GatherOp, UpdateSliceOp>(op))
-    return {op->getOperand(1), axis};
-  if (auto reduce = dyn_cast_if_present<ReduceOp>(op)) {
-    Value input = reduce.getInputs().front();
-    return {input, otherAxes(rankOf(input), reduce.getAxes())[axis]};
-  }
-  if (auto concat = dyn_cast_if_present<ConcatOp>(op);
-      concat && static_cast<int64_t>(concat.getAxis()) != axis)
-    return {op->getOperand(0), axis};
-  return {};
+  auto op = tensor.getDefiningOp<PrimitiveOpInterface>();
+  int64_t along = op ? op.getSourceAxis(axis) : kNoAxis;
+  if (along == kNoAxis)
+    return {};
+  return {op.getShapeSource()->get(), along};
 }
 
 /// The operands that give the dynamic extents of `tensor`, if its op has such.
@@ -87,8 +79,7 @@ static ValueRange sizeOperands(Value tensor) {
   if (!tensor.getDefiningOp())
     return {};
   return llvm::TypeSwitch<Operation *, ValueRange>(tensor.getDefiningOp())
-      .Case<ViewOp, ReshapeOp, FullOp, IotaOp>(
-          [](auto op) { return op.getSizes(); })
+      .Case([](PrimitiveOpInterface op) { return op.getSizeOperands(); })
       .Case<tensor::EmptyOp, tensor::SplatOp>(
           [](auto op) { return op.getDynamicSizes(); })
       .Default([](Operation *) { return ValueRange(); });

@@ -1,8 +1,12 @@
 fuse_mlir_library(MLIRFuseTransforms
+  Fusion/Elementwise.cpp
   Fusion/Explain.cpp
   Fusion/Grouping.cpp
-  Fusion/Passes.cpp
+  Fusion/Isolate.cpp
+  Fusion/Merging.cpp
+  Fusion/NarrowBoundaries.cpp
   Fusion/Recompute.cpp
+  Fusion/ReduceOnRead.cpp
   Fusion/ResolveSizes.cpp
   Fusion/Segments.cpp
   Fusion/WriteTraces.cpp

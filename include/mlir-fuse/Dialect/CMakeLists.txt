@@ -1,5 +1,7 @@
 fuse_tablegen(Dialect.td Dialect.h.inc -gen-dialect-decls -dialect=fuse)
 fuse_tablegen(Dialect.td Dialect.cpp.inc -gen-dialect-defs -dialect=fuse)
+fuse_tablegen(Interfaces.td Interfaces.h.inc -gen-op-interface-decls)
+fuse_tablegen(Interfaces.td Interfaces.cpp.inc -gen-op-interface-defs)
 fuse_tablegen(Primitives.td Primitives.h.inc -gen-op-decls)
 fuse_tablegen(Primitives.td Primitives.cpp.inc -gen-op-defs)
 fuse_tablegen(KernelOps.td KernelOps.h.inc -gen-op-decls)

@@ -14,7 +14,12 @@ namespace mlir::fuse {
 /// Fills a body from its arguments, and returns what it yields.
 using BodyBuilder =
     function_ref<SmallVector<Value>(OpBuilder &, Location, ValueRange)>;
+
+/// Stands where the number of an axis is expected, and there is none.
+inline constexpr int64_t kNoAxis = -1;
 } // namespace mlir::fuse
+
+#include "mlir-fuse/Dialect/Interfaces.h.inc"
 
 #define GET_OP_CLASSES
 #include "mlir-fuse/Dialect/Primitives.h.inc"
@@ -23,6 +28,9 @@ namespace mlir::fuse {
 
 /// Whether `op` is a primitive that makes tensors, and so may be in a trace.
 bool isPrimitive(Operation *op);
+
+/// Whether `op`, which may be null, is a `fuse.view` or a `fuse.reshape`.
+bool isView(Operation *op);
 
 /// Whether `op` may stand in the body of a map or a reduction.
 bool isBodyOp(Operation *op);

@@ -4,18 +4,48 @@
 #define MLIR_FUSE_PRIMITIVES_TD
 
 include "mlir-fuse/Dialect/Dialect.td"
+include "mlir-fuse/Dialect/Interfaces.td"
 include "mlir/Interfaces/ControlFlowInterfaces.td"
 include "mlir/Interfaces/InferTypeOpInterface.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
 // A primitive has no memory effect, even with an assertion in its body, but
 // it is not speculatable: its sizes are checked only where it runs.
-class Fuse_Primitive<string mnemonic, list<Trait> traits = []>
+class Fuse_Primitive<string mnemonic, list<string> methods, list<Trait> traits>
     : Fuse_Op<mnemonic, traits # [
         NoMemoryEffect,
+        DeclareOpInterfaceMethods<Fuse_PrimitiveOpInterface, methods>,
         DeclareOpInterfaceMethods<ReifyRankedShapedTypeOpInterface,
                                   ["reifyResultShapes"]>]> {
   let hasVerifier = 1;
+  code commonDefinitions = [{
+    LogicalResult $cppClass::reifyResultShapes(
+        OpBuilder &builder, ReifiedRankedShapedTypeDims &shapes) {
+      return reifyPrimitiveShapes(*this, builder, shapes);
+    }
+  }];
+}
+
+// A primitive whose results take their shape from operand number `source`.
+class Fuse_ComputePrimitive<string mnemonic, int source, list<Trait> traits = []>
+    : Fuse_Primitive<mnemonic, ["getIterationAxes", "getShapeSource"], traits> {
+  let extraClassDefinition = commonDefinitions # [{
+    OpOperand *$cppClass::getShapeSource() {
+      return &(*this)->getOpOperand(}] # source # [{);
+    }
+  }];
+}
+
+// A primitive that only computes positions, and is told its `sizes`.
+class Fuse_IndexPrimitive<string mnemonic, bit isView, list<Trait> traits = []>
+    : Fuse_Primitive<mnemonic,
+                     ["getSizeOperands", "isView", "isRematerializable"],
+                     traits> {
+  let extraClassDefinition = commonDefinitions # [{
+    ValueRange $cppClass::getSizeOperands() { return getSizes(); }
+    bool $cppClass::isRematerializable() { return true; }
+    bool $cppClass::isView() { return }] # !if(isView, "true", "false") # [{; }
+  }];
 }
 
 def Fuse_YieldOp : Fuse_Op<"yield", [Pure, ReturnLike, Terminator]> {
@@ -57,7 +87,7 @@ def Fuse_TraceOp : Fuse_Group<"trace"> {
   }];
 }
 
-def Fuse_MapOp : Fuse_Primitive<"map", [SingleBlock]> {
+def Fuse_MapOp : Fuse_ComputePrimitive<"map", /*source=*/0, [SingleBlock]> {
   let summary = "A scalar body applied at every position";
   let description = [{
     All inputs and results have one shape; nothing broadcasts. The body takes
@@ -90,8 +120,9 @@ def Fuse_MapOp : Fuse_Primitive<"map", [SingleBlock]> {
 }
 
 def Fuse_ReduceOp
-    : Fuse_Primitive<"reduce", [AttrSizedOperandSegments, SingleBlock]> {
-  let summary = "Folds a set of axes away";
+    : Fuse_ComputePrimitive<"reduce", /*source=*/0,
+                            [AttrSizedOperandSegments, SingleBlock]> {
+  let summary = "Reduces a set of axes away";
   let description = [{
     The inputs have one shape, and the results have it without `axes`, which
     ascend. The body takes the accumulators, then one element of each input,
@@ -133,7 +164,8 @@ def Fuse_ReduceOp
   let hasRegionVerifier = 1;
 }
 
-def Fuse_ViewOp : Fuse_Primitive<"view", [AttrSizedOperandSegments]> {
+def Fuse_ViewOp
+    : Fuse_IndexPrimitive<"view", /*isView=*/1, [AttrSizedOperandSegments]> {
   let summary = "A tensor read through an index map";
   let description = [{
     `result[p] = source[map(p, symbols)]`: a broadcast, transpose, slice, flip
@@ -159,7 +191,7 @@ def Fuse_ViewOp : Fuse_Primitive<"view", [AttrSizedOperandSegments]> {
   let hasFolder = 1;
 }
 
-def Fuse_ReshapeOp : Fuse_Primitive<"reshape"> {
+def Fuse_ReshapeOp : Fuse_IndexPrimitive<"reshape", /*isView=*/1> {
   let summary = "The same elements in row-major order, under another shape";
   let description = [{
     `sizes` gives the result's dynamic extents. The element counts must agree.
@@ -180,7 +212,7 @@ def Fuse_ReshapeOp : Fuse_Primitive<"reshape"> {
   let hasFolder = 1;
 }
 
-def Fuse_FullOp : Fuse_Primitive<"full"> {
+def Fuse_FullOp : Fuse_IndexPrimitive<"full", /*isView=*/0> {
   let summary = "One scalar at every position";
   let description = [{
     The scalar is signless, and may be a run-time value.
@@ -201,7 +233,7 @@ def Fuse_FullOp : Fuse_Primitive<"full"> {
   ];
 }
 
-def Fuse_IotaOp : Fuse_Primitive<"iota"> {
+def Fuse_IotaOp : Fuse_IndexPrimitive<"iota", /*isView=*/0> {
   let summary = "Each element's own position along an axis";
   let description = [{
     ```mlir
@@ -219,7 +251,7 @@ def Fuse_IotaOp : Fuse_Primitive<"iota"> {
   ];
 }
 
-def Fuse_ConcatOp : Fuse_Primitive<"concat"> {
+def Fuse_ConcatOp : Fuse_ComputePrimitive<"concat", /*source=*/0> {
   let summary = "Tensors joined along an axis";
   let description = [{
     ```mlir
@@ -238,7 +270,8 @@ def Fuse_ConcatOp : Fuse_Primitive<"concat"> {
 }
 
 def Fuse_UpdateSliceOp
-    : Fuse_Primitive<"update_slice", [AllTypesMatch<["base", "result"]>]> {
+    : Fuse_ComputePrimitive<"update_slice", /*source=*/1,
+                            [AllTypesMatch<["base", "result"]>]> {
   let summary = "A tensor with a strided block of it replaced";
   let description = [{
     `result[offsets + p * steps] = update[p]`, and `base` everywhere else. Steps
@@ -259,7 +292,7 @@ def Fuse_UpdateSliceOp
   }];
 }
 
-def Fuse_GatherOp : Fuse_Primitive<"gather"> {
+def Fuse_GatherOp : Fuse_ComputePrimitive<"gather", /*source=*/1> {
   let summary = "Elements chosen by integer tensors";
   let description = [{
     `result[p] = table[indices[0][p], ..., indices[k - 1][p], p]`. The indices

@@ -24,6 +24,9 @@ std::unique_ptr<Pass> createElementwisePass(ElementwisePassOptions options,
                                             FusionVeto veto);
 std::unique_ptr<Pass> createReduceOnReadPass(ReduceOnReadPassOptions options,
                                              FusionVeto veto);
+std::unique_ptr<Pass>
+createNarrowBoundariesPass(NarrowBoundariesPassOptions options,
+                           FusionVeto veto);
 
 struct KernelPipelineOptions {
   std::string target = "gfx942";

@@ -5,6 +5,25 @@
 
 include "mlir/Pass/PassBase.td"
 
+def ResolveSizesPass : Pass<"fuse-resolve-sizes"> {
+  let summary = "Make the sizes of primitives explicit, and assert their needs";
+  let description = [{
+    Afterwards no size is read from a primitive's result, `fuse.broadcast_size`
+    is gone, and each equality or bound that a primitive needs is proved, or is
+    asserted before it. A primitive on an empty tensor becomes a fill.
+
+    ```mlir
+    %y = fuse.map %a, %b ...      =>    %n = tensor.dim %a, %c0
+    %n = tensor.dim %y, %c0             %m = tensor.dim %b, %c0
+                                        %same = arith.cmpi eq, %n, %m
+                                        cf.assert %same, "sizes differ ..."
+                                        %y = fuse.map %a, %b ...
+    ```
+  }];
+  let dependentDialects = ["::mlir::fuse::FuseDialect"];
+}
+
+// Each of these first resolves whatever sizes are still open.
 class FusionPass<string name> : Pass<name> {
   let dependentDialects = ["::mlir::fuse::FuseDialect"];
   let options = [
@@ -19,6 +38,15 @@ def ElementwisePass : FusionPass<"fuse-elementwise"> {
     Fuses by dataflow, in every block below the op that it runs on. A trace may
     have several inputs and results, and yields only what is used outside it.
     Reductions are left alone.
+
+    ```mlir
+    %e = fuse.map %x ...          =>    %y = fuse.trace {
+    %t = fuse.view %e ...                 %e = fuse.map %x ...
+    %y = fuse.map %t ...                  %t = fuse.view %e ...
+                                          %r = fuse.map %t ...
+                                          fuse.yield %r
+                                        }
+    ```
   }];
 }
 
@@ -29,11 +57,46 @@ def ReduceOnReadPass : FusionPass<"fuse-reduce-on-read"> {
     Reductions over the same rows share a trace, whether or not one needs the
     other, and so do reductions along the columns of those rows. Afterwards
     every primitive is in a trace.
+
+    ```mlir
+    %e = fuse.trace {             =>    %s = fuse.trace {
+      %r = fuse.map %x ...                %r = fuse.map %x ...
+      fuse.yield %r                       %t = fuse.reduce %r axes [1] ...
+    }                                     fuse.yield %t
+    %s = fuse.reduce %e axes [1] ...    }
+    ```
+  }];
+}
+
+def NarrowBoundariesPass : FusionPass<"fuse-narrow-boundaries"> {
+  let summary = "Cut between two traces at the narrowest value";
+  let description = [{
+    Where a chain of maps runs from one trace into another, maps move across
+    the boundary, either way, so that the value in memory has the fewest bytes.
+
+    ```mlir
+    %s = fuse.trace -> f32 {      =>    %h = fuse.trace -> f16 {
+      fuse.reduce ...                     fuse.reduce ...
+    }                                     fuse.map { arith.truncf }
+    %y = fuse.trace {                   }
+      fuse.map %s { arith.truncf }      %y = fuse.trace {
+      ...                                 ...
+    }                                   }
+    ```
   }];
 }
 
 def IsolatePass : Pass<"fuse-isolate"> {
   let summary = "Give each primitive a trace of its own, for unfused runs";
+  let description = [{
+    Views stay with their readers, and a matrix product with its sum. The
+    function is marked so that its launches are not merged either.
+
+    ```mlir
+    %e = fuse.map %x ...          =>    %e = fuse.trace { fuse.map %x ... }
+    %y = fuse.map %e ...                %y = fuse.trace { fuse.map %e ... }
+    ```
+  }];
   let dependentDialects = ["::mlir::fuse::FuseDialect"];
 }
 

@@ -1,13 +1,13 @@
-// Builders, verifiers, folds and result shapes of the primitives.
+// Builders, verifiers, folds and iteration axes of the primitives.
 
 #include "mlir-fuse/Dialect/Primitives.h"
 
 #include "Dialect/Fuse/Bodies.h"
+#include "Dialect/Fuse/Interfaces.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
-#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 
@@ -21,11 +21,6 @@ void FuseDialect::addPrimitives() {
 #define GET_OP_LIST
 #include "mlir-fuse/Dialect/Primitives.cpp.inc"
       >();
-}
-
-bool isPrimitive(Operation *op) {
-  return isa<MapOp, ReduceOp, ViewOp, ReshapeOp, FullOp, IotaOp, ConcatOp,
-             UpdateSliceOp, GatherOp>(op);
 }
 
 //===- Bodies -------------------------------------------------------------===//
@@ -143,32 +138,9 @@ splitShape(ArrayRef<OpFoldResult> shape, Type elementType) {
   return {RankedTensorType::get(extents, elementType), sizes};
 }
 
-static LogicalResult reifySizes(Operation *op, ValueRange sizes,
-                                OpBuilder &builder,
-                                ReifiedRankedShapedTypeDims &shapes) {
-  shapes.push_back(
-      getMixedValues(typeOf(op->getResult(0)).getShape(), sizes, builder));
-  return success();
-}
-
-/// Gives each result its static extents, and `extent(axis)` for the others.
-static LogicalResult reifyEach(Operation *op, OpBuilder &builder,
-                               ReifiedRankedShapedTypeDims &shapes,
-                               function_ref<Value(int64_t)> extent) {
-  for (Value result : op->getResults()) {
-    auto &shape = shapes.emplace_back();
-    for (auto [axis, size] : llvm::enumerate(typeOf(result).getShape()))
-      shape.push_back(ShapedType::isDynamic(size) ? OpFoldResult(extent(axis))
-                                                  : builder.getIndexAttr(size));
-  }
-  return success();
-}
-
-static LogicalResult reifyLike(Operation *op, Value like, OpBuilder &builder,
-                               ReifiedRankedShapedTypeDims &shapes) {
-  return reifyEach(op, builder, shapes, [&](int64_t axis) {
-    return builder.createOrFold<tensor::DimOp>(op->getLoc(), like, axis);
-  });
+/// The iteration axes of a tensor that lies along the first of them.
+static SmallVector<int64_t> leadingAxes(OpOperand &operand) {
+  return llvm::to_vector(llvm::seq(typeOf(operand.get()).getRank()));
 }
 
 /// The shape that `tensors` share, static wherever one of them is.
@@ -242,9 +214,8 @@ LogicalResult MapOp::fold(FoldAdaptor, SmallVectorImpl<OpFoldResult> &results) {
   return success();
 }
 
-LogicalResult MapOp::reifyResultShapes(OpBuilder &builder,
-                                       ReifiedRankedShapedTypeDims &shapes) {
-  return reifyLike(*this, getOperand(0), builder, shapes);
+SmallVector<int64_t> MapOp::getIterationAxes(OpOperand &operand) {
+  return leadingAxes(operand);
 }
 
 //===- Reduce -------------------------------------------------------------===//
@@ -310,14 +281,14 @@ LogicalResult ReduceOp::verifyRegions() {
       getBodyTypes(getResultTypes()));
 }
 
-LogicalResult ReduceOp::reifyResultShapes(OpBuilder &builder,
-                                          ReifiedRankedShapedTypeDims &shapes) {
-  Value input = getOperand(0);
-  SmallVector<int64_t> kept = withoutAxes(
-      llvm::to_vector(llvm::seq<int64_t>(typeOf(input).getRank())), getAxes());
-  return reifyEach(*this, builder, shapes, [&](int64_t axis) {
-    return builder.createOrFold<tensor::DimOp>(getLoc(), input, kept[axis]);
-  });
+SmallVector<int64_t> ReduceOp::getIterationAxes(OpOperand &operand) {
+  SmallVector<int64_t> axes = leadingAxes(operand);
+  if (operand.getOperandNumber() >= getInputs().size())
+    return axes;
+  int64_t kept = 0, reduced = axes.size() - getAxes().size();
+  for (int64_t &axis : axes)
+    axis = llvm::is_contained(getAxes(), axis) ? reduced++ : kept++;
+  return axes;
 }
 
 //===- View and reshape ---------------------------------------------------===//
@@ -350,11 +321,6 @@ OpFoldResult ViewOp::fold(FoldAdaptor) {
   return {};
 }
 
-LogicalResult ViewOp::reifyResultShapes(OpBuilder &builder,
-                                        ReifiedRankedShapedTypeDims &shapes) {
-  return reifySizes(*this, getSizes(), builder, shapes);
-}
-
 void ReshapeOp::build(OpBuilder &builder, OperationState &state, Value source,
                       ArrayRef<OpFoldResult> shape) {
   auto [type, sizes] = splitShape(shape, getElementTypeOrSelf(source));
@@ -382,12 +348,6 @@ OpFoldResult ReshapeOp::fold(FoldAdaptor) {
   return {};
 }
 
-LogicalResult
-ReshapeOp::reifyResultShapes(OpBuilder &builder,
-                             ReifiedRankedShapedTypeDims &shapes) {
-  return reifySizes(*this, getSizes(), builder, shapes);
-}
-
 //===- Full and iota ------------------------------------------------------===//
 
 void FullOp::build(OpBuilder &builder, OperationState &state, Value value,
@@ -403,11 +363,6 @@ LogicalResult FullOp::verify() {
   return verifySizes(*this, getSizes());
 }
 
-LogicalResult FullOp::reifyResultShapes(OpBuilder &builder,
-                                        ReifiedRankedShapedTypeDims &shapes) {
-  return reifySizes(*this, getSizes(), builder, shapes);
-}
-
 void IotaOp::build(OpBuilder &builder, OperationState &state, int64_t axis,
                    Type elementType, ArrayRef<OpFoldResult> shape) {
   auto [type, sizes] = splitShape(shape, elementType);
@@ -419,11 +374,6 @@ LogicalResult IotaOp::verify() {
     return emitOpError() << "expected integer elements, got " << getType();
   return success(succeeded(verifyAxis(*this, getAxis(), getType().getRank())) &&
                  succeeded(verifySizes(*this, getSizes())));
-}
-
-LogicalResult IotaOp::reifyResultShapes(OpBuilder &builder,
-                                        ReifiedRankedShapedTypeDims &shapes) {
-  return reifySizes(*this, getSizes(), builder, shapes);
 }
 
 //===- Concat, update and gather ------------------------------------------===//
@@ -472,19 +422,10 @@ OpFoldResult ConcatOp::fold(FoldAdaptor) {
   return {};
 }
 
-LogicalResult ConcatOp::reifyResultShapes(OpBuilder &builder,
-                                          ReifiedRankedShapedTypeDims &shapes) {
-  return reifyEach(*this, builder, shapes, [&](int64_t axis) {
-    auto extent = [&](Value input) {
-      return builder.createOrFold<tensor::DimOp>(getLoc(), input, axis);
-    };
-    Value total = extent(getOperand(0));
-    if (axis == static_cast<int64_t>(getAxis()))
-      for (Value input : getInputs().drop_front())
-        total =
-            builder.createOrFold<arith::AddIOp>(getLoc(), total, extent(input));
-    return total;
-  });
+SmallVector<int64_t> ConcatOp::getIterationAxes(OpOperand &operand) {
+  SmallVector<int64_t> axes = leadingAxes(operand);
+  axes[getAxis()] = kNoAxis;
+  return axes;
 }
 
 LogicalResult UpdateSliceOp::verify() {
@@ -498,10 +439,10 @@ LogicalResult UpdateSliceOp::verify() {
   return verifySameElement(*this, getUpdate());
 }
 
-LogicalResult
-UpdateSliceOp::reifyResultShapes(OpBuilder &builder,
-                                 ReifiedRankedShapedTypeDims &shapes) {
-  return reifyLike(*this, getBase(), builder, shapes);
+SmallVector<int64_t> UpdateSliceOp::getIterationAxes(OpOperand &operand) {
+  return &operand == &getBaseMutable()
+             ? leadingAxes(operand)
+             : SmallVector<int64_t>(getType().getRank(), kNoAxis);
 }
 
 void GatherOp::build(OpBuilder &builder, OperationState &state, Value table,
@@ -527,9 +468,12 @@ LogicalResult GatherOp::verify() {
                  succeeded(verifyOneShape(*this, types)));
 }
 
-LogicalResult GatherOp::reifyResultShapes(OpBuilder &builder,
-                                          ReifiedRankedShapedTypeDims &shapes) {
-  return reifyLike(*this, getIndices().front(), builder, shapes);
+SmallVector<int64_t> GatherOp::getIterationAxes(OpOperand &operand) {
+  if (&operand != &getTableMutable())
+    return leadingAxes(operand);
+  SmallVector<int64_t> axes(getIndices().size(), kNoAxis);
+  llvm::append_range(axes, llvm::seq(getType().getRank()));
+  return axes;
 }
 
 OpFoldResult BroadcastSizeOp::fold(FoldAdaptor) {

@@ -1,4 +1,4 @@
-// Builds the graph of a stretch of code, and merges its nodes.
+// Builds the graph of a segment, and merges its nodes.
 
 #include "Transforms/Fusion/Grouping.h"
 
@@ -44,8 +44,7 @@ findStoredViews(ArrayRef<Operation *> ops,
                 Extents &extents) {
   DenseSet<Operation *> stored;
   auto isComposed = [&](Operation *op) {
-    return isa_and_present<ViewOp, ReshapeOp>(op) && positions.contains(op) &&
-           !stored.contains(op);
+    return isView(op) && positions.contains(op) && !stored.contains(op);
   };
   auto follow = [&](Operation *last) {
     if (!isComposed(last->getOperand(0).getDefiningOp()))
@@ -71,11 +70,11 @@ findStoredViews(ArrayRef<Operation *> ops,
   return stored;
 }
 
-Grouping::Grouping(ArrayRef<Operation *> stretch, Block::iterator end,
+Grouping::Grouping(ArrayRef<Operation *> segment, Block::iterator end,
                    Extents &extents, const FusionVeto &veto)
-    : block(stretch.front()->getBlock()), end(end), extents(extents),
+    : block(segment.front()->getBlock()), end(end), extents(extents),
       veto(veto) {
-  SmallVector<Operation *> ops(stretch);
+  SmallVector<Operation *> ops(segment);
   DenseMap<Operation *, unsigned> traceNumbers;
   dissolveTraces(ops, traceNumbers);
   for (Operation *&op : llvm::reverse(ops))
@@ -131,7 +130,13 @@ void Grouping::addNode(Operation *op, std::optional<Id> with) {
   group.fusable = isPrimitive(op);
   group.reduces |= isa<ReduceOp>(op);
   owners[op] = id;
+  for (Id producer : producersOf(op))
+    if (producer != id)
+      graph.addEdge(producer, id);
+}
 
+SmallVector<Grouping::Id> Grouping::producersOf(Operation *op) const {
+  SmallVector<Id> producers;
   SmallVector<Value> pending;
   op->walk([&](Operation *inner) {
     llvm::append_range(pending, inner->getOperands());
@@ -140,23 +145,26 @@ void Grouping::addNode(Operation *op, std::optional<Id> with) {
     Operation *source = pending.pop_back_val().getDefiningOp();
     if (isFree(source))
       llvm::append_range(pending, source->getOperands());
-    else if (auto owner = owners.find(source);
-             owner != owners.end() && owner->second != id)
-      graph.addEdge(owner->second, id);
+    else if (auto owner = owners.find(source); owner != owners.end())
+      producers.push_back(owner->second);
   }
+  return producers;
+}
+
+SmallVector<Grouping::Id> Grouping::fusableGroups() const {
+  return llvm::filter_to_vector<12>(
+      graph.sort([&](Id id) { return graph.rankOf(id); }),
+      [&](Id id) { return groups[id].fusable; });
 }
 
 SmallVector<Operation *> Grouping::representatives() const {
-  SmallVector<Operation *> list;
-  for (Id id : graph.sort([&](Id id) { return graph.rankOf(id); }))
-    if (groups[id].fusable)
-      list.push_back(groups[id].members.back());
-  return list;
+  return llvm::map_to_vector(fusableGroups(),
+                             [&](Id id) { return groups[id].members.back(); });
 }
 
 Value Grouping::sourceOf(Value value) const {
-  for (Operation *op = value.getDefiningOp();
-       isFree(op) && isa<ViewOp, ReshapeOp>(op); op = value.getDefiningOp())
+  for (Operation *op = value.getDefiningOp(); isFree(op) && isView(op);
+       op = value.getDefiningOp())
     value = op->getOperand(0);
   return value;
 }
@@ -302,6 +310,49 @@ bool Grouping::merge(Id a, Id b) {
     owners[op] = kept;
   groups[kept] = std::move(*merged);
   return true;
+}
+
+bool Grouping::moveToProducer(ArrayRef<Operation *> ops, Id producer) {
+  Id consumer = groupOf(ops.front());
+  Group &from = groups[consumer], &to = groups[producer];
+  auto isMoved = [&](Operation *op) { return llvm::is_contained(ops, op); };
+  if (ops.size() == from.members.size() || vetoes(ops, to.members))
+    return false;
+  double before =
+      costOf(producer).nanoseconds() + costOf(consumer).nanoseconds();
+
+  Group oldFrom = from, oldTo = to;
+  auto reassign = [&](Id owner) {
+    for (Operation *op : ops)
+      owners[op] = owner;
+  };
+  reassign(producer);
+  llvm::erase_if(from.members, isMoved);
+  to.members = inOrder(to.members, ops);
+  // The graph gets no new edge, which might close a cycle.
+  SmallVector<Id> available = graph.predecessors(producer);
+  available.push_back(producer);
+  bool fits = llvm::all_of(ops, [&](Operation *op) {
+    return llvm::all_of(producersOf(op), [&](Id id) {
+      return llvm::is_contained(available, id);
+    });
+  });
+  double after = 0;
+  for (Id id : {producer, consumer}) {
+    Group &group = groups[id];
+    group.outputs = outputsOf(id);
+    group.version = ++versions;
+    fits = fits && !group.outputs.empty() &&
+           (group.cost =
+                llvm::expectedToOptional(price(group.members, group.outputs)));
+    after += fits ? group.cost->nanoseconds() : INFINITY;
+  }
+  if (after < before)
+    return true;
+  reassign(consumer);
+  from = std::move(oldFrom);
+  to = std::move(oldTo);
+  return false;
 }
 
 std::string Grouping::objection(Id a, Id b) {

@@ -1,5 +1,6 @@
-// The state that all fusion decisions share: which primitives of a stretch of
-// code run together, and whether two groups may and should become one.
+// The state that all fusion decisions share: which primitives of a segment run
+// together, and whether two groups may and should become one. A segment is a
+// run of ops in a block with no side effect among them.
 
 #ifndef MLIR_FUSE_TRANSFORMS_FUSION_GROUPING_H
 #define MLIR_FUSE_TRANSFORMS_FUSION_GROUPING_H
@@ -21,7 +22,7 @@ public:
     bool fusable = false, reduces = false;
     /// Null until asked for.
     std::optional<Cost> cost;
-    /// Names the state in which it was priced.
+    /// Changes whenever the members do, and so keys the cache of refusals.
     unsigned version = 0;
   };
 
@@ -37,7 +38,11 @@ public:
   /// One member of each fusable group, in an order in which they could run.
   /// Unlike its number, it still leads to the group after merges.
   SmallVector<Operation *> representatives() const;
+  /// Their numbers, in the same order.
+  SmallVector<Id> fusableGroups() const;
   const Cost &costOf(Id id);
+  /// The value that holds the data of `value`, looking through views.
+  Value sourceOf(Value value) const;
 
   /// Merges the two if that is legal and no slower, and says whether it did.
   bool merge(Id a, Id b);
@@ -46,6 +51,12 @@ public:
   /// Lets the groups that use `output` compute it for themselves, if that is
   /// faster than storing and loading it.
   bool recompute(Value output);
+  /// The same, but they repeat only `slice`, the last members that lead to it.
+  /// The traffic of `output` must be `leastShare` of the time at stake.
+  bool recompute(Value output, ArrayRef<Operation *> slice, double leastShare);
+  /// Moves `ops`, the first members of their group, into the group that feeds
+  /// them, if that is legal and faster.
+  bool moveToProducer(ArrayRef<Operation *> ops, Id producer);
 
   /// Rewrites the ops into traces. A lone reduction stays bare unless
   /// `wrapReductions`.
@@ -55,9 +66,9 @@ private:
   void dissolveTraces(SmallVector<Operation *> &ops,
                       DenseMap<Operation *, unsigned> &traceNumbers);
   void addNode(Operation *op, std::optional<Id> with);
+  /// The groups whose results `op` uses, directly or through views.
+  SmallVector<Id> producersOf(Operation *op) const;
   bool isFree(Operation *op) const { return freeOps.contains(op); }
-  /// The op that makes the data of `value`, looking through views.
-  Value sourceOf(Value value) const;
   /// Visits the ops that use `value`, through views, until `visit` says true.
   bool anyUser(Value value, function_ref<bool(Operation *)> visit) const;
   bool isUsedOutside(Value value, ArrayRef<Id> inside) const;
@@ -82,6 +93,7 @@ private:
   std::vector<Group> groups;
   DenseMap<Operation *, Id> owners;
   DenseMap<Operation *, unsigned> positions;
+  /// Views, fills and iotas that are in no group: each trace gets copies.
   DenseSet<Operation *> freeOps;
   unsigned versions = 0;
   /// Why two versions did not merge, so that no offer is planned twice.
@@ -92,7 +104,7 @@ private:
 void dissolve(TraceOp trace, Extents &extents);
 
 /// Splits each block below `root` at its side effects, and lets `decide` group
-/// the primitives of each stretch before it applies the grouping.
+/// the primitives of each segment before it applies the grouping.
 LogicalResult groupPrimitives(Operation *root, const FusionVeto &veto,
                               function_ref<void(Grouping &)> decide);
 

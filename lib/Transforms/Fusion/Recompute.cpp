@@ -1,4 +1,5 @@
-// Copies the work behind a value into the groups that use it.
+// Rematerialization: copies the work behind a value into the groups that use
+// it.
 
 #include "Transforms/Fusion/Grouping.h"
 #include "mlir/IR/IRMapping.h"
@@ -76,6 +77,12 @@ void Grouping::eraseIfDead(Operation *op) {
 }
 
 bool Grouping::recompute(Value output) {
+  // A trifle is not worth longer kernels, nor the time to plan them.
+  return recompute(output, sliceOf(output), /*leastShare=*/1.0 / 64);
+}
+
+bool Grouping::recompute(Value output, ArrayRef<Operation *> slice,
+                         double leastShare) {
   constexpr size_t maxConsumers = 8;
   Id producer = groupOf(output.getDefiningOp());
   llvm::SmallSetVector<Id, 4> consumers;
@@ -88,7 +95,6 @@ bool Grouping::recompute(Value output) {
         return consumers.size() > maxConsumers;
       }))
     return false;
-  SmallVector<Operation *> slice = sliceOf(output);
   if (slice.empty())
     return false;
 
@@ -110,9 +116,7 @@ bool Grouping::recompute(Value output) {
     before += costOf(consumer).nanoseconds();
     bytes += costOf(consumer).reads.lookup(output);
   }
-  // Unless a launch goes, only the value's own traffic can. A trifle is not
-  // worth longer kernels, nor the time to plan them.
-  constexpr double leastShare = 1.0 / 64;
+  // Unless a launch goes, only the value's own traffic can.
   if (!kept.empty() && nanosecondsToMove(bytes) < leastShare * before)
     return false;
 

@@ -1,15 +1,21 @@
-// Makes the sizes of a block's primitives explicit, and checks them.
+// --fuse-resolve-sizes: makes the sizes of primitives explicit, and checks
+// them.
 
 #include "Transforms/Fusion/ResolveSizes.h"
 
 #include "Analysis/Placement.h"
+#include "mlir-fuse/Transforms/Passes.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
+#include "mlir/IR/RegionKindInterface.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace mlir::fuse {
+#define GEN_PASS_DEF_RESOLVESIZESPASS
+#include "mlir-fuse/Transforms/Passes.h.inc"
+
 namespace {
 
 using Predicate = arith::CmpIPredicate;
@@ -30,10 +36,11 @@ private:
   void resolveBroadcast(BroadcastSizeOp op);
   void check(Operation *op);
   void checkView(ViewOp view);
-  void checkSameShape(ValueRange tensors, std::optional<size_t> except = {});
+  void checkIterationSpace(PrimitiveOpInterface op);
   bool replaceIfEmpty(Operation *op);
   void replace(Operation *op, ValueRange values);
 
+  void noteAssertion(Value condition);
   void requireEqual(Index a, Index b, const Twine &message);
   void requireNonNegative(Index index, const Twine &message,
                           Index unlessZero = {});
@@ -47,6 +54,7 @@ private:
   Extents extents;
   /// The op whose needs are being checked.
   Operation *subject = nullptr;
+  /// `(x, null)` for `x == 0`, and `(x, n)` for `x >= 0 || n == 0`.
   DenseSet<std::pair<Index, Index>> asserted;
   bool rejected = false;
 };
@@ -71,6 +79,27 @@ void Resolver::assertThat(Value condition, const Twine &message, bool guard) {
   extents.visit(assertion);
 }
 
+/// Recognizes the checks that the two functions below make, so that none is
+/// made twice.
+void Resolver::noteAssertion(Value condition) {
+  auto difference = [&](Value value, Predicate predicate) {
+    auto test = value.getDefiningOp<arith::CmpIOp>();
+    if (!test || test.getPredicate() != predicate ||
+        !test.getLhs().getType().isIndex())
+      return Index();
+    return extents.valueOf(test.getLhs()) - extents.valueOf(test.getRhs());
+  };
+  if (Index zero = difference(condition, Predicate::eq))
+    asserted.insert({zero, Index()});
+  Index unlessZero = constant(1);
+  if (auto either = condition.getDefiningOp<arith::OrIOp>()) {
+    condition = either.getLhs();
+    unlessZero = difference(either.getRhs(), Predicate::eq);
+  }
+  if (Index index = difference(condition, Predicate::sge); index && unlessZero)
+    asserted.insert({index, unlessZero});
+}
+
 void Resolver::requireEqual(Index a, Index b, const Twine &message) {
   a = extents.refresh(a);
   b = extents.refresh(b);
@@ -91,6 +120,8 @@ void Resolver::requireNonNegative(Index index, const Twine &message,
     return;
   if (index.getConstant() && unlessZero.getConstant())
     return reject(message);
+  if (unlessZero.getConstant())
+    unlessZero = constant(1);
   if (!asserted.insert({index, unlessZero}).second)
     return;
   Value holds = compare(Predicate::sge, index, constant(0));
@@ -101,16 +132,29 @@ void Resolver::requireNonNegative(Index index, const Twine &message,
   assertThat(holds, message);
 }
 
-void Resolver::checkSameShape(ValueRange tensors,
-                              std::optional<size_t> except) {
-  if (tensors.empty())
-    return;
-  Indices first = extents.shapeOf(tensors.front());
-  for (Value tensor : tensors.drop_front())
-    for (auto [axis, extent] : llvm::enumerate(extents.shapeOf(tensor)))
-      if (axis != except)
-        requireEqual(first[axis], extent,
-                     "sizes differ along axis " + Twine(axis));
+/// All extents along one iteration axis must agree, among them those that the
+/// results' types state and the operands leave open.
+void Resolver::checkIterationSpace(PrimitiveOpInterface op) {
+  Indices space = extents.inferShape(op);
+  auto checkTensor = [&](Value tensor, auto iterationAxes) {
+    for (auto [own, axis, extent] :
+         llvm::enumerate(iterationAxes, extents.shapeOf(tensor))) {
+      if (axis == kNoAxis)
+        continue;
+      space.resize(std::max<size_t>(space.size(), axis + 1));
+      if (!space[axis])
+        space[axis] = extent;
+      if (space[axis] != extent)
+        requireEqual(space[axis], extent,
+                     "sizes differ along axis " + Twine(own));
+    }
+  };
+  auto resultAxes = llvm::seq<int64_t>(space.size());
+  for (OpOperand &operand : op->getOpOperands())
+    if (isa<TensorType>(operand.get().getType()))
+      checkTensor(operand.get(), op.getIterationAxes(operand));
+  for (Value result : op->getResults())
+    checkTensor(result, resultAxes);
 }
 
 /// `expr` with a new axis for each quotient and remainder, over all values that
@@ -190,50 +234,25 @@ void Resolver::check(Operation *op) {
     if (count > maxElements)
       return reject("a tensor may have at most 2^56 elements");
   }
-  if (costsNothing(op))
+  if (auto primitive = cast<PrimitiveOpInterface>(op);
+      primitive.getShapeSource())
+    checkIterationSpace(primitive);
+  else
     for (Index extent : extents.shapeOf(op->getResult(0)))
       requireNonNegative(extent, "a size is negative");
 
-  // A result's type may state an extent that its operands leave open.
-  auto checkDeclared = [&](Value result, ArrayRef<Index> derived) {
-    for (auto [axis, extent] : llvm::enumerate(extents.shapeOf(result)))
-      requireEqual(derived[axis], extent,
-                   "sizes differ along axis " + Twine(axis));
-  };
+  // The axes that are indexed in some other way have rules of their own.
   TypeSwitch<Operation *>(op)
-      .Case([&](MapOp map) {
-        checkSameShape(llvm::to_vector(
-            llvm::concat<Value>(map.getInputs(), map.getResults())));
-      })
-      .Case([&](ReduceOp reduce) {
-        checkSameShape(reduce.getInputs());
-        Indices kept =
-            splitByAxes(reduce, extents.shapeOf(reduce.getOperand(0))).first;
-        for (Value tensor :
-             llvm::concat<Value>(reduce.getInits(), reduce.getResults()))
-          checkDeclared(tensor, kept);
-      })
       .Case([&](ViewOp view) { checkView(view); })
       .Case([&](ReshapeOp reshape) {
         requireEqual(extents.countOf(reshape.getSource()),
                      extents.countOf(reshape),
                      "a reshape changes the number of elements");
       })
-      .Case([&](ConcatOp concat) {
-        uint64_t axis = concat.getAxis();
-        checkSameShape(concat.getInputs(), axis);
-        Indices shape = extents.shapeOf(concat.getOperand(0));
-        for (Value input : concat.getInputs().drop_front())
-          shape[axis] = shape[axis] + extents.shapeOf(input)[axis];
-        checkDeclared(concat, shape);
-      })
       .Case([&](GatherOp gather) {
-        checkSameShape(gather.getIndices());
         Indices table = extents.shapeOf(gather.getTable());
-        size_t count = gather.getIndices().size();
-        checkDeclared(gather, ArrayRef(table).drop_front(count));
-        checkDeclared(gather, extents.shapeOf(gather.getIndices().front()));
-        for (Index extent : ArrayRef(table).take_front(count))
+        table.truncate(gather.getIndices().size());
+        for (Index extent : table)
           requireNonNegative(extent - 1, "a gather reads an empty table",
                              extents.countOf(gather));
       });
@@ -314,6 +333,8 @@ void Resolver::resolve(Operation *op) {
   builder.setInsertionPoint(op);
   if (auto broadcast = dyn_cast<BroadcastSizeOp>(op))
     return resolveBroadcast(broadcast);
+  if (auto assertion = dyn_cast<cf::AssertOp>(op))
+    noteAssertion(assertion.getArg());
   if (auto dim = dyn_cast<tensor::DimOp>(op)) {
     Operation *source = dim.getSource().getDefiningOp();
     if (source && (isPrimitive(source) || isa<TraceOp>(source))) {
@@ -340,7 +361,28 @@ LogicalResult Resolver::run() {
   return success();
 }
 
+struct ResolveSizesPass final : impl::ResolveSizesPassBase<ResolveSizesPass> {
+  void runOnOperation() override {
+    for (Block *block : findBlocksOfPrimitives(getOperation()))
+      if (failed(resolveSizes(*block)))
+        return signalPassFailure();
+  }
+};
+
 } // namespace
+
+SmallVector<Block *> findBlocksOfPrimitives(Operation *root) {
+  SmallVector<Block *> blocks;
+  root->walk([&](Block *block) {
+    if (!isa<TraceOp>(block->getParentOp()) &&
+        mayHaveSSADominance(*block->getParent()) &&
+        llvm::any_of(*block, [](Operation &op) {
+          return isPrimitive(&op) || isa<TraceOp, BroadcastSizeOp>(op);
+        }))
+      blocks.push_back(block);
+  });
+  return blocks;
+}
 
 LogicalResult resolveSizes(Block &block) { return Resolver(block).run(); }
 

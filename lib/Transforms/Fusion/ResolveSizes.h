@@ -7,9 +7,14 @@
 
 namespace mlir::fuse {
 
+/// The blocks below `root` that hold primitives or traces. Inner blocks come
+/// first, since their sizes may lead to outer primitives.
+SmallVector<Block *> findBlocksOfPrimitives(Operation *root);
+
 /// Afterwards no size depends on a primitive's result, each equality or bound
 /// that a primitive needs is proved or asserted before it, and no primitive
 /// works on a tensor known to be empty. Fails if a need cannot ever be met.
+/// A second call changes nothing.
 LogicalResult resolveSizes(Block &block);
 
 } // namespace mlir::fuse

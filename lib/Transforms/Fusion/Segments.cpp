@@ -1,10 +1,9 @@
-// Cuts blocks into the stretches of code within which ops may be regrouped.
+// Cuts blocks into effect-free segments, within which ops may be regrouped.
 
 #include "Transforms/Fusion/Grouping.h"
 #include "Transforms/Fusion/ResolveSizes.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/IR/RegionKindInterface.h"
 
 namespace mlir::fuse {
 
@@ -32,29 +31,29 @@ static LogicalResult groupBlock(Block &block, const FusionVeto &veto,
     return failure();
 
   Extents extents;
-  llvm::SetVector<Operation *> stretch;
+  llvm::SetVector<Operation *> segment;
   auto finish = [&](Block::iterator end) {
-    if (!stretch.empty()) {
-      Grouping grouping(stretch.getArrayRef(), end, extents, veto);
+    if (!segment.empty()) {
+      Grouping grouping(segment.getArrayRef(), end, extents, veto);
       decide(grouping);
     }
-    stretch.clear();
+    segment.clear();
   };
   for (Operation &op : llvm::make_early_inc_range(block)) {
-    // Size arithmetic and its checks go ahead of the stretch, so that they hold
-    // for all of it. A check that cannot ends the stretch, like an effect.
+    // Size arithmetic and its checks go ahead of the segment, so that they hold
+    // for all of it. A check that cannot ends the segment, like an effect.
     bool early = (isBodyOp(&op) || isa<tensor::DimOp>(op)) &&
                  llvm::none_of(op.getOperands(), [&](Value operand) {
-                   return stretch.contains(operand.getDefiningOp());
+                   return segment.contains(operand.getDefiningOp());
                  });
-    if (early && !stretch.empty())
-      op.moveBefore(stretch.front());
+    if (early && !segment.empty())
+      op.moveBefore(segment.front());
     else if (op.mightHaveTrait<OpTrait::IsTerminator>() ||
              !isMemoryEffectFree(&op))
       finish(op.getIterator());
     else if (!early &&
-             (!stretch.empty() || isPrimitive(&op) || isa<TraceOp>(op)))
-      stretch.insert(&op);
+             (!segment.empty() || isPrimitive(&op) || isa<TraceOp>(op)))
+      segment.insert(&op);
     extents.visit(&op);
   }
   finish(block.end());
@@ -63,17 +62,7 @@ static LogicalResult groupBlock(Block &block, const FusionVeto &veto,
 
 LogicalResult groupPrimitives(Operation *root, const FusionVeto &veto,
                               function_ref<void(Grouping &)> decide) {
-  // Inner blocks come first, since their sizes may lead to outer primitives.
-  SmallVector<Block *> blocks;
-  root->walk([&](Block *block) {
-    if (!isa<TraceOp>(block->getParentOp()) &&
-        mayHaveSSADominance(*block->getParent()) &&
-        llvm::any_of(*block, [](Operation &op) {
-          return isPrimitive(&op) || isa<TraceOp, BroadcastSizeOp>(op);
-        }))
-      blocks.push_back(block);
-  });
-  return success(llvm::all_of(blocks, [&](Block *block) {
+  return success(llvm::all_of(findBlocksOfPrimitives(root), [&](Block *block) {
     return succeeded(groupBlock(*block, veto, decide));
   }));
 }

@@ -1,4 +1,4 @@
-// Rewrites the ops of a stretch of code into a trace for each group.
+// Rewrites the ops of a segment into a trace for each group.
 
 #include "Transforms/Fusion/Grouping.h"
 #include "mlir/IR/IRMapping.h"
@@ -19,7 +19,7 @@ void Grouping::buildTrace(const Group &group) {
       for (Value value = use.get();
            isFree(value.getDefiningOp()) && !copies.contains(value);) {
         chain.push_back(value.getDefiningOp());
-        if (!isa<ViewOp, ReshapeOp>(chain.back()))
+        if (!isView(chain.back()))
           break;
         value = chain.back()->getOperand(0);
       }

@@ -68,7 +68,8 @@ TEST(Index, AFactorThatOverflowsKeepsItsValue) {
   IndexSpace space;
   constexpr int64_t large = int64_t{1} << 40;
   Index i = space.axis(0, space.constant(5));
-  for (Index huge : {i * large * large, i * INT64_MAX + i * INT64_MAX + i * 2}) {
+  for (Index huge :
+       {i * large * large, i * INT64_MAX + i * INT64_MAX + i * 2}) {
     // Both are 0 modulo 2^64.
     EXPECT_TRUE(huge.overflows());
     EXPECT_TRUE(huge.dependsOn(i));

@@ -1,3 +1,8 @@
+// RUN: fuse-opt %s --split-input-file --fuse-decompose --fuse-resolve-sizes --verify-diagnostics -o %t
+// RUN: FileCheck %s < %t
+// A second run changes nothing, and a fusion pass resolves sizes by itself.
+// RUN: fuse-opt %s --split-input-file --fuse-decompose --fuse-resolve-sizes --fuse-resolve-sizes --verify-diagnostics -o %t.twice
+// RUN: diff %t %t.twice
 // RUN: fuse-opt %s --split-input-file --fuse-decompose --fuse-elementwise --verify-diagnostics | FileCheck %s
 
 !t = tensor<?xf32>
@@ -5,7 +10,7 @@
 // CHECK-LABEL: func @an_unproved_equality_is_checked_once
 // CHECK: cf.assert %{{.+}}, "sizes differ along axis 0"
 // CHECK-NOT: cf.assert
-// CHECK: fuse.trace
+// CHECK: fuse.map
 // CHECK-NOT: cf.assert
 func.func @an_unproved_equality_is_checked_once(%x: !t, %y: !t) -> !t {
   %a = fuse.map %x, %y : (!t, !t) -> !t {
@@ -21,10 +26,8 @@ func.func @an_unproved_equality_is_checked_once(%x: !t, %y: !t) -> !t {
 
 // CHECK-LABEL: func @a_size_does_not_keep_its_tensor
 // CHECK-SAME: (%[[X:.+]]: tensor<?xf32>)
-// CHECK-NOT: fuse.
-// CHECK: tensor.dim %[[X]]
-// CHECK-NOT: fuse.
-// CHECK: return
+// CHECK: %[[N:.+]] = tensor.dim %[[X]]
+// CHECK: return %[[N]]
 func.func @a_size_does_not_keep_its_tensor(%x: !t) -> index {
   %c0 = arith.constant 0 : index
   %a = fuse.exp %x : !t
@@ -43,7 +46,7 @@ func.func @without_examples_either_may_broadcast(%x: !t, %y: !t) -> !t {
 // CHECK-LABEL: func @examples_settle_a_broadcast
 // CHECK: cf.assert %{{.+}} {fuse.guard}
 // CHECK-NOT: arith.select
-// CHECK: fuse.trace
+// CHECK: fuse.map
 func.func @examples_settle_a_broadcast(%x: !t {fuse.example = array<i64: 7>},
                                        %y: !t {fuse.example = array<i64: 1>}) -> !t {
   %a = fuse.add %x, %y : (!t, !t) -> !t
@@ -55,6 +58,14 @@ func.func @examples_settle_a_broadcast(%x: !t {fuse.example = array<i64: 7>},
 func.func @a_view_is_checked_against_its_source(%x: !t) -> tensor<4xf32> {
   %a = fuse.view %x at affine_map<(i) -> (2 * i + 1)> : !t to tensor<4xf32>
   return %a : tensor<4xf32>
+}
+
+// CHECK-LABEL: func @a_reshape_keeps_its_count
+// CHECK: cf.assert %{{.+}}, "a size is negative"
+// CHECK: cf.assert %{{.+}}, "a reshape changes the number of elements"
+func.func @a_reshape_keeps_its_count(%x: tensor<?x?xf32>, %n: index) -> tensor<?x?xf32> {
+  %a = fuse.reshape %x sizes(%n, %n) : tensor<?x?xf32> to tensor<?x?xf32>
+  return %a : tensor<?x?xf32>
 }
 
 // CHECK-LABEL: func @an_empty_sum_is_its_identity

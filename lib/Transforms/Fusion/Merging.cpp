@@ -1,0 +1,102 @@
+// The orders in which the fusion passes offer groups for merging.
+
+#include "Transforms/Fusion/Merging.h"
+
+#include "Analysis/Products.h"
+
+namespace mlir::fuse {
+
+using Id = Grouping::Id;
+
+/// Offers the group of `op` to its neighbours, again after each merge. The
+/// nearest comes first, since a path to a farther one may lead through it.
+static bool mergeWithNeighbours(Grouping &grouping, Operation *op,
+                                bool consumers, bool reductions) {
+  constexpr size_t maxOffers = 64;
+  bool changed = false;
+  for (bool merged = true; merged; changed |= merged) {
+    Id id = grouping.groupOf(op);
+    SmallVector<Id> neighbours = consumers
+                                     ? grouping.getGraph().successors(id)
+                                     : grouping.getGraph().predecessors(id);
+    merged =
+        llvm::any_of(ArrayRef(neighbours).take_front(maxOffers), [&](Id other) {
+          return (reductions ||
+                  (!grouping[id].reduces && !grouping[other].reduces)) &&
+                 grouping.merge(id, other);
+        });
+  }
+  return changed;
+}
+
+/// A merge plans its whole group again, so a long chain of maps is first cut
+/// into short runs, and a large group then grows by a run at a time.
+static void mergeShortRuns(Grouping &grouping) {
+  constexpr size_t maxRun = 12;
+  for (Operation *op : grouping.representatives()) {
+    if (!isa<MapOp>(op) || !op->hasOneUse())
+      continue;
+    Operation *user = *op->user_begin();
+    if (!isa<MapOp>(user) || !grouping.contains(user))
+      continue;
+    Id first = grouping.groupOf(op), second = grouping.groupOf(user);
+    if (!grouping[first].reduces && !grouping[second].reduces &&
+        grouping[first].members.size() + grouping[second].members.size() <=
+            maxRun)
+      grouping.merge(first, second);
+  }
+}
+
+void mergeProducts(Grouping &grouping) {
+  for (Operation *op : grouping.representatives())
+    if (Operation *product = matmul::findSummedProduct(op);
+        product && grouping.contains(product))
+      grouping.merge(grouping.groupOf(product), grouping.groupOf(op));
+}
+
+/// Last ops first: by the time that a value is offered, its users are together
+/// if they can be, and it need not be stored.
+void mergeElementwise(Grouping &grouping) {
+  mergeProducts(grouping);
+  mergeShortRuns(grouping);
+  SmallVector<Operation *> ops = grouping.representatives();
+  for (Operation *op : llvm::reverse(ops))
+    mergeWithNeighbours(grouping, op, /*consumers=*/true, /*reductions=*/false);
+}
+
+bool mergeReductions(Grouping &grouping) {
+  bool changed = false;
+  for (Operation *op : grouping.representatives())
+    changed |= mergeWithNeighbours(grouping, op, /*consumers=*/false,
+                                   /*reductions=*/true);
+  return changed;
+}
+
+void mergeSiblings(Grouping &grouping, function_ref<bool(Id)> isEligible) {
+  constexpr size_t maxOffers = 4;
+  // Merging keeps results alive for longer, which must buy something.
+  constexpr double leastShare = 1.0 / 8;
+  DenseMap<Value, SmallVector<Operation *>> readers;
+  for (Operation *op : grouping.representatives()) {
+    if (!isEligible(grouping.groupOf(op)))
+      continue;
+    Cost cost = grouping.costOf(grouping.groupOf(op));
+    SmallVector<Value> shared;
+    for (auto [tensor, bytes] : cost.reads)
+      if (bytes >= leastShare * cost.bytesRead || cost.isLaunchBound())
+        shared.push_back(tensor);
+    if (cost.isLaunchBound())
+      shared.push_back(Value());
+    for (Value tensor : shared) {
+      SmallVector<Operation *> &others = readers[tensor];
+      for (Operation *other :
+           llvm::reverse(ArrayRef(others).take_back(maxOffers)))
+        grouping.merge(grouping.groupOf(other), grouping.groupOf(op));
+      if (others.empty() ||
+          grouping.groupOf(others.back()) != grouping.groupOf(op))
+        others.push_back(op);
+    }
+  }
+}
+
+} // namespace mlir::fuse
