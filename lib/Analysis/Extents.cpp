@@ -9,6 +9,7 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Interfaces/DestinationStyleOpInterface.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace mlir::fuse {
@@ -214,12 +215,17 @@ void Extents::equate(Index a, Index b) {
     if (!symbol->mayBeNegative && terms.size() == 1 && terms[0].factor > 0 &&
         terms[0].atoms.size() == 1)
       terms[0].atoms.front()->mayBeNegative = false;
-    for (auto &[known, solution] : solved) {
-      solution = substitute(solution, symbol->self, value);
-      equalities.set(known, solution);
+    SmallVector<Index, 1> changed = std::exchange(dependents[symbol], {});
+    changed.push_back(symbol->self);
+    for (Index known :
+         llvm::SmallSetVector<Index, 4>(llvm::from_range, changed)) {
+      equalities.set(known, substitute(refresh(known), symbol->self, value));
+      value.walk([&](const Atom &atom) {
+        if (atom.kind == Atom::Kind::Symbol)
+          dependents[&atom].push_back(known);
+      });
     }
-    solved.emplace_back(symbol->self, value);
-    return equalities.set(symbol->self, value);
+    return;
   }
 }
 

@@ -64,7 +64,8 @@ private:
   DenseMap<Type, Indices> staticShapes;
   DenseMap<const Atom *, std::optional<int64_t>> examples;
   DenseMap<Index, Value> built;
-  SmallVector<std::pair<Index, Index>> solved;
+  /// For each open symbol, the solved ones whose solutions may hold it.
+  DenseMap<const Atom *, SmallVector<Index, 1>> dependents;
   Substitution equalities;
 };
 

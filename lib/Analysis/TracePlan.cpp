@@ -15,6 +15,8 @@ namespace {
 
 /// Stencils ask for exponentially many positions; this ends the search.
 constexpr size_t maxSteps = 2048;
+/// Gathers that each wait for the one before. LLVM's time is quadratic in them.
+constexpr unsigned maxGatherDepth = 12;
 
 class Planner {
 public:
@@ -59,6 +61,8 @@ private:
   /// The steps of an op, or of a tensor in memory, at a position: by guard.
   using Variants = SmallVector<std::pair<const Index *, StepResult>, 1>;
   DenseMap<std::pair<const void *, const Index *>, Variants> known;
+  /// For each step, the longest chain of gathers that leads to it.
+  SmallVector<unsigned> gatherDepths;
   const char *reason = nullptr;
 };
 
@@ -85,7 +89,9 @@ Planner::List Planner::positionIn(Value tensor, Indices position) {
 StepResult Planner::add(Step step) {
   if (reason || (plan.steps.size() >= maxSteps && members.size() > 1))
     return refuse("the kernel would be too long");
+  unsigned depth = 0;
   auto inherit = [&](unsigned number) {
+    depth = std::max(depth, gatherDepths[number]);
     step.varies |= plan.steps[number].varies;
     step.needsAllRows |= plan.steps[number].needsAllRows;
   };
@@ -101,6 +107,9 @@ StepResult Planner::add(Step step) {
       });
   if (step.over && step.needsAllRows)
     return refuse("a reduction needs one that ends only after all rows");
+  if (step.kind == Step::Kind::Subscript && ++depth > maxGatherDepth)
+    return refuse("too many gathers would wait for one another");
+  gatherDepths.push_back(depth);
   step.varies &= ~step.over;
   step.needsAllRows |= (step.over & plan.domain.rows()) != 0;
   plan.steps.push_back(std::move(step));
