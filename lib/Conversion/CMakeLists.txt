@@ -20,6 +20,7 @@ fuse_mlir_library(MLIRFuseConversion
   FromStablehlo/Placeholders.cpp
   FromStablehlo/Reductions.cpp
   FromStablehlo/Scans.cpp
+  FromStablehlo/Scatter.cpp
   FromStablehlo/Sorts.cpp
   FromStablehlo/SpecialFunctions.cpp
   FromStablehlo/Windows.cpp

@@ -63,10 +63,10 @@ func.func @shape_that_is_data(%shape: tensor<1xi32>) -> tensor<?xi32> {
 // -----
 
 func.func @op_in_a_region(%x: tensor<4xf32>, %init: tensor<f32>) -> tensor<f32> {
-  // expected-error @+1 {{at 'chlo.zeta' in its region, expected an elementwise op}}
+  // expected-error @+1 {{at 'stablehlo.dot' in its region, expected an elementwise op}}
   %y = "stablehlo.reduce"(%x, %init) <{dimensions = array<i64: 0>}> ({
   ^bb0(%a: tensor<f32>, %b: tensor<f32>):
-    %z = "chlo.zeta"(%a, %b) : (tensor<f32>, tensor<f32>) -> tensor<f32>
+    %z = "stablehlo.dot"(%a, %b) : (tensor<f32>, tensor<f32>) -> tensor<f32>
     "stablehlo.return"(%z) : (tensor<f32>) -> ()
   }) : (tensor<4xf32>, tensor<f32>) -> tensor<f32>
   return %y : tensor<f32>

@@ -11,15 +11,13 @@ from harness.dtypes import name_of
 from harness.workloads import TOLERANCES
 from mlir_fuse.jax.__main__ import to_generic_form
 
-rng = np.random.default_rng(0)
-
 
 def floats(*shape):
-    return rng.standard_normal(shape).astype(np.float32)
+    return np.random.default_rng(shape).standard_normal(shape).astype(np.float32)
 
 
 def integers(low, high, *shape):
-    return rng.integers(low, high, shape).astype(np.int32)
+    return np.random.default_rng(shape).integers(low, high, shape).astype(np.int32)
 
 
 def compare(results, expected, relative=False):
@@ -67,11 +65,19 @@ def test_float_functions(machine):
     check(machine, function, EDGES, np.roll(EDGES, 3), relative=True)
 
 
-def test_special_functions(machine):
-    x = np.concatenate([EDGES, 8 * floats(52)])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_special_functions(machine, dtype):
+    def function(x, p):
+        q = jnp.abs(x[len(EDGES) :])
+        return (
+            (lax.lgamma(x), lax.digamma(x), special.i1e(x), special.erfinv(p)),
+            (lax.polygamma(jnp.floor(q[::-1] / 4), q), lax.zeta(q[::-1], q)),
+        )
+
+    x = np.concatenate([EDGES, 12 * floats(52)])
     p = np.concatenate([EDGES, np.float32([1 - 2**-24, 0.1]), np.tanh(2 * floats(50))])
-    function = lambda x, p: (lax.lgamma(x), lax.digamma(x), special.erfinv(p))
-    check(machine, function, x, p, relative=True)
+    with jax.enable_x64(dtype == np.float64):
+        check(machine, function, x.astype(dtype), p.astype(dtype), relative=True)
 
 
 @pytest.mark.parametrize("dtype", [np.int8, np.uint16, np.int32])
@@ -216,6 +222,20 @@ def test_scatters_drop_what_does_not_fit(machine):
     check(machine, function, floats(5, 6), np.int32([3, 200, -9, 3, 4]))
 
 
+def test_scatters_of_rows_into_a_large_table(machine):
+    def function(table, at, rows):
+        cube = table.reshape(30, 20, 6).transpose(0, 2, 1)
+        return (
+            table.at[at].add(rows),
+            table.T.at[:, at].set(jnp.moveaxis(rows, 2, 0)),
+            cube.at[at % 31, :, at % 21].max(rows),
+        )
+
+    at = integers(0, 5, 3, 7) ** 5 // 8 * 5 - 3
+    at[1:] = np.where(at[1:] < 99, 30, at[1:])
+    check(machine, function, floats(600, 6), at, floats(3, 7, 6))
+
+
 def test_sorts_are_stable(machine):
     def function(x, n):
         return (
@@ -223,6 +243,7 @@ def test_sorts_are_stable(machine):
             lax.sort((n, -n.T, n + jnp.arange(6)), dimension=0, num_keys=2),
             lax.top_k(n, 4),
             lax.top_k(x, 5),
+            lax.approx_min_k(n + jnp.arange(6.0) / 8, 2),
         )
 
     check(machine, function, np.tile(EDGES, 2), integers(0, 3, 6, 6))

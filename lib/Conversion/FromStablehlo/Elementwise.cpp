@@ -97,6 +97,11 @@ static Value special(const Element &e) {
   return build(e.s, e.x[0]);
 }
 
+template <Value (*build)(ScalarBuilder &, Value, Value)>
+static Value special(const Element &e) {
+  return build(e.s, e.x[0], e.x[1]);
+}
+
 static Value getBits(ScalarBuilder &s, Value x) {
   return s.make<arith::BitcastOp>(
       s.getIntegerType(x.getType().getIntOrFloatBitWidth()), x);
@@ -222,6 +227,7 @@ static const Row *findRow(StringRef name) {
       {"chlo.asinh", 1, Floats, named<K::Asinh>},
       {"chlo.atan", 1, Floats, named<K::Atan>},
       {"chlo.atanh", 1, Floats, named<K::Atanh>},
+      {"chlo.bessel_i1e", 1, Floats, special<buildBesselI1e>},
       {"chlo.cosh", 1, Floats, named<K::Cosh>},
       {"chlo.digamma", 1, Floats, special<buildDigamma>},
       {"chlo.erf", 1, Floats, named<K::Erf>},
@@ -233,9 +239,11 @@ static const Row *findRow(StringRef name) {
       {"chlo.lgamma", 1, Floats, special<buildLogGamma>},
       {"chlo.mulhi", 2, Integers, multiplyHigh, true},
       {"chlo.next_after", 2, Floats, named<K::NextAfter>},
+      {"chlo.polygamma", 2, Floats, special<buildPolygamma>},
       {"chlo.sinh", 1, Floats, named<K::Sinh>},
       {"chlo.square", 1, Numbers, named<K::Square>, true},
       {"chlo.tan", 1, Floats, named<K::Tan>},
+      {"chlo.zeta", 2, Floats, special<buildZeta>},
       // The custom call that `jax.export` writes for `chlo.erf`.
       {"mhlo.erf", 1, Floats, named<K::Erf>},
   };

@@ -72,8 +72,9 @@ constexpr Row kRows[] = {
     {"stablehlo.transpose", importTranspose, 1},
     {"stablehlo.while", importWhile, kAny, kAny, 2},
     {"chlo.constant", importConstant, 0},
-    {"chlo.scan", importScan, kSome, kSome, 1},
+    {"chlo.scan", importScan, 2, 2, 1},
     {"chlo.top_k", importTopK, 1, 2},
+    {"ApproxTopK", importApproxTopK, 4, 2},
     {"shape_assertion", importShapeAssertion, kSome, 0},
     // On one device, it makes no difference how a value is sharded.
     {"Sharding", importIdentity, 1},
@@ -213,6 +214,18 @@ static void eraseUnusedFunctions(ModuleOp module) {
       function.erase();
 }
 
+/// These go first: a private function may be the comparator or the reducer of a
+/// custom call, which reads it as StableHLO and then needs it no more.
+static LogicalResult importPublicFunctions(ModuleOp module, bool keepsForeign) {
+  inlineCalls(module);
+  for (auto function : module.getOps<func::FuncOp>())
+    if (!function.isPrivate() &&
+        failed(StablehloImporter(module, keepsForeign).visit(function)))
+      return failure();
+  eraseUnusedFunctions(module);
+  return success();
+}
+
 namespace {
 struct FromStablehloPass final
     : impl::FromStablehloPassBase<FromStablehloPass> {
@@ -225,11 +238,9 @@ struct FromStablehloPass final
     };
     if (!root->walk(findHloOp).wasInterrupted())
       return markAllAnalysesPreserved();
-    if (auto module = dyn_cast<ModuleOp>(root)) {
-      inlineCalls(module);
-      eraseUnusedFunctions(module);
-    }
-    if (failed(StablehloImporter(root, keepForeign).visit(root)))
+    auto module = dyn_cast<ModuleOp>(root);
+    if ((module && failed(importPublicFunctions(module, keepForeign))) ||
+        failed(StablehloImporter(root, keepForeign).visit(root)))
       return signalPassFailure();
     // What is wrong with the input and was not caught shows in the primitives.
     eraseDeadOps(root);

@@ -2,6 +2,7 @@
 
 #include "Conversion/FromStablehlo/HloOp.h"
 
+#include "mlir/IR/SymbolTable.h"
 #include "llvm/ADT/StringExtras.h"
 
 namespace mlir::fuse::hlo {
@@ -129,6 +130,17 @@ Block *HloOp::getBody(Region &region, size_t arguments, size_t results) {
   return require(fits, "a region that takes " + Twine(arguments) +
                            " tensors and returns " + Twine(results))
              ? block
+             : nullptr;
+}
+
+Block *HloOp::getBody(size_t arguments, size_t results) {
+  Operation *owner = op;
+  if (auto names = dyn_cast_if_present<ArrayAttr>(get("called_computations"));
+      names && names.size() == 1 && isa<SymbolRefAttr>(names[0]))
+    owner =
+        SymbolTable::lookupNearestSymbolFrom(op, cast<SymbolRefAttr>(names[0]));
+  return require(owner && owner->getNumRegions() == 1, "a computation")
+             ? getBody(owner->getRegion(0), arguments, results)
              : nullptr;
 }
 

@@ -63,6 +63,8 @@ public:
 
   /// The block of a region, if it takes and returns so many tensors.
   Block *getBody(Region &region, size_t arguments, size_t results);
+  /// Of the op's only region, or of the function that a custom call names.
+  Block *getBody(size_t arguments, size_t results);
 
 private:
   Operation *op;

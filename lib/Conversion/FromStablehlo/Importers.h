@@ -30,6 +30,10 @@ Value getTotalOrderKey(ScalarBuilder &s, Value x);
 Value buildErfInv(ScalarBuilder &s, Value x);
 Value buildLogGamma(ScalarBuilder &s, Value x);
 Value buildDigamma(ScalarBuilder &s, Value x);
+Value buildPolygamma(ScalarBuilder &s, Value order, Value x);
+/// Hurwitz's zeta function: the sum of `(q + k) ^ -x` over all `k >= 0`.
+Value buildZeta(ScalarBuilder &s, Value x, Value q);
+Value buildBesselI1e(ScalarBuilder &s, Value x);
 
 //===- Layout.cpp ---------------------------------------------------------===//
 
@@ -43,7 +47,7 @@ Value buildPad(PrimitiveBuilder &b, Value input, Value fill,
                ArrayRef<OpFoldResult> low, ArrayRef<OpFoldResult> high,
                ArrayRef<int64_t> steps);
 
-//===- Indexing.cpp -------------------------------------------------------===//
+//===- Indexing.cpp and Scatter.cpp ---------------------------------------===//
 
 OpImporter importDynamicSlice, importDynamicUpdateSlice, importGather,
     importScatter;
@@ -71,12 +75,22 @@ void warnIfQuadratic(PrimitiveBuilder &b, HloOp &op,
 //===- Windows.cpp, Scans.cpp and Sorts.cpp -------------------------------===//
 
 OpImporter importConvolution, importReduceWindow, importSelectAndScatter;
-OpImporter importScan, importSort, importTopK;
+OpImporter importScan, importSort, importTopK, importApproxTopK;
 
-/// The inclusive scan of `inputs` along `axis`, whose extent is static, with
-/// the associative `body`.
-Replacement buildScan(PrimitiveBuilder &b, HloOp &op, Block &body,
-                      ValueRange inputs, int64_t axis, bool reverse);
+/// The inclusive scan of `input` along `axis`, whose extent is static. `body`
+/// is associative, and takes the later element first. If there are `segments`,
+/// one for each position, the scan starts again wherever they change.
+Value buildScan(PrimitiveBuilder &b, HloOp &op, Block &body, Value input,
+                int64_t axis, bool reverse, Value segments = {});
+
+/// Whether the first element comes strictly before the second. Each is a scalar
+/// from each input.
+using Less = function_ref<Value(ScalarBuilder &, ValueRange, ValueRange)>;
+
+/// The first `length` elements of `inputs` along `axis`, once they are sorted,
+/// and last the places where they were.
+SmallVector<Value> buildSort(PrimitiveBuilder &b, HloOp &op, ValueRange inputs,
+                             int64_t axis, OpFoldResult length, Less less);
 
 //===- ControlFlow.cpp and Calls.cpp --------------------------------------===//
 

@@ -1,7 +1,6 @@
-// StableHLO's ops whose offsets are data. Reads clamp their offsets, and a
-// scatter drops the windows that do not fit.
+// StableHLO's dynamic slices and gathers, which clamp their offsets.
 
-#include "Conversion/FromStablehlo/Importers.h"
+#include "Conversion/FromStablehlo/Indexing.h"
 
 namespace mlir::fuse::hlo {
 
@@ -9,9 +8,8 @@ static bool isIndexTensor(Value tensor) {
   return isa<IntegerType>(elementOf(tensor)) && !elementOf(tensor).isInteger(1);
 }
 
-/// The last offset at which a window of `size` fits along `axis`, as an i64.
-static Value getLastOffset(PrimitiveBuilder &b, HloOp &op, Value tensor,
-                           int64_t axis, OpFoldResult size) {
+Value getLastOffset(PrimitiveBuilder &b, HloOp &op, Value tensor, int64_t axis,
+                    OpFoldResult size) {
   OpFoldResult last = b.compute<arith::SubIOp>(b.extentOf(tensor, axis), size);
   op.require(getConstantIntValue(last).value_or(0) >= 0,
              "a window that is no larger than the operand");
@@ -73,32 +71,7 @@ Replacement importDynamicUpdateSlice(PrimitiveBuilder &b, HloOp &op) {
   return replaceWith(b.update(op.operand(0), op.operand(1), offsets));
 }
 
-//===- Gather and scatter -------------------------------------------------===//
-
-namespace {
-/// What a struct of dimension numbers calls its fields.
-struct FieldNames {
-  StringRef attribute, window, collapsed, operandBatch, indicesBatch, indexed;
-};
-
-/// How the axes of a gather's result or of a scatter's updates, here called the
-/// slices, relate to those of the operand and of the indices.
-struct SliceAxes {
-  SliceAxes(HloOp &op, const FieldNames &names, Value operand, Value indices,
-            int64_t rank);
-
-  /// Entry `entry` of each index vector, over the other axes of the indices.
-  Value getOffsets(PrimitiveBuilder &b, int64_t entry) const;
-
-  Value indices;
-  int64_t vectorAxis = 0;
-  /// The axes of the slices that those of the indices become.
-  Integers positions;
-  /// For each axis of the operand, or -1: the axis of the slices that its
-  /// window lies along; that it is a batch with; its entry in an index vector.
-  Integers window, batch, entry;
-};
-} // namespace
+//===- Gathers ------------------------------------------------------------===//
 
 SliceAxes::SliceAxes(HloOp &op, const FieldNames &names, Value operand,
                      Value indices, int64_t rank)
@@ -152,8 +125,7 @@ Value SliceAxes::getOffsets(PrimitiveBuilder &b, int64_t entry) const {
   return b.view(indices, map, shape);
 }
 
-/// `offsets` plus the position along `axis`, if that is not -1.
-static Value addPosition(PrimitiveBuilder &b, Value offsets, int64_t axis) {
+Value addPosition(PrimitiveBuilder &b, Value offsets, int64_t axis) {
   if (axis < 0)
     return offsets;
   Type type = elementOf(offsets);
@@ -208,84 +180,6 @@ Replacement importGather(PrimitiveBuilder &b, HloOp &op) {
   }
   return replaceWith(computed.empty() ? b.view(table, map, shape)
                                       : b.gather(table, map, computed));
-}
-
-/// Each element of the result looks through the updates that could land on it,
-/// in order, so no two threads write one element:
-///
-///   result[v, j] = reduce updates[n, j] over [n] where indices[n] == v
-Replacement importScatter(PrimitiveBuilder &b, HloOp &op) {
-  size_t count = op->getNumResults();
-  Block *body = op.getBody(op->getRegion(0), 2 * count, count);
-  if (!op.require(op->getNumOperands() == 2 * count + 1,
-                  "an input and updates for each result, and the indices"))
-    return std::nullopt;
-  ValueRange inputs = op->getOperands().take_front(count);
-  SmallVector<Value> updates(op->getOperands().take_back(count));
-  Value input = inputs[0], update = updates[0];
-  SliceAxes axes(op,
-                 {"scatter_dimension_numbers", "update_window_dims",
-                  "inserted_window_dims", "input_batching_dims",
-                  "scatter_indices_batching_dims",
-                  "scatter_dims_to_operand_dims"},
-                 input, op.operand(count), rankOf(update));
-  if (!op.require(succeeded(verifyCompatibleShapes(inputs.getTypes())) &&
-                      succeeded(verifyCompatibleShapes(ValueRange(updates))),
-                  "inputs of one shape, and updates of one shape"))
-    return std::nullopt;
-
-  // A batch axis of the updates, or a window that spans the input, lies along
-  // the input's own axis. The others come after those, and are reduced.
-  Shape shape = b.shapeOf(input), sizes;
-  Integers places(rankOf(update), -1), reduced, compared;
-  for (int64_t axis = 0; axis < rankOf(input); ++axis) {
-    int64_t window = axes.window[axis];
-    sizes.push_back(window < 0 ? b.getIndexAttr(1)
-                               : b.extentOf(update, window));
-    if (axes.batch[axis] >= 0)
-      places[axes.batch[axis]] = axis;
-    else if (window >= 0 && axes.entry[axis] < 0 &&
-             isEqualConstantIntOrValue(sizes[axis], shape[axis]))
-      places[window] = axis;
-    else
-      compared.push_back(axis);
-  }
-  for (auto [axis, place] : llvm::enumerate(places))
-    if (place < 0) {
-      reduced.push_back(place = std::ssize(shape));
-      shape.push_back(b.extentOf(update, axis));
-    }
-  warnIfQuadratic(b, op, shape);
-
-  Type i1 = b.getI1Type(), i64 = b.getI64Type();
-  Integers positions = llvm::map_to_vector(
-      axes.positions, [&](int64_t axis) { return places[axis]; });
-  Value lands;
-  for (int64_t axis : compared) {
-    Value last = getLastOffset(b, op, input, axis, sizes[axis]);
-    Value offsets =
-        axes.entry[axis] < 0
-            ? b.zeros(i64, shape)
-            : b.spread(
-                  b.convertElements(axes.getOffsets(b, axes.entry[axis]), i64),
-                  positions, shape);
-    int64_t window = axes.window[axis];
-    SmallVector<Value> operands = {
-        addPosition(b, offsets, window < 0 ? -1 : places[window]),
-        b.make<IotaOp>(axis, i64, shape), offsets};
-    if (lands)
-      operands.push_back(lands);
-    lands = b.map(operands, i1, [&](ScalarBuilder &s, ValueRange x) {
-      Value holds = s.compare(x[0], Relation::Eq, x[1]);
-      if (window >= 0)
-        holds = s.both(
-            holds, s.compare(x[2], Relation::Le, last, /*isUnsigned=*/true));
-      return x.size() > 3 ? s.both(holds, x[3]) : holds;
-    });
-  }
-  for (Value &tensor : updates)
-    tensor = b.spread(tensor, places, shape);
-  return buildReduce(b, op, *body, updates, inputs, reduced, lands);
 }
 
 } // namespace mlir::fuse::hlo

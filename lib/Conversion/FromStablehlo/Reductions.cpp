@@ -14,7 +14,7 @@ Replacement buildReduce(PrimitiveBuilder &b, HloOp &op, Block &region,
   SmallVector<Accumulator> accumulators;
   SmallVector<Value> arguments;
   SmallVector<Type> types;
-  for (auto [init, type] : llvm::zip_equal(inits, yielded)) {
+  for (auto [init, type] : llvm::zip(inits, yielded)) {
     Value start = b.convertElements(init, getElementTypeOrSelf(type));
     Value current = axes.empty() ? body.element(start) : body.accumulator(type);
     accumulators.push_back({current, {}, start});
@@ -29,6 +29,8 @@ Replacement buildReduce(PrimitiveBuilder &b, HloOp &op, Block &region,
       evaluateBody(body.scalars, op, region, arguments, types);
   if (!op.ok())
     return std::nullopt;
+  // The region of a scan returns each value twice.
+  next.truncate(inits.size());
   Value takesPart = mask ? body.element(mask) : Value();
   for (auto [accumulator, value] : llvm::zip_equal(accumulators, next)) {
     if (mask)
@@ -42,7 +44,7 @@ Replacement buildReduce(PrimitiveBuilder &b, HloOp &op, Block &region,
 
 Replacement importReduce(PrimitiveBuilder &b, HloOp &op) {
   size_t count = op->getNumResults();
-  Block *body = op.getBody(op->getRegion(0), 2 * count, count);
+  Block *body = op.getBody(2 * count, count);
   Integers axes = op.getList("dimensions");
   llvm::sort(axes);
   if (!op.require(op->getNumOperands() == 2 * count,

@@ -1,73 +1,68 @@
 // Cumulative ops, in a number of steps that grows with the logarithm of the
 // length (the Hillis-Steele scan).
 
-#include "Conversion/FromLinalg/ScalarBody.h"
 #include "Conversion/FromStablehlo/Importers.h"
 
 namespace mlir::fuse::hlo {
 
 /// How many partial results a step combines. Each step is one pass over memory.
-constexpr int64_t kRadix = 8;
+constexpr int64_t kRadix = 16;
 
-/// After the step of `distance`, each element has combined those less than
-/// `distance * kRadix` before it.
-static SmallVector<Value> buildStep(PrimitiveBuilder &b, HloOp &op,
-                                    Block &region, ValueRange inputs,
-                                    int64_t axis, bool reverse,
-                                    int64_t distance) {
-  Shape shape = b.shapeOf(inputs[0]);
-  int64_t extent = typeOf(inputs[0]).getDimSize(axis);
-  ScalarBody body(b, shape);
-  ScalarBuilder &s = body.scalars;
-  SmallVector<Value> sums;
-  SmallVector<Type> types;
-  for (Value input : inputs) {
-    sums.push_back(body.element(input));
-    types.push_back(elementOf(input));
+/// Each step is a reduction, which fusion does not repeat for each of its uses:
+///
+///   sum[i] += reduce sum[i - (k + 1) * distance] over [k]
+Value buildScan(PrimitiveBuilder &b, HloOp &op, Block &body, Value input,
+                int64_t axis, bool reverse, Value segments) {
+  int64_t rank = rankOf(input), extent = typeOf(input).getDimSize(axis);
+  Type element = elementOf(input), i1 = b.getI1Type();
+  Shape line = {b.getIndexAttr(extent)};
+  for (int64_t distance = 1; distance < extent && op.ok();
+       distance = std::min(distance, extent / kRadix + 1) * kRadix) {
+    int64_t count = std::min(kRadix - 1, (extent - 1) / distance);
+    Shape shape = b.shapeOf(input);
+    shape.push_back(b.getIndexAttr(count));
+    // `tensor` at the earlier positions; its axes lie along `axes`.
+    auto lookBack = [&](Value tensor, ArrayRef<int64_t> axes) {
+      Shape none(axes.size(), b.getIndexAttr(0)), margin = none;
+      IndexMap map;
+      for (auto [to, amount] : llvm::zip_equal(axes, margin)) {
+        AffineExpr index = b.getAffineDimExpr(to);
+        if (to == axis) {
+          amount = b.getIndexAttr(count * distance);
+          AffineExpr gap = (b.getAffineDimExpr(rank) + 1) * distance;
+          index = reverse ? index + gap : index + count * distance - gap;
+        }
+        map.results.push_back(index);
+      }
+      Value zero = b.constant(elementOf(tensor), 0);
+      return b.view(
+          b.pad(tensor, zero, reverse ? none : margin, reverse ? margin : none),
+          map, shape);
+    };
+    Value exists = lookBack(b.full(b.constant(i1, 1), i1, line), axis);
+    if (segments)
+      exists = b.map(
+          {exists, lookBack(segments, axis), b.spread(segments, axis, shape)},
+          i1, [](ScalarBuilder &s, ValueRange x) {
+            return s.both(x[0], s.compare(x[1], Relation::Eq, x[2]));
+          });
+    if (Replacement sums =
+            buildReduce(b, op, body, lookBack(input, otherAxes(rank, {})),
+                        input, rank, exists))
+      input = b.convertElements(sums->front(), element);
   }
-  SmallVector<Type> twice = llvm::to_vector(llvm::concat<Type>(types, types));
-  Value position = body.element(b.positions(shape, axis));
-  for (int64_t i = 1; i < kRadix && i <= (extent - 1) / distance; ++i) {
-    int64_t gap = i * distance;
-    Shape offsets(shape.size(), b.getIndexAttr(0));
-    offsets[axis] = b.getIndexAttr(reverse ? -gap : gap);
-    SmallVector<Value> arguments;
-    for (Value input : inputs)
-      arguments.push_back(body.element(
-          b.update(b.zeros(elementOf(input), shape), input, offsets)));
-    arguments.insert(reverse ? arguments.begin() : arguments.end(),
-                     sums.begin(), sums.end());
-    SmallVector<Value> next = evaluateBody(s, op, region, arguments, twice);
-    Value exists = reverse ? s.compare(position, Relation::Lt, extent - gap)
-                           : s.compare(position, Relation::Ge, gap);
-    for (auto [sum, value] : llvm::zip(sums, next))
-      sum = s.select(exists, s.convert(value, sum.getType()), sum);
-  }
-  return body.materialize(sums, types);
-}
-
-Replacement buildScan(PrimitiveBuilder &b, HloOp &op, Block &body,
-                      ValueRange inputs, int64_t axis, bool reverse) {
-  SmallVector<Value> sums(inputs);
-  int64_t extent = typeOf(inputs[0]).getDimSize(axis);
-  for (int64_t distance = 1; distance < extent;
-       distance = std::min(distance, extent / kRadix + 1) * kRadix)
-    sums = buildStep(b, op, body, sums, axis, reverse, distance);
-  return sums;
+  return input;
 }
 
 /// The region takes slices of the inputs and the carries, and returns slices of
 /// the outputs and the next carries. In a cumulative op these two are the same.
 Replacement importScan(PrimitiveBuilder &b, HloOp &op) {
-  size_t count = op->getNumOperands() / 2;
-  Block *body = op.getBody(op->getRegion(0), 2 * count, 2 * count);
+  Block *body = op.getBody(2, 2);
   int64_t axis = op.getInteger("dimension");
   bool reverse = op.getText("is_reverse") == "true";
-  if (!op.require(count == 1 && op->getNumOperands() == 2 &&
-                      op->getNumResults() == 2 &&
-                      op.getText("is_associative") == "true" && op.ok() &&
+  if (!op.require(op.ok() && op.getText("is_associative") == "true" &&
                       llvm::all_equal(body->back().getOperands()),
-                  "an associative scan of one input that returns its carry"))
+                  "an associative scan that returns its carry"))
     return std::nullopt;
   Value input = op.operand(0), init = op.operand(1);
   int64_t rank = rankOf(input);
@@ -77,7 +72,7 @@ Replacement importScan(PrimitiveBuilder &b, HloOp &op) {
                   "an axis of static length, and an init like a slice"))
     return std::nullopt;
 
-  Value sums = buildScan(b, op, *body, input, axis, reverse)->front();
+  Value sums = buildScan(b, op, *body, input, axis, reverse);
   Shape shape = b.shapeOf(input);
   Type type = elementOf(input);
   Value output = b.map({sums, b.spread(init, otherAxes(rank, axis), shape)},

@@ -5,15 +5,8 @@
 
 namespace mlir::fuse::hlo {
 
-/// Whether the first element comes strictly before the second. Each is a scalar
-/// from each input.
-using Less = function_ref<Value(ScalarBuilder &, ValueRange, ValueRange)>;
-
-/// The first `length` elements of `inputs` along `axis`, once they are sorted,
-/// and last the places where they were.
-static SmallVector<Value> buildSort(PrimitiveBuilder &b, HloOp &op,
-                                    ValueRange inputs, int64_t axis,
-                                    OpFoldResult length, Less less) {
+SmallVector<Value> buildSort(PrimitiveBuilder &b, HloOp &op, ValueRange inputs,
+                             int64_t axis, OpFoldResult length, Less less) {
   // A pair is an element along `axis` and another along a new last axis.
   int64_t rank = rankOf(inputs[0]);
   Shape pairs = b.shapeOf(inputs[0]);
@@ -60,12 +53,12 @@ static SmallVector<Value> buildSort(PrimitiveBuilder &b, HloOp &op,
   return results;
 }
 
-Replacement importSort(PrimitiveBuilder &b, HloOp &op) {
-  ValueRange inputs = op->getOperands();
-  Block *body = op.getBody(op->getRegion(0), 2 * inputs.size(), 1);
-  int64_t rank = rankOf(inputs[0]), axis = op.getInteger("dimension", -1);
-  axis += axis < 0 ? rank : 0;
-  if (!op.require(areAxes(axis, rank) &&
+/// The first `length` elements by the op's comparator; all if that is null.
+static Replacement sortByComparator(PrimitiveBuilder &b, HloOp &op,
+                                    ValueRange inputs, int64_t axis,
+                                    OpFoldResult length = {}) {
+  Block *body = op.getBody(2 * inputs.size(), 1);
+  if (!op.require(areAxes(axis, rankOf(inputs[0])) &&
                       succeeded(verifyCompatibleShapes(inputs.getTypes())),
                   "inputs of one shape, and one of their axes"))
     return std::nullopt;
@@ -79,10 +72,32 @@ Replacement importSort(PrimitiveBuilder &b, HloOp &op) {
     return s.convert(evaluateBody(s, op, *body, arguments, types)[0],
                      s.getI1Type());
   };
-  SmallVector<Value> results =
-      buildSort(b, op, inputs, axis, b.extentOf(inputs[0], axis), less);
+  SmallVector<Value> results = buildSort(
+      b, op, inputs, axis, length ? length : b.extentOf(inputs[0], axis), less);
   results.pop_back();
   return results;
+}
+
+Replacement importSort(PrimitiveBuilder &b, HloOp &op) {
+  int64_t axis = op.getInteger("dimension", -1);
+  return sortByComparator(b, op, op->getOperands(),
+                          axis < 0 ? axis + rankOf(op.operand(0)) : axis);
+}
+
+/// The exact answer meets any target for the recall.
+Replacement importApproxTopK(PrimitiveBuilder &b, HloOp &op) {
+  auto config =
+      dyn_cast_if_present<DictionaryAttr>(op.get("mhlo.backend_config"));
+  auto dimension =
+      config ? config.getAs<IntegerAttr>("reduction_dim") : nullptr;
+  int64_t axis =
+      dimension ? dimension.getValue().trySExtValue().value_or(-1) : -1;
+  RankedTensorType type = op.getType();
+  if (!op.require(areAxes(axis, type.getRank()) && !type.isDynamicDim(axis),
+                  "a 'reduction_dim' along which the result is static"))
+    return std::nullopt;
+  return sortByComparator(b, op, op->getOperands().take_front(2), axis,
+                          b.getIndexAttr(type.getDimSize(axis)));
 }
 
 Replacement importTopK(PrimitiveBuilder &b, HloOp &op) {

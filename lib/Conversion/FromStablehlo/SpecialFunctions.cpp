@@ -130,4 +130,76 @@ Value buildDigamma(ScalarBuilder &s, Value input) {
   return s.convert(s.select(z.isReflected, mirrored, y), input.getType());
 }
 
+static Value isWhole(ScalarBuilder &s, Value x) {
+  return s.compare(x, Relation::Eq, s.make<math::FloorOp>(x));
+}
+
+static Value isEven(ScalarBuilder &s, Value x) {
+  return isWhole(s, scale(s, x, 0.5));
+}
+
+/// Adds the first terms, and takes the rest from the Euler-Maclaurin formula.
+Value buildZeta(ScalarBuilder &s, Value power, Value start) {
+  constexpr int directTerms = 12;
+  // The Bernoulli numbers B2, B4, ...
+  constexpr double bernoulli[] = {1.0 / 6,  -1.0 / 30,     1.0 / 42, -1.0 / 30,
+                                  5.0 / 66, -691.0 / 2730, 7.0 / 6};
+  Value x = s.convert(power, s.getF64Type());
+  Value q = s.convert(start, s.getF64Type());
+  Value exponent = s.make<arith::NegFOp>(x), sum = s.like(x, 0);
+  for (int k = 0; k < directTerms; ++k)
+    sum = s.add(sum, s.make<math::PowFOp>(offset(s, q, k), exponent));
+  Value next = offset(s, q, directTerms), square = s.mul(next, next);
+  Value tail = offset(s, divide(s, next, offset(s, x, -1)), 0.5);
+  Value factor = divide(s, scale(s, x, 0.5), next);
+  for (auto [index, number] : llvm::enumerate(bernoulli)) {
+    tail = s.add(tail, scale(s, factor, number));
+    double n = 2 * static_cast<double>(index) + 2;
+    Value rising = s.mul(offset(s, x, n - 1), offset(s, x, n));
+    factor =
+        s.mul(factor, divide(s, rising, scale(s, square, (n + 1) * (n + 2))));
+  }
+  sum = s.add(sum, s.mul(tail, s.make<math::PowFOp>(next, exponent)));
+
+  // At a pole of odd order the two sides disagree.
+  Value infinity = s.like(x, INFINITY), nan = s.like(x, NAN);
+  Value isPole = s.both(s.compare(q, Relation::Le, 0.0), isWhole(s, q));
+  sum = s.select(isPole, s.select(isEven(s, x), infinity, nan), sum);
+  sum = s.select(s.compare(x, Relation::Eq, 1), infinity, sum);
+  return s.convert(s.select(s.compare(x, Relation::Lt, 1), nan, sum),
+                   power.getType());
+}
+
+/// For `n > 0` it is `(-1) ^ (n + 1) * n! * zeta(n + 1, x)`.
+Value buildPolygamma(ScalarBuilder &s, Value order, Value input) {
+  Value n = s.convert(order, s.getF64Type()), power = offset(s, n, 1);
+  Value x = s.convert(input, s.getF64Type());
+  Value factorial = s.make<math::ExpOp>(buildLogGamma(s, power));
+  Value y = s.mul(factorial, buildZeta(s, power, x));
+  y = s.select(isEven(s, n), scale(s, y, -1), y);
+  y = s.select(s.compare(n, Relation::Eq, 0.0), buildDigamma(s, x), y);
+  Value isDefined = s.both(isWhole(s, n), s.compare(n, Relation::Ge, 0.0));
+  return s.convert(s.select(isDefined, y, s.like(y, NAN)), input.getType());
+}
+
+/// The power series of I1 below 20, and its asymptotic series from there on.
+Value buildBesselI1e(ScalarBuilder &s, Value input) {
+  constexpr double boundary = 20;
+  // At the boundary, so many terms of each are exact in f64.
+  constexpr int terms = 36;
+  SmallVector<double> near = {0.5}, far = {1 / std::sqrt(2 * pi)};
+  for (int k = 1; k < terms; ++k) {
+    near.push_back(near.back() / (4.0 * k * (k + 1)));
+    far.push_back(far.back() * (2 * k - 3) * (2 * k + 1) / (8.0 * k));
+  }
+  Value x = s.convert(input, s.getF64Type()), size = s.make<math::AbsFOp>(x);
+  Value small = s.mul(s.mul(size, s.make<math::ExpOp>(scale(s, size, -1))),
+                      evaluatePolynomial(s, s.mul(x, x), near));
+  Value large =
+      divide(s, evaluatePolynomial(s, divide(s, s.like(x, 1), size), far),
+             s.make<math::SqrtOp>(size));
+  Value y = s.select(s.compare(size, Relation::Lt, boundary), small, large);
+  return s.convert(s.make<math::CopySignOp>(y, x), input.getType());
+}
+
 } // namespace mlir::fuse::hlo

@@ -5,7 +5,6 @@
 #include "Conversion/FromLinalg/ScalarBody.h"
 #include "Conversion/FromStablehlo/Importers.h"
 #include "Conversion/Selection.h"
-#include "mlir/IR/SymbolTable.h"
 
 namespace mlir::fuse::hlo {
 namespace {
@@ -103,20 +102,6 @@ static Window readWindow(PrimitiveBuilder &b, HloOp &op, int64_t rank) {
           asShape(b, op.getList("padding", 2 * rank, 0))};
 }
 
-/// The op's region, or the function that stands for it in a custom call.
-static Block *getReducer(HloOp &op) {
-  size_t count = op->getNumResults();
-  Operation *owner = op.getOperation();
-  if (auto names =
-          dyn_cast_if_present<ArrayAttr>(op.get("called_computations"));
-      names && names.size() == 1 && isa<SymbolRefAttr>(names[0]))
-    owner = SymbolTable::lookupNearestSymbolFrom(owner,
-                                                 cast<SymbolRefAttr>(names[0]));
-  return op.require(owner && owner->getNumRegions() == 1, "a reducer")
-             ? op.getBody(owner->getRegion(0), 2 * count, count)
-             : nullptr;
-}
-
 /// JAX spells a cumulative sum as a window as long as its axis, with padding on
 /// one side. Gives that axis.
 static std::optional<int64_t> matchScan(const Window &window,
@@ -143,11 +128,12 @@ static std::optional<int64_t> matchScan(const Window &window,
 /// not enforce. These are the inits of JAX's cumulative ops.
 static bool startsAtIdentity(PrimitiveBuilder &b, Block &body, Value init) {
   TypedAttr start = getSplatConstant(init);
-  auto floats = dyn_cast_if_present<FloatAttr>(start);
-  if (floats && floats.getValue().isInfinity())
-    return true;
-  if (!start || !llvm::hasNItems(body, 2))
+  if (!start)
     return false;
+  // The one that takes several ops is `logaddexp`.
+  if (!llvm::hasNItems(body, 2))
+    return isa<FloatAttr>(start) &&
+           cast<FloatAttr>(start).getValue().isNegInfinity();
   if (isNamed(&body.front(), "stablehlo.add"))
     return start == b.getZeroAttr(start.getType());
   if (isNamed(&body.front(), "stablehlo.multiply"))
@@ -162,7 +148,7 @@ static bool startsAtIdentity(PrimitiveBuilder &b, Block &body, Value init) {
 Replacement importReduceWindow(PrimitiveBuilder &b, HloOp &op) {
   size_t count = op->getNumResults();
   size_t sizes = op.is("stablehlo.reduce_window") ? 0 : 5;
-  Block *body = getReducer(op);
+  Block *body = op.getBody(2 * count, count);
   if (!op.require(op->getNumOperands() == 2 * count + sizes,
                   "an input and an init for each result"))
     return std::nullopt;
@@ -178,8 +164,8 @@ Replacement importReduceWindow(PrimitiveBuilder &b, HloOp &op) {
     return std::nullopt;
   if (std::optional<int64_t> axis = matchScan(window, typeOf(inputs[0]));
       axis && count == 1 && startsAtIdentity(b, *body, inits[0]))
-    return buildScan(b, op, *body, inputs, *axis,
-                     isZeroInteger(window.low[*axis]));
+    return replaceWith(buildScan(b, op, *body, inputs[0], *axis,
+                                 isZeroInteger(window.low[*axis])));
 
   SmallVector<Value> views, starts;
   for (auto [input, init] : llvm::zip_equal(inputs, inits)) {
