@@ -51,9 +51,10 @@ struct Tool {
     std::string message;
     try {
       Status status = parseAndRun({argv + 1, argv + argc});
-      if (!status.failed())
+      if (!status.failed() && std::cout.flush())
         return 0;
-      message = status.getError().message;
+      message = status.failed() ? status.getError().message
+                                : "cannot write to standard output";
     } catch (const std::bad_alloc &) {
       message = "out of memory on the host";
     }

@@ -79,13 +79,19 @@ static LogicalResult run(int argc, char **argv, DialectRegistry &registry) {
     return MlirOptMain(argc, argv, input, output, registry);
 
   llvm::InitLLVM stackTraces(argc, argv);
-  if (output == "-")
-    return process(input, llvm::outs(), registry, config);
+  if (output == "-") {
+    LogicalResult result = process(input, llvm::outs(), registry, config);
+    llvm::outs().flush();
+    std::error_code error = llvm::outs().error();
+    llvm::outs().clear_error();
+    return error ? report("cannot write '-': " + error.message()) : result;
+  }
   std::string printed;
   llvm::raw_string_ostream stream(printed);
   if (failed(process(input, stream, registry, config)))
     return failure();
-  mlir_fuse::Status status = mlir_fuse::writeFileAtomically(output, printed);
+  mlir_fuse::Status status =
+      mlir_fuse::writeOutputs({{{output, std::move(printed)}}});
   return status.failed() ? report(status.getError().message) : success();
 }
 

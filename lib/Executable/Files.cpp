@@ -2,17 +2,23 @@
 
 #include "Executable/Files.h"
 
-#include <atomic>
+#include <algorithm>
 #include <cerrno>
+#include <csignal>
 #include <filesystem>
 #include <fstream>
+#include <random>
 #include <system_error>
+#include <vector>
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 namespace mlir_fuse {
+
+namespace fs = std::filesystem;
 
 FileDescriptor::~FileDescriptor() {
   if (descriptor >= 0)
@@ -81,49 +87,134 @@ Expected<std::string> readFile(const std::string &path) {
   return bytes;
 }
 
-static Status writeDirectly(const std::string &path, std::string_view bytes) {
-  FileDescriptor file(path == "-" ? dup(STDOUT_FILENO)
-                                  : open(path.c_str(), O_WRONLY | O_CLOEXEC));
-  if (!file || !file.writeAll(bytes))
-    return makeIoError("write", path);
-  return {};
+//===- Writing ------------------------------------------------------------===//
+
+namespace {
+/// Bytes on their way to a path.
+struct Write {
+  Write(std::string path, std::string_view bytes)
+      : path(std::move(path)), bytes(bytes) {
+    // Symbolic links stay links: the file that they name is replaced.
+    constexpr int kMaxLinks = 40;
+    target = this->path == "-" ? "/dev/fd/1" : this->path;
+    std::error_code error;
+    for (int i = 0; i < kMaxLinks && fs::is_symlink(target, error); ++i) {
+      if (fs::equivalent(target.parent_path(), "/dev/fd", error)) {
+        descriptor = std::stoi(target.filename());
+        return;
+      }
+      target = target.parent_path() / fs::read_symlink(target, error);
+    }
+    exists = stat(target.c_str(), &status) == 0;
+    if (exists ? S_ISREG(status.st_mode) : errno == ENOENT)
+      temporary = target.parent_path() /
+                  (".fuse-" + std::to_string(getpid()) + "-" +
+                   std::to_string(std::random_device()()) + ".tmp");
+  }
+
+  /// Closing a copy of the descriptor reports what a network file system kept.
+  bool fill(const FileDescriptor &file) const {
+    return file && file.writeAll(bytes) && close(dup(file.get())) == 0;
+  }
+
+  bool fillTemporary(unsigned mode) const {
+    if (exists && access(target.c_str(), W_OK) != 0)
+      return false;
+    FileDescriptor file(open(temporary.c_str(),
+                             O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                             exists ? S_IRUSR | S_IWUSR : mode));
+    if (file && exists) {
+      // Only root may give a file away, and some file systems have no modes.
+      std::ignore = fchown(file.get(), -1, status.st_gid);
+      fchmod(file.get(), status.st_mode);
+      std::ignore = fchown(file.get(), status.st_uid, -1);
+    }
+    return fill(file);
+  }
+
+  bool fillDirectly() const {
+    return fill(FileDescriptor(descriptor >= 0
+                                   ? dup(descriptor)
+                                   : open(path.c_str(), O_WRONLY | O_CLOEXEC)));
+  }
+
+  std::string path;
+  std::string_view bytes;
+  /// There is no temporary for what is written directly.
+  fs::path target, temporary;
+  int descriptor = -1;
+  bool exists = false;
+  struct stat status{};
+};
+} // namespace
+
+static void removeTemporaries(std::span<const Write> writes) {
+  for (const Write &write : writes)
+    unlink(write.temporary.c_str());
 }
 
-/// Creates a file beside `target` under a name that nobody else has.
-static FileDescriptor createTemporary(const std::filesystem::path &target,
-                                      unsigned mode, std::string &name) {
-  static std::atomic<unsigned> counter;
-  while (true) {
-    name = target.parent_path() / (".fuse-" + std::to_string(getpid()) + "-" +
-                                   std::to_string(counter++) + ".tmp");
-    FileDescriptor file(
-        open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
-    if (file || errno != EEXIST)
-      return file;
-  }
+/// What can be undone comes first, and renaming, which seldom fails, last.
+static Status writeTogether(std::span<const Write> writes, unsigned mode) {
+  auto fail = [&](const Write &write) {
+    Error error = makeIoError("write", write.path);
+    removeTemporaries(writes);
+    return error;
+  };
+  for (const Write &write : writes)
+    if (!write.temporary.empty() && !write.fillTemporary(mode))
+      return fail(write);
+  for (const Write &write : writes)
+    if (write.temporary.empty() && !write.fillDirectly())
+      return fail(write);
+  for (const Write &write : writes)
+    if (!write.temporary.empty() &&
+        rename(write.temporary.c_str(), write.target.c_str()) != 0)
+      return fail(write);
+  return {};
 }
 
 Status writeFileAtomically(const std::string &path, std::string_view bytes,
                            unsigned mode) {
-  struct stat status;
-  if (path == "-" ||
-      (stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)))
-    return writeDirectly(path, bytes);
+  return writeTogether({{Write(path, bytes)}}, mode);
+}
 
-  // A symbolic link stays one: the file that it names is replaced.
-  std::error_code missing;
-  std::filesystem::path target = std::filesystem::canonical(path, missing);
-  if (missing)
-    target = path;
-  std::string temporary;
-  FileDescriptor file = createTemporary(target, mode, temporary);
-  if (!file)
+Status writeOutputs(std::span<const Output> outputs) {
+  // It is never freed, as a signal may come at any time.
+  static std::vector<Write> *writes;
+  writes = new std::vector<Write>;
+  for (const Output &output : outputs)
+    if (!output.path.empty())
+      writes->emplace_back(output.path, output.bytes);
+  auto leave = [](int signal) {
+    removeTemporaries(*writes);
+    std::signal(signal, SIG_DFL);
+    std::raise(signal);
+  };
+  for (int signal : {SIGHUP, SIGINT, SIGTERM})
+    if (std::signal(signal, leave) == SIG_IGN)
+      std::signal(signal, SIG_IGN);
+  return writeTogether(*writes, 0666);
+}
+
+std::string getSummaryPath(std::span<const Output> outputs) {
+  auto isStandardOutput = [](const Output &output) {
+    return Write(output.path, {}).descriptor == STDOUT_FILENO;
+  };
+  return std::ranges::any_of(outputs, isStandardOutput) ? "/dev/stderr"
+                                                        : "/dev/stdout";
+}
+
+DeferredOutput::DeferredOutput(std::string &path)
+    : memory(memfd_create("output", MFD_CLOEXEC)), path(path) {
+  if (!path.empty())
+    path = "/dev/fd/" + std::to_string(memory.get());
+}
+
+Expected<Output> DeferredOutput::take() const {
+  Output output{path, {}};
+  if (lseek(memory.get(), 0, SEEK_SET) != 0 || !memory.readAll(output.bytes))
     return makeIoError("write", path);
-  if (file.writeAll(bytes) && rename(temporary.c_str(), target.c_str()) == 0)
-    return {};
-  Error error = makeIoError("write", path);
-  unlink(temporary.c_str());
-  return error;
+  return output;
 }
 
 } // namespace mlir_fuse

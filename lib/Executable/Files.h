@@ -5,6 +5,7 @@
 
 #include "mlir-fuse/Executable/Error.h"
 
+#include <span>
 #include <string_view>
 
 namespace mlir_fuse {
@@ -39,10 +40,37 @@ Error makeIoError(std::string_view action, const std::string &path);
 Expected<std::string> readFile(const std::string &path);
 
 /// Writes a temporary file beside `path`, then renames it, so that `path` is
-/// never half written. "-" is standard output; that, a pipe or a device is
-/// written directly.
+/// never half written. A file that exists keeps its mode. "-" is standard
+/// output; that, /dev/fd/N, a pipe or a device is written directly.
 Status writeFileAtomically(const std::string &path, std::string_view bytes,
                            unsigned mode = 0666);
+
+struct Output {
+  std::string path, bytes;
+};
+
+/// The same for all that a tool writes: no file is replaced unless every write
+/// succeeds. An output with no path is left out. It is a tool's last act, since
+/// from then on SIGHUP, SIGINT and SIGTERM remove the temporary files and exit.
+Status writeOutputs(std::span<const Output> outputs);
+
+/// Where a tool's text for people goes: standard output, or standard error if
+/// one of `outputs` takes that.
+std::string getSummaryPath(std::span<const Output> outputs);
+
+/// Takes the place of a file that a library would write at once, so that it can
+/// be one of a tool's outputs.
+class DeferredOutput {
+public:
+  /// Unless `path` is empty, changes it to that of a file in memory.
+  explicit DeferredOutput(std::string &path);
+  /// What was written there, with the first path.
+  Expected<Output> take() const;
+
+private:
+  FileDescriptor memory;
+  std::string path;
+};
 
 /// Whether a file's name is that of such a temporary file.
 inline bool isTemporaryName(std::string_view name) {

@@ -1,7 +1,6 @@
 // Runs a program from a file once, with files for its inputs and outputs.
 
 #include "Runner/Runner.h"
-#include "Executable/Files.h"
 
 #include "Runner/Inputs.h"
 #include "Runner/Npy.h"
@@ -78,11 +77,13 @@ public:
     FUSE_TRY(describeCall());
     if (request.bench)
       FUSE_TRY(bench());
-    for (size_t i = 0; i < request.outputs.size(); ++i)
-      FUSE_TRY(writeFileAtomically(request.outputs[i], writeNpy(outputs[i])));
-    if (!request.report.empty())
-      FUSE_TRY(writeFileAtomically(request.report, dumpJson(report) + "\n"));
-    return RunSummary{text.str(), program.getCacheWarning()};
+    std::vector<Output> files;
+    for (size_t i = 0; i < request.outputs.size(); ++i) {
+      files.push_back({request.outputs[i], writeNpy(outputs[i])});
+      std::string().swap(outputs[i].bytes);
+    }
+    files.push_back({request.report, dumpJson(report) + "\n"});
+    return RunSummary{std::move(files), text.str(), program.getCacheWarning()};
   }
 
 private:

@@ -3,6 +3,7 @@
 #ifndef MLIR_FUSE_LIB_RUNNER_RUNNER_H
 #define MLIR_FUSE_LIB_RUNNER_RUNNER_H
 
+#include "Executable/Files.h"
 #include "mlir-fuse/Runtime/Program.h"
 
 namespace mlir_fuse {
@@ -22,12 +23,14 @@ struct RunRequest {
 };
 
 struct RunSummary {
+  /// The .npy files and the report.
+  std::vector<Output> outputs;
   /// For people: the device, what was fused, and the results.
   std::string text;
   std::string warning;
 };
 
-/// Writes no file unless the run succeeds.
+/// It leaves the writing to the caller.
 Expected<RunSummary> runFile(const RunRequest &request);
 
 } // namespace mlir_fuse

@@ -5,6 +5,8 @@
 #include "Runtime/System.h"
 #include "mlir-fuse/Compiler/CompilerApi.h"
 
+#include <atomic>
+#include <future>
 #include <list>
 #include <set>
 
@@ -137,29 +139,54 @@ static Expected<Compiler> getCompiler() {
   return compiler;
 }
 
+constexpr const char *kInterrupted = "the compilation was interrupted";
+
+static std::atomic<CompilerRunner> compilerRunner;
+
+void setCompilerRunner(CompilerRunner runner) { compilerRunner = runner; }
+
+bool isInterrupt(const Error &error) { return error.message == kInterrupted; }
+
+static Expected<CompilerOutput>
+runJob(std::function<Expected<CompilerOutput>()> job) {
+  CompilerRunner runner = compilerRunner;
+  if (!runner)
+    return job();
+  auto task = std::make_shared<std::packaged_task<Expected<CompilerOutput>()>>(
+      std::move(job));
+  auto output = task->get_future();
+  if (!runner([task] { (*task)(); }))
+    return Error{ErrorCode::CompileFailed, kInterrupted};
+  return output.get();
+}
+
 Expected<CompilerOutput> describeSource(std::string_view source,
                                         const CompileOptions &options) {
   FUSE_TRY_VALUE(compiler, getCompiler());
-  FuseCompilerReply reply{};
-  bool succeeded =
-      compiler.describe({source.data(), source.size()},
-                        writeCompileOptions(options).c_str(), &reply);
-  return compiler.takeReply(succeeded, reply);
+  return runJob([compiler, text = std::string(source),
+                 json = writeCompileOptions(options)] {
+    FuseCompilerReply reply{};
+    bool succeeded =
+        compiler.describe({text.data(), text.size()}, json.c_str(), &reply);
+    return compiler.takeReply(succeeded, reply);
+  });
 }
 
 Expected<CompilerOutput> compileSource(std::string_view source,
                                        const CompileOptions &options,
-                                       Cache *cache) {
+                                       const std::shared_ptr<Cache> &cache) {
   FUSE_TRY_VALUE(compiler, getCompiler());
-  // What the compiler evaluates must not depend on the caller's mode.
-  DefaultFloatMode mode;
-  KernelCache kernels(cache);
-  FuseKernelCache callbacks = kernels.getCallbacks();
-  FuseCompilerReply reply{};
-  bool succeeded = compiler.compile({source.data(), source.size()},
-                                    writeCompileOptions(options).c_str(),
-                                    cache ? &callbacks : nullptr, &reply);
-  return compiler.takeReply(succeeded, reply);
+  return runJob([compiler, cache, text = std::string(source),
+                 json = writeCompileOptions(options)] {
+    // What the compiler evaluates must not depend on the caller's mode.
+    DefaultFloatMode mode;
+    KernelCache kernels(cache.get());
+    FuseKernelCache callbacks = kernels.getCallbacks();
+    FuseCompilerReply reply{};
+    bool succeeded = compiler.compile({text.data(), text.size()}, json.c_str(),
+                                      cache ? &callbacks : nullptr, &reply);
+    return compiler.takeReply(succeeded, reply);
+  });
 }
 
 } // namespace mlir_fuse

@@ -6,6 +6,8 @@
 #include "Runtime/Cache.h"
 #include "mlir-fuse/Executable/CompileOptions.h"
 
+#include <functional>
+
 namespace mlir_fuse {
 
 struct CompilerOutput {
@@ -24,7 +26,16 @@ Expected<CompilerOutput> describeSource(std::string_view source,
 /// The bytes are a .fuse file. `cache` may be null.
 Expected<CompilerOutput> compileSource(std::string_view source,
                                        const CompileOptions &options,
-                                       Cache *cache);
+                                       const std::shared_ptr<Cache> &cache);
+
+/// Runs `job` on any thread and waits for it, or gives up and returns false.
+/// The job owns all that it uses, so it may go on after that.
+using CompilerRunner = bool (*)(std::function<void()> job);
+/// Lets a host that has Ctrl-C of its own, as Python has, decide how long the
+/// two calls above wait.
+void setCompilerRunner(CompilerRunner runner);
+/// Whether the runner gave up. The same call may then be made again.
+bool isInterrupt(const Error &error);
 
 } // namespace mlir_fuse
 

@@ -227,7 +227,7 @@ private:
 
   Expected<Compiled> compile(const CompileOptions &request,
                              Arguments arguments) {
-    Cache *kernels = request.dumpDir.empty() ? cache.get() : nullptr;
+    auto kernels = request.dumpDir.empty() ? cache : nullptr;
     FUSE_TRY_VALUE(output, compileSource(source, request, kernels));
     device.state->executablesCompiled.add(1);
     device.state->compilations.add(output.kernelsCompiled);
@@ -264,6 +264,7 @@ private:
     std::set<std::string> seen = {joinKernelIds(*best.variant)};
     CompileOptions request = usual;
     request.explain = false;
+    request.explainGraph.clear();
     request.dumpDir.clear();
     for (int alternative = 1; alternative <= kAlternatives; ++alternative) {
       request.schedule = usual.schedule + (usual.schedule.empty() ? "" : ",") +

@@ -62,15 +62,18 @@ static Status compile(const std::string &program, Settings &settings) {
     return Error{ErrorCode::InvalidArgument,
                  "'" + program + "' is already compiled"};
   std::shared_ptr<Cache> cache = Cache::get();
-  FUSE_TRY_VALUE(compiled, compileSource(source, options, cache.get()));
+  DeferredOutput graph(options.explainGraph);
+  FUSE_TRY_VALUE(compiled, compileSource(source, options, cache));
   if (std::string warning = cache->getWarning(); !warning.empty())
     std::cerr << "fuse-compile: warning: " << warning << "\n";
-  if (!settings.output.empty())
-    FUSE_TRY(writeFileAtomically(settings.output, compiled.bytes));
-  (settings.output == "-" ? std::cerr : std::cout)
-      << compiled.explanation << "kernels: " << compiled.kernelsCompiled
-      << " compiled, " << compiled.cacheHits << " from the cache\n";
-  return {};
+  FUSE_TRY_VALUE(picture, graph.take());
+  std::vector<Output> outputs = {{settings.output, compiled.bytes}, picture};
+  outputs.push_back({getSummaryPath(outputs),
+                     compiled.explanation + "kernels: " +
+                         std::to_string(compiled.kernelsCompiled) +
+                         " compiled, " + std::to_string(compiled.cacheHits) +
+                         " from the cache\n"});
+  return writeOutputs(outputs);
 }
 
 int main(int argc, char **argv) {

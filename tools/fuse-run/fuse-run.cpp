@@ -57,13 +57,14 @@ static Status run(const std::string &program, Settings &settings) {
                   "'");
   settings.seed = *seed;
   settings.program = program;
+  DeferredOutput graph(settings.options.explainGraph);
   FUSE_TRY_VALUE(summary, runFile(settings));
   if (!summary.warning.empty())
     std::cerr << "fuse-run: warning: " << summary.warning << "\n";
-  bool stdoutIsTaken =
-      settings.report == "-" || std::ranges::count(settings.outputs, "-");
-  (stdoutIsTaken ? std::cerr : std::cout) << summary.text;
-  return {};
+  FUSE_TRY_VALUE(picture, graph.take());
+  summary.outputs.push_back(picture);
+  summary.outputs.push_back({getSummaryPath(summary.outputs), summary.text});
+  return writeOutputs(summary.outputs);
 }
 
 int main(int argc, char **argv) {

@@ -95,17 +95,18 @@ static double getPercentAbove(double latency, double bound) {
   return std::max(0.0, bound > 0 ? 100 * (latency / bound - 1) : 0);
 }
 
-static void printSummary(std::FILE *file, const Problem &problem,
-                         const Cost &total) {
+static std::string summarize(const Problem &problem, const Cost &total) {
   double bound = getLowerBound(problem);
-  std::fprintf(file,
-               "peak working set %lld of %lld\n"
-               "elements moved %.0f\n"
-               "lower bound %.15g, exceeded by %.2f%%\n"
-               "latency %.15g\n",
-               static_cast<long long>(total.peak),
-               static_cast<long long>(problem.machine.capacity), total.moved,
-               bound, getPercentAbove(total.latency, bound), total.latency);
+  char text[1024];
+  std::snprintf(text, sizeof(text),
+                "peak working set %lld of %lld\n"
+                "elements moved %.0f\n"
+                "lower bound %.15g, exceeded by %.2f%%\n"
+                "latency %.15g\n",
+                static_cast<long long>(total.peak),
+                static_cast<long long>(problem.machine.capacity), total.moved,
+                bound, getPercentAbove(total.latency, bound), total.latency);
+  return text;
 }
 
 static std::atomic<bool> isInterrupted = false;
@@ -137,10 +138,10 @@ static Status runSolve(const std::string &path, Settings &settings) {
     std::fputs("\r\033[K", stderr);
 
   FUSE_TRY_VALUE(evaluation, evaluate(problem, schedule));
-  FUSE_TRY(writeFileAtomically(settings.solution, printSchedule(schedule)));
-  printSummary(settings.solution == "-" ? stderr : stdout, problem,
-               evaluation.total);
-  return {};
+  std::vector<Output> outputs = {{settings.solution, printSchedule(schedule)}};
+  outputs.push_back(
+      {getSummaryPath(outputs), summarize(problem, evaluation.total)});
+  return writeOutputs(outputs);
 }
 
 static Status runScore(const std::string &path, Settings &settings) {
@@ -155,18 +156,19 @@ static Status runScore(const std::string &path, Settings &settings) {
                    "%.15g, but takes %.15g\n",
                    index, claim, latency);
   }
-  printSummary(stdout, scored.problem, scored.evaluation.total);
+  std::cout << summarize(scored.problem, scored.evaluation.total);
   return {};
 }
 
 static Status runExplain(const std::string &path, Settings &settings) {
   FUSE_TRY_VALUE(scored, loadAndEvaluate(path, settings));
   const auto &[problem, schedule, evaluation] = scored;
+  std::vector<Output> outputs;
   if (!settings.svg.empty())
-    FUSE_TRY(writeFileAtomically(settings.svg,
-                                 explainAsSvg(problem, schedule, evaluation)));
-  return writeFileAtomically("-",
-                             explainAsTable(problem, schedule, evaluation));
+    outputs.push_back(
+        {settings.svg, explainAsSvg(problem, schedule, evaluation)});
+  outputs.push_back({"-", explainAsTable(problem, schedule, evaluation)});
+  return writeOutputs(outputs);
 }
 
 constexpr Flag<Settings> kMatMulCostFlag = {
