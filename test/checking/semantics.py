@@ -145,7 +145,7 @@ ELEMENTWISE = {
     "fmax": _choice(np.fmax, FLOATS),
     "neg": Meaning(np.negative, NUMBERS),
     "abs": Meaning(np.abs, NUMBERS),
-    "sign": _choice(np.sign, NUMBERS, 1),
+    "sign": Meaning(np.sign, NUMBERS, 1),
     "square": Meaning(np.square, NUMBERS),
     "relu": _choice(lambda x: np.maximum(x, 0), NUMBERS, 1),
     "floor": Meaning(np.floor, NUMBERS),

@@ -317,6 +317,9 @@ Value computeElement(ScalarBuilder &s, OpKind kind, ValueRange operands,
   case OpKind::Neg:
     return s.sub(s.like(x, 0), x);
   case OpKind::Sign:
+    // The sign of -0 is +0.
+    if (isFloat)
+      x = s.select(s.compare(x, Relation::Eq, 0.0), s.like(x, 0), x);
     x = s.select(s.compare(x, Relation::Gt, s.like(x, 0), isUnsigned),
                  s.like(x, 1), x);
     return s.select(s.compare(x, Relation::Lt, 0.0), s.like(x, -1), x);
