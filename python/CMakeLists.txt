@@ -16,6 +16,7 @@ nanobind_add_module(MLIRFusePython NOMINSIZE NB_SUPPRESS_WARNINGS
   NB_DOMAIN mlir_fuse
   native/Control.cpp
   native/Exchange.cpp
+  native/Interpreter.cpp
   native/Module.cpp
   native/Tensors.cpp
   native/Torch.cpp)

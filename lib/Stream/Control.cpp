@@ -12,16 +12,19 @@ using namespace detail;
 
 static std::atomic<bool> fusionEnabled{getEnvironment("FUSE_FUSION") != "0"};
 
-void flush() {
+Status tryFlush() {
   for (Queue *queue : Engine::getThreadQueues())
-    queue->flush();
+    FUSE_TRY(queue->flush());
+  return {};
 }
 
+void flush() { (void)tryFlush(); }
+
 Status synchronize() {
-  flush();
+  FUSE_TRY(tryFlush());
   for (Queue *queue : Engine::getThreadQueues()) {
     Engine &engine = queue->engine;
-    engine.flushAbandoned();
+    FUSE_TRY(engine.flushAbandoned());
     FUSE_TRY(engine.waitWith([&] { return queue->getStream().synchronize(); }));
     FUSE_TRY(queue->takeFailure());
   }
@@ -36,9 +39,9 @@ void setFusion(bool enabled) {
 bool isFusionEnabled() { return fusionEnabled.load(std::memory_order_relaxed); }
 
 Status releaseCaches() {
-  flush();
+  FUSE_TRY(tryFlush());
   for (Engine *engine : Engine::getAll()) {
-    engine->flushAbandoned();
+    FUSE_TRY(engine->flushAbandoned());
     FUSE_TRY(
         engine->waitWith([&] { return engine->makeStream().synchronize(); }));
     engine->plans.clear();
@@ -165,6 +168,7 @@ Expected<std::vector<Tensor>> call(const Device &device, const Program &program,
         result,
         result.argument < 0 ? nullptr : &tensors[result.argument].getNode(),
         stream);
+    values.back() = copyIfBorrowed(values.back());
   }
   return values;
 }

@@ -1,6 +1,7 @@
 // What all threads share for one device, and how an op reaches a queue.
 
 #include "Stream/Engine.h"
+#include "Runtime/State.h"
 #include "Stream/Rules.h"
 
 namespace mlir_fuse::detail {
@@ -64,7 +65,8 @@ Queue &Engine::getQueue() {
 }
 
 Queue &Engine::openQueue() {
-  flushAbandoned();
+  // What an interrupt leaves stays abandoned.
+  (void)flushAbandoned();
   std::lock_guard lock(mutex);
   if (idle.empty())
     return queues.emplace_back(*this);
@@ -80,26 +82,32 @@ void Engine::closeQueue(Queue &queue) {
   (hasWork ? abandoned : idle).push_back(&queue);
 }
 
-void Engine::flushAbandoned() {
+Status Engine::flushAbandoned() {
   std::unique_lock lock(mutex);
-  for (Queue *queue : std::exchange(abandoned, {})) {
+  while (!abandoned.empty()) {
+    Queue *queue = abandoned.back();
+    abandoned.pop_back();
     lock.unlock();
-    queue->flush();
+    Status status = queue->flush();
     lock.lock();
-    idle.push_back(queue);
+    (status.failed() ? abandoned : idle).push_back(queue);
+    FUSE_TRY(status);
   }
+  return {};
 }
 
 //===- The device ---------------------------------------------------------===//
 
 Stream Engine::makeStream() const { return *Stream::wrap(device); }
 
-void Engine::retire(std::shared_ptr<void> owner, size_t bytes) {
+void Engine::retire(std::shared_ptr<void> owner, size_t bytes,
+                    Readers readers) {
   if (device.getInfo().kind == DeviceKind::Cpu)
     return;
   std::unique_lock lock(mutex);
   retired.push_back(std::move(owner));
   retiredBytes += bytes;
+  retiredInAnyStream |= readers == Readers::AnyStream;
   if (retired.size() <= kMaxRetired && retiredBytes <= kMaxRetiredBytes)
     return;
   lock.unlock();
@@ -111,7 +119,10 @@ Status Engine::waitWith(const std::function<Status()> &wait) {
   std::unique_lock lock(mutex);
   std::vector<std::shared_ptr<void>> owners = std::move(retired);
   retiredBytes = 0;
+  bool inAnyStream = std::exchange(retiredInAnyStream, false);
   lock.unlock();
+  if (inAnyStream)
+    FUSE_TRY(device.state->driver->synchronizeDevice());
   return wait();
 }
 
@@ -128,7 +139,7 @@ Tensor record(Engine &engine, Operation &op, DType dtype, const Dims &shape) {
                        engine.device.getInfo().id + " and " +
                        node->engine->device.getInfo().id};
     if (node && node->isPending() && node->queue != &queue)
-      node->queue->flush();
+      FUSE_TRY(node->queue->flush());
   }
   op.result = new Node(&engine, dtype, shape);
   if (countElements(shape) != 0) {
@@ -150,7 +161,7 @@ Tensor record(Operation &op, DType dtype, const Dims &shape) {
 
 Status materialize(const Tensor &tensor) {
   if (Node &node = tensor.getNode(); node.isPending())
-    node.queue->flush();
+    FUSE_TRY(node.queue->flush());
   FUSE_TRY(tensor);
   return {};
 }

@@ -21,15 +21,17 @@ public:
   /// Takes back the queue of a thread that ends.
   void closeQueue(Queue &queue);
   /// Runs what ended threads left to do.
-  void flushAbandoned();
+  Status flushAbandoned();
 
   /// A handle on the device's default stream, with its own faults. As all work
   /// is launched there, tensors pass between threads with no event.
   Stream makeStream() const;
 
-  /// Keeps another library's memory until no queued kernel can read it.
-  void retire(std::shared_ptr<void> owner, size_t bytes);
-  /// Waits for the device with `wait`, and then gives such memory back.
+  enum class Readers { DefaultStream, AnyStream };
+  /// Keeps memory that is shared with another library until no queued kernel
+  /// can read it.
+  void retire(std::shared_ptr<void> owner, size_t bytes, Readers readers);
+  /// Waits for the default stream with `wait`, and then gives such memory back.
   Status waitWith(const std::function<Status()> &wait);
 
   const Device device;
@@ -46,6 +48,7 @@ private:
   std::vector<Queue *> idle, abandoned;
   std::vector<std::shared_ptr<void>> retired;
   size_t retiredBytes = 0;
+  bool retiredInAnyStream = false;
 };
 
 } // namespace mlir_fuse::detail

@@ -30,6 +30,7 @@ struct Memory {
   /// The pool's memory, or another library's.
   Buffer buffer;
   std::shared_ptr<void> borrowed;
+  bool readOnly = false;
   /// Where a fault in computing it is reported.
   Stream stream;
 };

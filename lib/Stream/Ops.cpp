@@ -98,7 +98,7 @@ static Status checkArity(const OpInfo &info, size_t fewest, size_t count) {
 Tensor full(const Device &device, DType dtype, Integers shape, Operand value) {
   FUSE_TRY(checkShape(dtype, shape));
   if (value.tensor)
-    return broadcast(cast(*value.tensor, dtype), shape);
+    return broadcast(copyIfBorrowed(cast(*value.tensor, dtype)), shape);
   FUSE_TRY_VALUE(scalar, convertScalar(value.scalar, dtype));
   Operation op(Operation::Form::Full);
   op.operands = {scalar};
@@ -166,6 +166,11 @@ Tensor bitcast(const Tensor &x, DType dtype) {
 
 // The compiler would return the very argument for an op that it can fold.
 Tensor copy(const Tensor &x) { return apply(OpKind::Select, true, x, false); }
+
+Tensor copyIfBorrowed(const Tensor &x) {
+  const Node &node = x.getNode();
+  return node.is(Node::State::Ready) && node.memory.borrowed ? copy(x) : x;
+}
 
 Tensor reduce(OpKind kind, const Tensor &x, Integers axes, bool keepDims,
               double correction) {

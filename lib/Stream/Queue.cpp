@@ -1,6 +1,7 @@
 // The ops that one thread has recorded for one device, and when they run.
 
 #include "Stream/Queue.h"
+#include "Runtime/CompilerClient.h"
 #include "Stream/Cut.h"
 #include "Stream/Engine.h"
 #include "mlir-fuse/Stream/Control.h"
@@ -79,12 +80,13 @@ bool Queue::pinsTooMuch(const Operation &next) {
 
 void Queue::push(const Operation &op) {
   Lock lock(*this);
+  // After an interrupt the ops stay, and the next one tries again.
   if (startsOver(op) || pinsTooMuch(op)) {
-    run(ops.size());
-  } else if (ops.size() == kMaxQueuedOps) {
+    (void)run(ops.size());
+  } else if (ops.size() >= kMaxQueuedOps) {
     dropDeadOps();
     if (ops.size() > kLongestCut)
-      run(chooseCut(ops));
+      (void)run(chooseCut(ops));
   }
   for (const Value &operand : op.operands)
     if (operand.node)
@@ -97,10 +99,9 @@ void Queue::push(const Operation &op) {
   ops.push_back(op);
 }
 
-void Queue::flush() {
+Status Queue::flush() {
   Lock lock(*this);
-  if (!ops.empty())
-    run(ops.size());
+  return ops.empty() ? Status() : run(ops.size());
 }
 
 bool Queue::prune() {
@@ -189,6 +190,21 @@ void Queue::fail(Node &node, const std::shared_ptr<Failure> &failure) {
     unreported = failure;
 }
 
+/// Replaces a result that is an input of the window by a copy of that input.
+Status Queue::copyInput(Node &input, Result &result) {
+  Node copied(&engine, input.dtype, input.shape), *output = &copied;
+  // The op that `copy` records.
+  Operation op(OpKind::Select);
+  op.operands = {{nullptr, DType::I1, 1},
+                 {&input, input.dtype, 0},
+                 {nullptr, input.dtype, 0}};
+  op.result = output;
+  Window alone;
+  alone.build({&op, 1}, {&output, 1}, /*mayDonate=*/false, window.fusion);
+  FUSE_TRY_VALUE(plan, engine.plans.obtain(alone));
+  return plan.run(stream, alone.arguments, {&result, 1});
+}
+
 /// Runs the window. Its outputs become ready, unless it returns a failure.
 std::shared_ptr<Failure> Queue::launch() {
   for (const Window::Input &input : window.inputs)
@@ -203,6 +219,18 @@ std::shared_ptr<Failure> Queue::launch() {
   if (Status status = plan->run(stream, window.arguments, given);
       status.failed())
     return std::make_shared<Failure>(status.getError());
+  // The compiler returns the input itself for an op such as `maximum(x, x)`.
+  for (Result &result : given) {
+    if (result.argument < 0)
+      continue;
+    Node &input = *window.inputs[result.argument].node;
+    if (!input.memory.borrowed)
+      continue;
+    if (Status status = copyInput(input, result); status.failed())
+      return std::make_shared<Failure>(
+          Error{status.getError().code,
+                "cannot copy borrowed memory: " + status.getError().message});
+  }
   for (size_t i = 0; i < given.size(); ++i) {
     int argument = given[i].argument;
     window.outputs[i]->adopt(
@@ -214,7 +242,7 @@ std::shared_ptr<Failure> Queue::launch() {
 
 /// One result that does not fit must not take the others with it, so after a
 /// failure each gets a window of its own. That needs the inputs unharmed.
-void Queue::runOutputs(std::span<const Operation> queued) {
+Status Queue::runOutputs(std::span<const Operation> queued) {
   window.build(queued, outputs, /*mayDonate=*/true, isFusionEnabled());
   if (window.key != habit.key) {
     habit.key = window.key;
@@ -228,27 +256,32 @@ void Queue::runOutputs(std::span<const Operation> queued) {
   int64_t launches = atRisk ? engine.device.getCounters().launches : 0;
   std::shared_ptr<Failure> failure = launch();
   if (!failure)
-    return;
+    return {};
+  if (isInterrupt(failure->error))
+    return failure->error;
   if (outputs.size() == 1 ||
       (atRisk && engine.device.getCounters().launches != launches)) {
     for (Node *output : outputs)
       fail(*output, failure);
-    return;
+    return {};
   }
   ++engine.retries;
   for (Node *&output : outputs) {
     window.build(queued, {&output, 1}, /*mayDonate=*/false, window.fusion);
-    if (std::shared_ptr<Failure> own = launch())
-      fail(*output, own);
+    std::shared_ptr<Failure> own = launch();
+    // Some results are ready, so it is too late to leave the ops queued.
+    if (own)
+      fail(*output, isInterrupt(own->error) ? failure : own);
   }
+  return {};
 }
 
 /// Runs the first `count` ops, and removes them.
-void Queue::run(size_t count) {
+Status Queue::run(size_t count) {
   std::span<const Operation> queued(ops.data(), count);
   findOutputs(count);
   if (!outputs.empty())
-    runOutputs(queued);
+    FUSE_TRY(runOutputs(queued));
   for (size_t position : broadcasts | std::views::reverse) {
     const Operation &op = ops[position];
     if (const auto &failure = op.operands[0].node->failure)
@@ -260,6 +293,7 @@ void Queue::run(size_t count) {
     release(op);
   ops.erase(ops.begin(), ops.begin() + std::ssize(queued));
   renumber();
+  return {};
 }
 
 } // namespace mlir_fuse::detail

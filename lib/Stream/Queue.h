@@ -24,7 +24,9 @@ public:
 
   /// Takes a use of the op's tensors.
   void push(const Operation &op);
-  void flush();
+  /// It fails only if a compilation is interrupted, and the ops then stay. Any
+  /// other failure goes to the tensors that it leaves without a value.
+  Status flush();
   /// Drops the ops whose results nobody can read, and says if any are left.
   bool prune();
   /// The first failure that has not been reported, once.
@@ -46,9 +48,10 @@ private:
   void renumber();
   void dropDeadOps();
   void findOutputs(size_t count);
-  void run(size_t count);
-  void runOutputs(std::span<const Operation> queued);
+  Status run(size_t count);
+  Status runOutputs(std::span<const Operation> queued);
   std::shared_ptr<Failure> launch();
+  Status copyInput(Node &input, Result &result);
   void fail(Node &node, const std::shared_ptr<Failure> &failure);
 
   std::mutex mutex;

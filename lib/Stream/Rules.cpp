@@ -71,8 +71,10 @@ Expected<DType> detail::getOperandType(const OpInfo &info,
       needsNumber |= !std::holds_alternative<bool>(operand.scalar);
     }
   }
+  // The result of a comparison would not show that its integers were rounded.
+  bool compares = info.result == OpResultRule::Bool && operands.size() == 2;
   if (needsFloat && !isFloat(dtype))
-    dtype = kDefaultFloat;
+    dtype = compares ? DType::F64 : kDefaultFloat;
   else if (needsNumber && dtype == DType::I1)
     dtype = kDefaultInteger;
   if (const char *wanted = findMismatch(info.domain, dtype))

@@ -20,6 +20,7 @@ void Node::adopt(Result &result, const Node *argument, const Stream &stream) {
   if (argument) {
     memory.buffer = argument->memory.buffer;
     memory.borrowed = argument->memory.borrowed;
+    memory.readOnly = argument->memory.readOnly;
   }
   markReady();
 }
@@ -100,12 +101,14 @@ Tensor Tensor::borrow(const Device &device, DType dtype, Integers shape,
     return refuse("borrow", "the address is null, or is not a multiple of the "
                             "element's size");
   node.memory.data = memory.data;
+  node.memory.readOnly = memory.readOnly;
   if (!memory.strides.empty())
     node.memory.strides = Dims(memory.strides);
   node.memory.borrowed = std::shared_ptr<void>(
-      node.engine,
-      [owner = std::move(memory.owner), bytes = node.getBytes()](
-          Engine *engine) mutable { engine->retire(std::move(owner), bytes); });
+      node.engine, [owner = std::move(memory.owner),
+                    bytes = node.getBytes()](Engine *engine) mutable {
+        engine->retire(std::move(owner), bytes, Engine::Readers::DefaultStream);
+      });
   return tensor;
 }
 
@@ -124,31 +127,28 @@ Status Tensor::read(void *elements) const {
   });
 }
 
-static Status orderAfter(const Stream &waiter, const Stream &other) {
-  FUSE_TRY_VALUE(event, other.record());
-  return waiter.wait(event);
-}
-
 Expected<SharedMemory> Tensor::share(void *consumer) const {
   FUSE_TRY(materialize(*this));
   // The consumer may write, so ops that were recorded before must read first.
-  node->engine->getQueue().flush();
+  FUSE_TRY(node->engine->getQueue().flush());
   const Memory &memory = node->memory;
-  SharedMemory shared{memory.data,
-                      {memory.strides.begin(), memory.strides.end()}};
+  SharedMemory shared{.data = memory.data,
+                      .strides = {memory.strides.begin(), memory.strides.end()},
+                      .owner = std::make_shared<Tensor>(*this),
+                      .readOnly = memory.readOnly};
   if (getDevice().getInfo().kind == DeviceKind::Cpu)
     FUSE_TRY(memory.stream.synchronize());
-  if (!consumer) {
-    shared.owner = std::make_shared<Tensor>(*this);
+  if (!consumer)
     return shared;
-  }
   FUSE_TRY_VALUE(other, Stream::wrap(getDevice(), consumer));
-  FUSE_TRY(orderAfter(other, memory.stream));
-  // The consumer may let go while its kernels are still queued.
-  shared.owner =
-      std::shared_ptr<Tensor>(new Tensor(*this), [other = other](Tensor *held) {
-        (void)orderAfter(held->node->memory.stream, other);
-        delete held;
+  FUSE_TRY_VALUE(ready, memory.stream.record());
+  FUSE_TRY(other.wait(ready));
+  // The consumer may let go while its kernels are still queued. By then its
+  // stream may be destroyed too, so only a wait for the whole device is safe.
+  shared.owner = std::shared_ptr<void>(
+      node->engine, [held = std::move(shared.owner),
+                     bytes = node->getBytes()](Engine *engine) mutable {
+        engine->retire(std::move(held), bytes, Engine::Readers::AnyStream);
       });
   return shared;
 }

@@ -223,7 +223,7 @@ Tensor updateSlice(const Tensor &x, const Tensor &update, Integers offsets,
   Tensor forward = flip(cast(update, x.getDType()), backward);
   if (forward.failed() ||
       (isWhole(op, x, shape) && forward.getDevice() == x.getDevice()))
-    return forward;
+    return copyIfBorrowed(forward);
   op.operands = {Value::of(forward), Value::of(x)};
   return record(op, x.getDType(), x.getShape());
 }
@@ -274,7 +274,8 @@ Tensor concat(std::span<const Tensor> parts, int64_t axis) {
   for (const Tensor &part : parts)
     if (part.getShape()[axis] != 0)
       filled.push_back(cast(part, dtype));
-  return filled.empty() ? cast(parts[0], dtype) : join(filled, axis);
+  return copyIfBorrowed(filled.empty() ? cast(parts[0], dtype)
+                                       : join(filled, axis));
 }
 
 } // namespace mlir_fuse

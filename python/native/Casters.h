@@ -3,7 +3,7 @@
 #ifndef MLIR_FUSE_PYTHON_NATIVE_CASTERS_H
 #define MLIR_FUSE_PYTHON_NATIVE_CASTERS_H
 
-#include "Binding.h"
+#include "Interpreter.h"
 #include "mlir-fuse/Stream/Ops.h"
 
 #include <nanobind/stl/optional.h>
@@ -18,14 +18,6 @@ inline Tensor checked(Tensor tensor) {
   if (tensor.failed())
     raise(tensor.getError());
   return tensor;
-}
-
-/// Other threads run while this one compiles or waits. They may rebind the
-/// Python tensors, so `work` must have handles of its own.
-template <typename Work>
-auto withoutGil(Work work) {
-  nb::gil_scoped_release released;
-  return work();
 }
 
 /// Takes a tensor, a bool, an int, a float, or one of NumPy's numbers.

@@ -15,14 +15,15 @@ struct Function {
 } // namespace
 
 static Function load(const Device &device, const nb::bytes &bytes,
-                     std::string name, std::string entry, bool fastMath) {
+                     const std::string &name, const std::string &entry,
+                     bool fastMath) {
   std::string source(bytes.c_str(), bytes.size());
   return {device, unwrap(withoutGil([&] {
-            return Program::create(device, std::move(source),
-                                   {.entry = std::move(entry),
+            return Program::create(device, source,
+                                   {.entry = entry,
                                     .fusion = isFusionEnabled(),
                                     .fastMath = fastMath,
-                                    .sourceName = std::move(name)});
+                                    .sourceName = name});
           }))};
 }
 
@@ -40,10 +41,14 @@ void bindControl(nb::module_ &module) {
   using Tensors = const std::vector<Tensor> &;
   nb::class_<Function>(module, "Function").def("__call__", callFunction);
   module.def("load", load)
-      .def("flush", [] { withoutGil(flush); })
+      .def("flush", [] { check(withoutGil(tryFlush)); })
       .def("synchronize", [] { check(withoutGil(synchronize)); })
       .def("release_caches", [] { check(withoutGil(releaseCaches)); })
-      .def("set_fusion", setFusion)
+      .def("set_fusion",
+           [](bool enabled) {
+             check(withoutGil(tryFlush));
+             setFusion(enabled);
+           })
       .def("is_fusion_enabled", isFusionEnabled)
       .def("explain",
            [](Tensors results) {

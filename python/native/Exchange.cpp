@@ -51,39 +51,85 @@ static void read(Tensor x, const Bytes<uint8_t> &bytes) {
   check(withoutGil([&] { return x.read(bytes.data()); }));
 }
 
-static Tensor borrow(const Device &device, const nb::ndarray<nb::ro> &array) {
+namespace {
+/// The start of DLManagedTensorVersioned, whose flags nanobind does not expose.
+struct VersionedHeader {
+  static constexpr uint64_t kReadOnly = 1, kIsCopied = 2;
+
+  /// Null for a capsule from before version 1, which has no flags.
+  static VersionedHeader *find(nb::handle capsule) {
+    const char *name = "dltensor_versioned";
+    return PyCapsule_IsValid(capsule.ptr(), name)
+               ? static_cast<VersionedHeader *>(
+                     PyCapsule_GetPointer(capsule.ptr(), name))
+               : nullptr;
+  }
+
+  uint32_t major, minor;
+  void *context, *deleter;
+  uint64_t flags;
+};
+} // namespace
+
+static Tensor borrow(const Device &device, nb::handle capsule) {
+  // As in NumPy, memory is read-only unless its capsule can say that it is not.
+  const VersionedHeader *header = VersionedHeader::find(capsule);
+  bool readOnly = !header || header->flags & VersionedHeader::kReadOnly;
+  nb::ndarray<nb::ro> array;
+  if (!nb::try_cast(capsule, array))
+    throw nb::buffer_error("expected a DLPack capsule that has not been used");
   const int64_t *strides = array.stride_ptr();
-  return checked(Tensor::borrow(
-      device, fromDlpack(array.dtype()), {array.shape_ptr(), array.ndim()},
-      {const_cast<void *>(array.data()),
-       {strides, strides + array.ndim()},
-       std::make_shared<nb::ndarray<nb::ro>>(array)}));
+  return checked(Tensor::borrow(device, fromDlpack(array.dtype()),
+                                {array.shape_ptr(), array.ndim()},
+                                {.data = const_cast<void *>(array.data()),
+                                 .strides = {strides, strides + array.ndim()},
+                                 .owner = holdArray(array),
+                                 .readOnly = readOnly}));
 }
 
-static nb::ndarray<nb::array_api> share(Tensor x, uintptr_t stream,
-                                        int deviceType, bool mayCopy) {
+/// Writing one element of a broadcast would change others.
+static bool isWritable(const SharedMemory &memory, Integers shape) {
+  for (size_t axis = 0; axis < shape.size(); ++axis)
+    if (memory.strides[axis] == 0 && shape[axis] > 1 &&
+        !std::ranges::count(shape, 0))
+      return false;
+  return !memory.readOnly;
+}
+
+/// A capsule. `isCopied` says that `x` was made for it.
+static nb::object share(Tensor x, uintptr_t stream, int deviceType,
+                        bool isVersioned, bool mayCopy, bool isCopied) {
   auto shareValue = [&](const Tensor &value) {
     return unwrap(withoutGil(
         [&] { return value.share(reinterpret_cast<void *>(stream)); }));
   };
   SharedMemory memory = shareValue(x);
+  bool needsFlag = !isVersioned && !isWritable(memory, x.getShape());
+  if (needsFlag && !mayCopy)
+    throw nb::buffer_error(
+        "DLPack before version 1 cannot say that memory is read-only");
   // PyTorch ends the process on a negative stride.
-  if (mayCopy && std::ranges::any_of(memory.strides,
-                                     [](int64_t step) { return step < 0; }))
+  bool isReversed = std::ranges::any_of(memory.strides,
+                                        [](int64_t step) { return step < 0; });
+  if (mayCopy && (needsFlag || isReversed)) {
     memory = shareValue(copy(x));
+    isCopied = true;
+  }
   using Owner = std::shared_ptr<void>;
   nb::capsule owner(
       new Owner(std::move(memory.owner)),
       [](void *held) noexcept { delete static_cast<Owner *>(held); });
   std::vector<size_t> shape(x.getShape().begin(), x.getShape().end());
-  return {memory.data,
-          shape.size(),
-          shape.data(),
-          owner,
-          memory.strides.data(),
-          toDlpack(x.getDType()),
-          deviceType,
-          x.getDevice().getInfo().ordinal};
+  nb::ndarray<nb::array_api> array(
+      memory.data, shape.size(), shape.data(), owner, memory.strides.data(),
+      toDlpack(x.getDType()), deviceType, x.getDevice().getInfo().ordinal);
+  nb::object capsule = nb::cast(array).attr("__dlpack__")(
+      nb::arg("max_version") = nb::make_tuple(isVersioned ? 1 : 0, 0));
+  if (VersionedHeader *header = VersionedHeader::find(capsule))
+    header->flags =
+        (isWritable(memory, x.getShape()) ? 0 : VersionedHeader::kReadOnly) |
+        (isCopied ? VersionedHeader::kIsCopied : 0);
+  return capsule;
 }
 
 void bindExchange(nb::module_ &module) {

@@ -15,6 +15,8 @@ static std::vector<Device> &getDevices() {
 static PyObject *argumentError;
 
 void raise(const Error &error) {
+  if (isInterrupt(error) && PyErr_CheckSignals() != 0)
+    throw nb::python_error();
   PyObject *type = error.code == ErrorCode::InvalidArgument ? argumentError
                    : error.code == ErrorCode::OutOfMemory ? PyExc_MemoryError
                                                           : PyExc_RuntimeError;
@@ -109,6 +111,7 @@ static nb::dict getCounters() {
 NB_MODULE(_native, module) {
   // Memory that a queued op or another library holds may outlive Python.
   nb::set_leak_warnings(false);
+  joinInterpreter();
   bindErrors(module);
   bindDevice(module);
   bindTensors(module);

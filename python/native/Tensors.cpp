@@ -65,31 +65,79 @@ struct Op {
 
   OpKind kind;
 };
-
-/// Python's `/` is no op of the table, since that one keeps integers.
-struct Binary {
-  Tensor operator()(Operand x, Operand y) const {
-    return checked(kind == OpKind::Div ? divide(x, y) : apply(kind, x, y));
-  }
-
-  OpKind kind;
-};
 } // namespace
 
-static auto makeUnary(OpKind kind) {
-  return [kind](const Tensor &x) { return checked(apply(kind, x)); };
+/// Other libraries' arrays are not converted in silence: that would hide a copy
+/// to the device in each call, and `array += tensor` would leave the array as
+/// it was.
+[[noreturn]] static void refuseOperand(OpKind kind, nb::handle source) {
+  raise({ErrorCode::InvalidArgument,
+         std::string(getOpInfo(kind).name) +
+             ": expected a tensor, a bool, an int or a float, got " +
+             nb::inst_name(source).c_str() +
+             "; mlir_fuse.asarray makes a tensor"});
+}
+
+/// Python would compare such an object with a tensor by identity.
+static bool holdsNumbers(nb::handle source) {
+  PyObject *object = source.ptr();
+  return !PyUnicode_Check(object) && !PyType_Check(object) &&
+         (PySequence_Check(object) || PyComplex_Check(object) ||
+          nb::hasattr(source, "__array__") ||
+          nb::hasattr(source, "__dlpack__") ||
+          nb::hasattr(source, "as_integer_ratio"));
+}
+
+/// An operator leaves an unknown operand to that operand's own method.
+enum class Caller { Function, Operator };
+
+static Tensor applyTo(OpKind kind, Caller caller,
+                      std::initializer_list<nb::handle> sources) {
+  Operand operands[3];
+  size_t count = 0;
+  bool hasFloats = false, hasHugeInteger = false;
+  for (nb::handle source : sources) {
+    Operand &operand = operands[count++];
+    if (!loadOperand(source, operand)) {
+      if (caller == Caller::Operator && !holdsNumbers(source))
+        throw nb::next_overload();
+      refuseOperand(kind, source);
+    }
+    if (operand.tensor)
+      hasFloats |= isFloat(operand.tensor->getDType());
+    else if (std::holds_alternative<double>(operand.scalar))
+      (PyLong_Check(source.ptr()) ? hasHugeInteger : hasFloats) = true;
+  }
+  // Python's `/` is no op of the table, since that one keeps integers.
+  if (kind == OpKind::Div)
+    return checked(divide(operands[0], operands[1]));
+  if (hasHugeInteger && !hasFloats)
+    raise({ErrorCode::InvalidArgument,
+           std::string(getOpInfo(kind).name) +
+               ": an integer scalar does not fit 64 bits"});
+  return checked(apply(kind, std::span<const Operand>(operands, count)));
 }
 
 static nb::object makeElementwise(Op op, const char *name, const char *doc) {
-  auto ternary = [op](Operand x, Operand y, Operand z) {
-    return checked(apply(op.kind, x, y, z));
+  auto define = [&](const char *parameters, auto function) {
+    std::string signature =
+        std::string("def ") + name + "(" + parameters + ", /) -> Tensor";
+    return nb::cpp_function(function, nb::name(name),
+                            nb::sig(signature.c_str()), doc);
   };
   unsigned arity = getOpInfo(op.kind).arity;
   if (arity == 1)
-    return nb::cpp_function(makeUnary(op.kind), nb::name(name), doc);
+    return define("x: Tensor", [op](nb::handle x) {
+      return applyTo(op.kind, Caller::Function, {x});
+    });
   if (arity == 2)
-    return nb::cpp_function(Binary{op.kind}, nb::name(name), doc);
-  return nb::cpp_function(ternary, nb::name(name), doc);
+    return define("x1: Tensor | float, x2: Tensor | float",
+                  [op](nb::handle x, nb::handle y) {
+                    return applyTo(op.kind, Caller::Function, {x, y});
+                  });
+  return define("x1, x2, x3", [op](nb::handle x, nb::handle y, nb::handle z) {
+    return applyTo(op.kind, Caller::Function, {x, y, z});
+  });
 }
 
 /// Values never change, so an operator in place rebinds the Python object.
@@ -109,16 +157,21 @@ static void bindOperators(nb::class_<Tensor> &tensor) {
   auto define = [&](const std::string &name, auto function) {
     tensor.def(("__" + name + "__").c_str(), function, nb::is_operator());
   };
+  auto makeOperator = [](OpKind kind) {
+    return [kind](nb::handle x, nb::handle y) {
+      return applyTo(kind, Caller::Operator, {x, y});
+    };
+  };
   for (const auto &[name, kind] :
        Names{{"neg", Neg}, {"abs", Abs}, {"invert", Not}})
-    define(name, makeUnary(kind));
+    define(name, [kind](const Tensor &x) { return checked(apply(kind, x)); });
   for (const auto &[name, kind] : Names{{"eq", Eq},
                                         {"ne", Ne},
                                         {"lt", Lt},
                                         {"le", Le},
                                         {"gt", Gt},
                                         {"ge", Ge}})
-    define(name, Binary{kind});
+    define(name, makeOperator(kind));
   for (const auto &[name, kind] : Names{{"add", Add},
                                         {"sub", Sub},
                                         {"mul", Mul},
@@ -131,11 +184,12 @@ static void bindOperators(nb::class_<Tensor> &tensor) {
                                         {"xor", Xor},
                                         {"lshift", ShiftLeft},
                                         {"rshift", ShiftRight}}) {
-    Binary binary{kind};
-    define(name, binary);
-    define("r" + name, [=](Operand y, Operand x) { return binary(x, y); });
-    define("i" + name, [=](nb::pointer_and_handle<Tensor> x, Operand y) {
-      assign(*x.p, binary(*x.p, y));
+    define(name, makeOperator(kind));
+    define("r" + name, [kind](nb::handle y, nb::handle x) {
+      return applyTo(kind, Caller::Operator, {x, y});
+    });
+    define("i" + name, [kind](nb::pointer_and_handle<Tensor> x, nb::handle y) {
+      assign(*x.p, applyTo(kind, Caller::Operator, {x.h, y}));
       return nb::borrow(x.h);
     });
   }
@@ -157,7 +211,14 @@ static void bindClass(nb::module_ &module) {
                    })
       .def_prop_ro("device",
                    [](const Tensor &x) { return Device(x.getDevice()); })
-      .def("__copy__", [](const Tensor &x) { return x; })
+      .def("__copy__",
+           [](const Tensor &x) { return checked(copyIfBorrowed(x)); })
+      .def("__init__",
+           [](Tensor *, const nb::args &, const nb::kwargs &) {
+             raise({ErrorCode::InvalidArgument,
+                    "Tensor has no constructor; mlir_fuse.asarray makes a "
+                    "tensor"});
+           })
       .def("_assign", assign);
   bindOperators(tensor);
 }

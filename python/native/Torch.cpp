@@ -2,7 +2,7 @@
 // reads tensors through DLPack's C exchange table, and allocates and finds the
 // current stream by calling functions that it is given.
 
-#include "Binding.h"
+#include "Interpreter.h"
 #include "mlir-fuse/Runtime/Program.h"
 
 #include <nanobind/ndarray.h>
@@ -155,12 +155,6 @@ public:
   }
 
 private:
-  template <typename Work>
-  static std::invoke_result_t<Work> withoutGil(Work work) {
-    nb::gil_scoped_release release;
-    return work();
-  }
-
   static bool isAligned(const Argument &argument) {
     auto address = reinterpret_cast<uintptr_t>(argument.data);
     return (address & (getByteWidth(argument.dtype) - 1)) == 0;
@@ -225,17 +219,17 @@ private:
     std::vector<Result> results(layouts.size());
     Tensors tensors(layouts.size(), nb::none());
     auto allocateResult = [&](size_t index, const Result &result, size_t) {
-      nb::gil_scoped_acquire acquire;
+      AcquiredGil acquire;
       tensors[index] = allocate(layouts[index], result);
       return device->view(tensors[index]).data;
     };
     auto allocateTemporary = [&](size_t bytes) {
-      nb::gil_scoped_acquire acquire;
+      AcquiredGil acquire;
       nb::object tensor = device->emptyStrided(
           nb::make_tuple(bytes), nb::make_tuple(1), device->byteType);
       void *data = device->view(tensor).data;
       return std::shared_ptr<void>(data, [owner = tensor.release()](void *) {
-        nb::gil_scoped_acquire acquire;
+        AcquiredGil acquire;
         owner.dec_ref();
       });
     };

@@ -17,8 +17,9 @@ def pytest_generate_tests(metafunc):
     real = [name for name in names if name not in machines.CHIPS]
     # One simulated chip is enough: the kernels themselves are tested elsewhere.
     simulated = [name for name in names if name == machines.CHIPS[0]]
-    wanted = {"usual": real + simulated, "real": real, "simulated": simulated}[group]
-    metafunc.parametrize("device", wanted, indirect=True)
+    groups = {"usual": real + simulated, "real": real, "simulated": simulated}
+    groups["cpu"] = [name for name in names if name == "cpu"]
+    metafunc.parametrize("device", groups[group], indirect=True)
 
 
 @pytest.fixture(autouse=True)

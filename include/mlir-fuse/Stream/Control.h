@@ -10,6 +10,9 @@ namespace mlir_fuse {
 
 /// Launches all that this thread has recorded, and does not wait for a GPU.
 void flush();
+/// The same, and says if the host interrupted a compilation, as Python does at
+/// Ctrl-C. The ops then stay recorded.
+Status tryFlush();
 /// Also waits, and reports a failure that no read has reported.
 Status synchronize();
 

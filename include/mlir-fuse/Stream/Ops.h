@@ -49,6 +49,9 @@ Tensor cast(const Tensor &x, DType dtype);
 Tensor bitcast(const Tensor &x, DType dtype);
 /// The same value in dense memory that no other tensor has.
 Tensor copy(const Tensor &x);
+/// A copy if `x` is in borrowed memory, whose owner may change it, and else
+/// `x`.
+Tensor copyIfBorrowed(const Tensor &x);
 
 inline Tensor operator+(Operand x, Operand y) {
   return apply(OpKind::Add, x, y);

@@ -28,6 +28,8 @@ struct SharedMemory {
   std::vector<int64_t> strides;
   /// The memory is valid while this is held.
   std::shared_ptr<void> owner;
+  /// Nobody may write it. A tensor only passes this on.
+  bool readOnly = false;
 };
 
 /// A shared handle to a value that never changes, and may not be computed yet.
@@ -39,7 +41,8 @@ public:
   static Tensor fromHost(const Device &device, DType dtype, Integers shape,
                          const void *elements);
   /// Copies nothing, and never writes the memory. Work that fills it must come
-  /// before what is queued from now on in the device's default stream.
+  /// before what is queued from now on in the device's default stream. Only the
+  /// tensor's views go on sharing the memory, and no other op's result.
   static Tensor borrow(const Device &device, DType dtype, Integers shape,
                        SharedMemory memory);
 
@@ -68,7 +71,8 @@ public:
   /// Waits for the value, and copies it to the host in row-major order.
   Status read(void *elements) const;
   /// Queues the computation, and makes later work on the `consumer`, a
-  /// hipStream_t or CUstream, wait for it. Null is the default stream.
+  /// hipStream_t or CUstream, wait for it. Null is the default stream. The
+  /// consumer may be destroyed at any time after the call.
   Expected<SharedMemory> share(void *consumer = nullptr) const;
 
   detail::Node &getNode() const;
