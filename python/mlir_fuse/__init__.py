@@ -1,7 +1,9 @@
 """Tensors whose operations fuse by themselves (docs/python.md)."""
 
 from math import e, inf, nan, pi
+from types import FunctionType as _FunctionType
 
+from mlir_fuse import random
 from mlir_fuse._creation import (
     arange,
     asarray,
@@ -28,6 +30,7 @@ from mlir_fuse._dtypes import (
     isdtype,
     result_type,
 )
+from mlir_fuse._einsum import einsum
 from mlir_fuse._elementwise import (
     abs,
     acos,
@@ -111,6 +114,7 @@ from mlir_fuse._elementwise import (
     where,
 )
 from mlir_fuse._exchange import from_dlpack
+from mlir_fuse._inspection import __array_namespace_info__
 from mlir_fuse._manipulation import (
     broadcast_arrays,
     broadcast_to,
@@ -119,6 +123,7 @@ from mlir_fuse._manipulation import (
     flip,
     matrix_transpose,
     moveaxis,
+    pad,
     permute_dims,
     repeat,
     reshape,
@@ -131,6 +136,7 @@ from mlir_fuse._manipulation import (
     unstack,
 )
 from mlir_fuse._methods import API_VERSION as __array_api_version__
+from mlir_fuse._misuse import publish as _publish
 from mlir_fuse._native import ArgumentError, Device, DType, Tensor
 from mlir_fuse._programs import Program, compile, explain, load, save, to_mlir
 from mlir_fuse._reductions import (
@@ -168,6 +174,16 @@ from mlir_fuse._session import (
     stats,
     sync,
 )
+from mlir_fuse._sorting import (
+    argsort,
+    nonzero,
+    searchsorted,
+    sort,
+    unique_all,
+    unique_counts,
+    unique_inverse,
+    unique_values,
+)
 
 newaxis = None
 
@@ -192,6 +208,7 @@ __all__ = [
     "Program",
     "Tensor",
     "__array_api_version__",
+    "__array_namespace_info__",
     "abs",
     "acos",
     "acosh",
@@ -201,6 +218,7 @@ __all__ = [
     "arange",
     "argmax",
     "argmin",
+    "argsort",
     "asarray",
     "asin",
     "asinh",
@@ -236,6 +254,7 @@ __all__ = [
     "diff",
     "divide",
     "e",
+    "einsum",
     "elementwise",
     "empty",
     "empty_like",
@@ -307,14 +326,17 @@ __all__ = [
     "negative",
     "newaxis",
     "nextafter",
+    "nonzero",
     "not_equal",
     "ones",
     "ones_like",
+    "pad",
     "permute_dims",
     "pi",
     "positive",
     "pow",
     "prod",
+    "random",
     "real",
     "reciprocal",
     "release_caches",
@@ -328,6 +350,7 @@ __all__ = [
     "round",
     "rsqrt",
     "save",
+    "searchsorted",
     "set_default_device",
     "sigmoid",
     "sign",
@@ -337,6 +360,7 @@ __all__ = [
     "sinh",
     "softmax",
     "softplus",
+    "sort",
     "sqrt",
     "square",
     "squeeze",
@@ -360,6 +384,10 @@ __all__ = [
     "uint16",
     "uint32",
     "uint64",
+    "unique_all",
+    "unique_counts",
+    "unique_inverse",
+    "unique_values",
     "unstack",
     "var",
     "vecdot",
@@ -367,3 +395,7 @@ __all__ = [
     "zeros",
     "zeros_like",
 ]
+
+for _name in __all__:
+    if isinstance(globals()[_name], _FunctionType):
+        globals()[_name] = _publish(globals()[_name], _name)

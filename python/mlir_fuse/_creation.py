@@ -23,6 +23,18 @@ def _convert(x: Tensor, dtype: DType | None, copy: bool | None) -> Tensor:
     return _native.cast(x, dtype)
 
 
+def _find_kinds(obj: Any) -> set[object]:
+    """Python's types of the plain numbers in nested lists, and NumPy's of the rest."""
+    if isinstance(obj, Tensor):
+        return {_exchange.numpy_dtype(obj.dtype)}
+    if isinstance(obj, int | float) and not isinstance(obj, np.generic):
+        return {int if isinstance(obj, int) else float}
+    if not isinstance(obj, Sequence) or hasattr(obj, "itemsize"):
+        return {np.asarray(obj).dtype}
+    kinds: set[object] = set(map(type, obj))
+    return kinds if kinds <= {int, float} else set().union(*map(_find_kinds, obj))
+
+
 def asarray(
     obj: Any,
     /,
@@ -49,11 +61,12 @@ def asarray(
     if copy is False:
         raise ValueError(f"asarray: a {type(obj).__name__} needs a copy")
     array = np.asarray(obj, None if dtype is None else _exchange.numpy_dtype(dtype))
-    is_untyped = isinstance(obj, Sequence | float) and not isinstance(
-        obj, np.generic | memoryview
-    )
-    if dtype is None and is_untyped and array.dtype == np.float64:
-        array = array.astype(np.float32)
+    if dtype is None and array.dtype == np.float64:
+        kinds = _find_kinds(obj)
+        if kinds == {int}:
+            raise ArgumentError("asarray: no integer type holds all these numbers")
+        if not kinds or (float in kinds and array.dtype not in kinds):
+            array = array.astype(np.float32)
     return _exchange.from_numpy(array, resolve_device(device))
 
 
@@ -205,7 +218,7 @@ def meshgrid(*arrays: Tensor, indexing: Literal["xy", "ij"] = "xy") -> list[Tens
     shape = [arrays[axis].size for axis in axes]
     return [
         _native.broadcast(
-            _native.reshape(x, [x.size if own == axis else 1 for own in sorted(axes)]),
+            _native.reshape(+x, [x.size if own == axis else 1 for own in sorted(axes)]),
             shape,
         )
         for x, axis in zip(arrays, axes, strict=True)

@@ -1,6 +1,5 @@
 """Element types, and the standard's functions on them."""
 
-import copy as copying
 import functools
 from dataclasses import dataclass
 
@@ -52,12 +51,16 @@ class IntegerInfo:
 
 
 def _dtype_of(x: Tensor | DType) -> DType:
+    if not isinstance(x, Tensor | DType):
+        raise ArgumentError(f"expected a tensor or a type of mlir_fuse, got {x!r}")
     return x.dtype if isinstance(x, Tensor) else x
 
 
 def default_dtype(value: Scalar) -> DType:
     if isinstance(value, bool | np.bool_):
         return DType.bool
+    if isinstance(value, np.float64):
+        return DType.float64
     return DType.int64 if isinstance(value, int | np.integer) else DType.float32
 
 
@@ -68,7 +71,7 @@ def astype(
     if device is not None:
         x = x.to_device(device)
     if x.dtype == dtype:
-        return copying.copy(x) if copy else x
+        return _native.copy(x) if copy else x
     return _native.cast(x, dtype)
 
 
@@ -79,6 +82,8 @@ def bitcast(x: Tensor, dtype: DType, /) -> Tensor:
 
 def isdtype(dtype: DType, kind: DType | str | tuple[DType | str, ...]) -> bool:
     """Whether `dtype` is that type, of a kind such as "integral", or any of several."""
+    if not isinstance(dtype, DType):
+        raise ArgumentError(f"isdtype: expected a type of mlir_fuse, got {dtype!r}")
     if isinstance(kind, tuple):
         return any(isdtype(dtype, one) for one in kind)
     if isinstance(kind, DType):
@@ -95,8 +100,14 @@ def result_type(*arrays_and_dtypes: Operand | DType) -> DType:
         raise ArgumentError("result_type: expected at least one tensor or type")
     dtype = functools.reduce(_native.promote, types)
     for x in arrays_and_dtypes:
+        if isinstance(x, np.generic):
+            x = x.item()
+        if not isinstance(x, Operand | DType):
+            raise ArgumentError(
+                f"result_type: expected tensors, their types and numbers, got {x!r}"
+            )
         if isinstance(x, float) and dtype not in _FRACTIONS:
-            dtype = default_dtype(x)
+            dtype = DType.float32
         if isinstance(x, int) and dtype == DType.bool:
             dtype = default_dtype(x)
     return dtype

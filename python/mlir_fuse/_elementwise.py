@@ -1,12 +1,14 @@
 """The elementwise functions. Most are native, so that a call runs no Python."""
 
-import copy
+import math
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from mlir_fuse import _native
-from mlir_fuse._dtypes import Operand, astype
-from mlir_fuse._native import DType, Tensor
+from mlir_fuse._dtypes import Operand, iinfo, isdtype
+from mlir_fuse._native import ArgumentError, DType, Tensor
 
 Unary = Callable[[Tensor], Tensor]
 Binary = Callable[[Operand, Operand], Tensor]
@@ -106,19 +108,42 @@ def where(condition: Tensor, x1: Operand, x2: Operand, /) -> Tensor:
 
 def positive(x: Tensor, /) -> Tensor:
     """`+x`."""
-    return copy.copy(x)
+    return Tensor.__copy__(x)
 
 
 # No type is complex.
 conj = real = positive
 
 
+def _fit_bound(
+    bound: Operand | None, x: Tensor, inward: Callable[[float], int]
+) -> Operand | None:
+    """The same bound for integers, which must not pass through a float."""
+    if bound is None or not isdtype(x.dtype, "integral"):
+        return bound
+    if isinstance(bound, Tensor):
+        if isdtype(bound.dtype, "real floating"):
+            raise ArgumentError(f"clip: {bound.dtype.name} cannot bound {x.dtype.name}")
+        return bound
+    if bound != bound:
+        raise ArgumentError(f"clip: NaN cannot bound {x.dtype.name}")
+    limits = iinfo(x.dtype)
+    if bound <= limits.min or bound >= limits.max:
+        return limits.min if bound <= limits.min else limits.max
+    return inward(bound) if isinstance(bound, float | np.floating) else bound
+
+
 def clip(
     x: Tensor, /, min: Operand | None = None, max: Operand | None = None
 ) -> Tensor:
     """`x` within the bounds, in its own type. NaN in any of the three gives NaN."""
+    min, max = _fit_bound(min, x, math.ceil), _fit_bound(max, x, math.floor)
     low = x if min is None else _clamp_min(x, min)
-    return astype(low if max is None else _clamp_max(low, max), x.dtype)
+    both = low if max is None else _clamp_max(low, max)
+    if both.dtype != x.dtype and isdtype(x.dtype, "integral"):
+        limits = iinfo(x.dtype)
+        both = clip(both, limits.min, limits.max)
+    return positive(_native.cast(both, x.dtype))
 
 
 def gelu(x: Tensor, /, *, approximate: bool = False) -> Tensor:
@@ -127,7 +152,9 @@ def gelu(x: Tensor, /, *, approximate: bool = False) -> Tensor:
 
 
 def _truth(x: Operand) -> Operand:
-    return _native.cast(x, DType.bool) if isinstance(x, Tensor) else bool(x)
+    if isinstance(x, Tensor):
+        return _native.cast(x, DType.bool)
+    return bool(x) if isinstance(x, int | float | np.generic) else x
 
 
 def logical_not(x: Tensor, /) -> Tensor:

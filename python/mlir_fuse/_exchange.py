@@ -69,6 +69,16 @@ def snapshot(x: Tensor) -> Tensor:
     return copied
 
 
+def restore(array: NDArray[Any], device: str) -> Tensor:
+    """Undoes `reduce`. Pickles name this function, so its name and place are fixed."""
+    return from_numpy(array, Device(device))
+
+
+def reduce(x: Tensor) -> tuple[object, ...]:
+    """What `pickle` stores: the values, and the name of the device."""
+    return restore, (to_numpy(x), str(x.device))
+
+
 def dlpack_device(x: Tensor) -> tuple[int, int]:
     return _DEVICE_TYPES[x.device.kind], x.device.ordinal
 
@@ -89,23 +99,29 @@ def to_dlpack(
     copy: bool | None = None,
 ) -> object:
     """A capsule with the tensor's memory, which work on `stream` may then use."""
+    source = x
     if dl_device is not None and tuple(dl_device) != dlpack_device(x):
         if copy is False:
             raise BufferError(f"a tensor leaves {x.device} only as a copy")
         x = to_device(x, _find_device(*dl_device))
-    elif copy:
+    if copy and x is source:
         x = _native.copy(x)
     kind = x.device.kind
     if stream is None or stream in (_NO_STREAM, _DEFAULT_STREAMS[kind]):
         stream = 0
-    shared = _native.share(x, stream, _DEVICE_TYPES[kind], copy is not False)
-    return shared.__dlpack__(max_version=max_version)
+    is_versioned = max_version is not None and max_version[0] >= 1
+    may_copy, is_copied = copy is not False, x is not source
+    return _native.share(
+        x, stream, _DEVICE_TYPES[kind], is_versioned, may_copy, is_copied
+    )
 
 
 def from_dlpack(
     x: Any, /, *, device: DeviceLike = None, copy: bool | None = None
 ) -> Tensor:
     """A tensor in the memory of `x`, which is read when an op runs, and not written."""
+    if not hasattr(x, "__dlpack_device__"):
+        raise AttributeError(f"from_dlpack: a {type(x).__name__} does not speak DLPack")
     home = _find_device(*x.__dlpack_device__())
     stream = _DEFAULT_STREAMS[home.kind]
     try:

@@ -1,10 +1,13 @@
 """The standard's functions that move elements."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 
 from mlir_fuse import _native
+from mlir_fuse._dtypes import Operand
+from mlir_fuse._elementwise import maximum, minimum
 from mlir_fuse._exchange import from_numpy
 from mlir_fuse._native import ArgumentError, Op, Tensor
 
@@ -117,7 +120,7 @@ def _repeat_along(x: Tensor, axis: int, count: int, *, inner: bool) -> Tensor:
     before, extent, after = x.shape[:axis], x.shape[axis], x.shape[axis + 1 :]
     pair = (extent, count) if inner else (count, extent)
     spread = _native.broadcast(expand_dims(x, axis + inner), before + pair + after)
-    return _native.reshape(spread, (*before, extent * count, *after))
+    return _native.reshape(_native.copy(spread), (*before, extent * count, *after))
 
 
 def repeat(x: Tensor, repeats: int | Tensor, /, axis: int | None = None) -> Tensor:
@@ -136,7 +139,53 @@ def tile(x: Tensor, repetitions: Sequence[int], /) -> Tensor:
     x = _native.reshape(x, (1,) * (len(repetitions) - x.ndim) + x.shape)
     for axis, count in enumerate(repetitions, x.ndim - len(repetitions)):
         x = _repeat_along(x, axis, count, inner=False)
-    return x
+    return +x
+
+
+def _pad_positions(x: Tensor, axis: int, before: int, after: int, mode: str) -> Tensor:
+    """For each position of the padded axis, the one of `x` that it repeats."""
+    n = x.shape[axis]
+    if n == 0:
+        raise ArgumentError(f"pad: axis {axis} of {x.shape} has nothing to repeat")
+    position = _native.iota(x.device, before + n + after) - before
+    if mode == "edge" or n == 1:
+        return minimum(maximum(position, 0), n - 1)
+    if mode == "wrap":
+        return position % n
+    # Forth and back, with the ends twice if it is symmetric.
+    period = 2 * n if mode == "symmetric" else 2 * n - 2
+    phase = position % period
+    return minimum(phase, period - (mode == "symmetric") - phase)
+
+
+def pad(
+    x: Tensor,
+    /,
+    pad_width: int | Sequence[int] | Sequence[Sequence[int]],
+    mode: Literal["constant", "edge", "reflect", "symmetric", "wrap"] = "constant",
+    *,
+    constant_values: Operand = 0,
+) -> Tensor:
+    """NumPy's `pad`. The width is one number, one pair, or a pair for each axis."""
+    if mode not in ("constant", "edge", "reflect", "symmetric", "wrap"):
+        raise ArgumentError(f"pad: no mode is called {mode!r}")
+    widths = np.asarray(pad_width)
+    fits = widths.ndim <= 2 and all(
+        n in (1, wanted)
+        for n, wanted in zip(widths.shape[::-1], (2, x.ndim), strict=False)
+    )
+    if not fits or widths.dtype.kind not in "iu" or (widths < 0).any():
+        raise ArgumentError(f"pad: {pad_width} are no widths for the shape {x.shape}")
+    for axis, pair in enumerate(np.broadcast_to(widths, (x.ndim, 2)).tolist()):
+        if mode == "constant":
+            shapes = [(*x.shape[:axis], n, *x.shape[axis + 1 :]) for n in pair]
+            ends = [
+                _native.full(x.device, x.dtype, one, constant_values) for one in shapes
+            ]
+            x = concat([ends[0], x, ends[1]], axis)
+        elif any(pair):
+            x = take(x, _pad_positions(x, axis, pair[0], pair[1], mode), axis)
+    return +x
 
 
 def take(x: Tensor, indices: Tensor, /, axis: int | None = None) -> Tensor:

@@ -4,15 +4,16 @@ import math
 import operator
 import sys
 from collections.abc import Iterator
-from types import ModuleType
-from typing import Any
+from types import FunctionType, ModuleType
+from typing import Any, ClassVar
 
 import numpy as np
 
 from mlir_fuse import _exchange, _indexing, _manipulation, _reductions
 from mlir_fuse._dtypes import astype
 from mlir_fuse._elementwise import positive
-from mlir_fuse._native import ArgumentError, Tensor
+from mlir_fuse._misuse import publish
+from mlir_fuse._native import ArgumentError, Device, DType, Tensor
 
 API_VERSION = "2024.12"
 
@@ -62,6 +63,40 @@ def _index(x: Tensor) -> int:
     return operator.index(_item(x))
 
 
+class _Probe:
+    """Finds how many references the target of an assignment has in `__setitem__`."""
+
+    counts: ClassVar[list[int]] = []
+
+    def __setitem__(self, key: object, value: object) -> None:
+        self.counts.append(sys.getrefcount(self))
+
+
+def _count_references_to_a_temporary() -> int | None:
+    """None where the interpreter counts no more for a variable."""
+    variable = _Probe()
+    _Probe()[0] = variable[0] = 0
+    return _Probe.counts[0] if _Probe.counts[0] < _Probe.counts[1] else None
+
+
+_TEMPORARY = _count_references_to_a_temporary()
+_set_item = publish(_indexing.set_item, "Tensor.__setitem__")
+
+
+def _assign(x: Tensor, key: _indexing.Key, value: Any) -> None:
+    is_lost = sys.getrefcount(x) == _TEMPORARY
+    _set_item(x, key, value)
+    if is_lost:
+        raise ArgumentError(
+            "an assignment to a temporary tensor is lost, since it changes no other "
+            "tensor; write `x[i, j] = value`, and not `x[i][j] = value`"
+        )
+
+
+def _multiply_reflected(x: Tensor, other: Tensor) -> Tensor:
+    return _reductions.matmul(other, x)
+
+
 _MEMBERS = {
     "size": property(lambda x: math.prod(x.shape)),
     "T": property(_transposed),
@@ -82,20 +117,29 @@ _MEMBERS = {
     "__dlpack__": _exchange.to_dlpack,
     "__dlpack_device__": _exchange.dlpack_device,
     "__getitem__": _indexing.get_item,
-    "__setitem__": _indexing.set_item,
     "__len__": _length,
     "__iter__": _iterate,
     "__pos__": positive,
     "__matmul__": _reductions.matmul,
+    "__rmatmul__": _multiply_reflected,
     "__imatmul__": _multiply_in_place,
     "__bool__": lambda x: bool(_item(x)),
     "__int__": lambda x: int(_item(x)),
     "__float__": lambda x: float(_item(x)),
+    "__complex__": lambda x: complex(_item(x)),
     "__index__": _index,
     "__deepcopy__": lambda x, memo: _exchange.snapshot(x),
+    "__reduce__": _exchange.reduce,
     "__repr__": _describe,
     "__format__": lambda x, spec: format(_item(x), spec) if spec else repr(x),
     "__hash__": None,
 }
 for _name, _member in _MEMBERS.items():
+    if isinstance(_member, FunctionType):
+        _member = publish(_member, f"Tensor.{_name}")
     setattr(Tensor, _name, _member)
+# No wrapper may add to the references that this counts.
+Tensor.__setitem__ = _assign  # type: ignore[method-assign]
+Device.__reduce__ = lambda self: (Device, (str(self),))  # type: ignore[method-assign]
+for _class in (Device, DType, Tensor):
+    _class.__module__ = "mlir_fuse"

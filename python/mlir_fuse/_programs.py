@@ -7,8 +7,10 @@ import numpy as np
 
 from mlir_fuse import _native
 from mlir_fuse._dtypes import Operand
-from mlir_fuse._native import Tensor
+from mlir_fuse._native import ArgumentError, Tensor
 from mlir_fuse._session import DeviceLike, resolve_device
+
+_OTHER_FORMATS = {".fuse", ".npy", ".npz", ".pkl", ".pt", ".pth", ".safetensors"}
 
 
 class Program:
@@ -19,6 +21,12 @@ class Program:
 
     def __call__(self, *arguments: Operand) -> Tensor | tuple[Tensor, ...]:
         """Launch it now. One result comes by itself, and others as a tuple."""
+        for index, argument in enumerate(arguments):
+            if not isinstance(argument, Operand | np.generic):
+                raise ArgumentError(
+                    f"expected a tensor or a number for argument {index}, got "
+                    f"{type(argument).__name__}; mlir_fuse.asarray makes a tensor"
+                )
         results = self._function(arguments)
         return results[0] if len(results) == 1 else tuple(results)
 
@@ -64,10 +72,16 @@ def to_mlir(*results: Tensor) -> str:
 
 def save(path: str | PathLike[str], /, *results: Tensor) -> list[Path]:
     """Write `to_mlir` to `path`, and its arguments to the .npy files returned."""
-    source, arguments = _native.trace(results)
     target = Path(path)
+    if target.suffix.lower() in _OTHER_FORMATS:
+        raise ArgumentError(
+            f"save: it writes MLIR text, which {target.suffix} does not hold; "
+            "numpy.save or pickle stores values"
+        )
+    source, arguments = _native.trace(results)
+    arrays = [np.asarray(argument) for argument in arguments]
     target.write_text(source)
     inputs = [target.with_suffix(f".in{i}.npy") for i in range(len(arguments))]
-    for file, argument in zip(inputs, arguments, strict=True):
-        np.save(file, np.asarray(argument))
+    for file, array in zip(inputs, arrays, strict=True):
+        np.save(file, array)
     return inputs

@@ -8,16 +8,17 @@ import builtins
 import functools
 import math
 import operator
+import sys
 import types
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
 
 import numpy as np
 
 from mlir_fuse import _elementwise, _native
 from mlir_fuse._creation import full
 from mlir_fuse._dtypes import Operand, isdtype
-from mlir_fuse._native import ArgumentError, Device, DType, Tensor
+from mlir_fuse._native import ArgumentError, DType, Tensor
 
 MAX_PATHS = 256
 
@@ -27,17 +28,61 @@ Function = Callable[..., Any]
 class _Paths:
     """One call: the ops recorded so far, and the branches of the current path."""
 
-    def __init__(self) -> None:
+    def __init__(self, tensors: list[Tensor]) -> None:
+        self.device = tensors[0].device
+        # The type of a float that is made of constants, integers or bools alone.
+        is_wide = any(x.dtype == DType.float64 for x in tensors)
+        self.float = DType.float64 if is_wide else DType.float32
         # Paths share what they compute alike.
         self.numbers: dict[tuple[object, ...], _Number] = {}
         self.branches: dict[int, tuple[_Number, bool]] = {}
         self.count = 0
 
-    def apply(self, op: Function, operands: tuple[Any, ...]) -> "_Number":
-        key = (op, *(id(x) if isinstance(x, _Number) else repr(x) for x in operands))
+    def compute(self, op: Function, operands: Sequence[Any], **keywords: Any) -> Any:
+        """`op`, done again in float64 if it took float32 for want of a float."""
+        result = op(*operands, **keywords)
+        if (
+            self.float == DType.float64
+            and isinstance(result, Tensor)
+            and result.dtype == DType.float32
+            and not any(map(_holds_floats, (*operands, *keywords.values())))
+        ):
+            return op(*map(self.widen, operands), **keywords)
+        return result
+
+    def widen(self, x: Any) -> Any:
+        if isinstance(x, float):
+            return full((), x, dtype=self.float, device=self.device)
+        return _native.cast(x, self.float) if isinstance(x, Tensor) else x
+
+    def apply(self, op: Function, operands: tuple[Any, ...], **keywords: Any) -> Any:
+        key = (op, *keywords, *map(_identify, (*operands, *keywords.values())))
         if key not in self.numbers:
-            self.numbers[key] = _Number(self, op(*map(_unwrap, operands)))
+            named = {name: _unwrap(x) for name, x in keywords.items()}
+            result = self.compute(op, _unwrap(operands), **named)
+            if not isinstance(result, Tensor):
+                return result
+            self.numbers[key] = _Number(self, result, (operands, keywords))
         return self.numbers[key]
+
+    def choose(self, condition: Tensor, a: Any, b: Any) -> Any:
+        if isinstance(a, tuple) and isinstance(b, tuple) and len(a) == len(b):
+            return tuple(map(functools.partial(self.choose, condition), a, b))
+        if not (isinstance(a, Operand) and isinstance(b, Operand)):
+            raise ArgumentError("elementwise: each path must return as many numbers")
+        return self.compute(functools.partial(_elementwise.where, condition), (a, b))
+
+    def spread(self, x: Any, shape: tuple[int, ...]) -> Any:
+        """A result need not depend on every argument, but has the shape of all."""
+        if isinstance(x, tuple):
+            return tuple(self.spread(one, shape) for one in x)
+        if isinstance(x, Tensor):
+            return _native.broadcast(+x, shape)
+        x = x.item() if isinstance(x, np.generic) else x
+        if not isinstance(x, int | float):
+            raise ArgumentError("elementwise: each path must return as many numbers")
+        dtype = self.float if isinstance(x, float) else None
+        return full(shape, x, dtype=dtype, device=self.device)
 
     def decide(self, condition: "_Number") -> bool:
         if len(self.branches) > MAX_PATHS:
@@ -61,26 +106,37 @@ class _Paths:
         for depth in reversed(range(len(given), len(taken))):
             key, (condition, _) = taken[depth]
             other = self.explore(run, {**dict(taken[:depth]), key: (condition, False)})
-            result = _choose(condition.tensor, result, other)
+            result = self.choose(condition.tensor, result, other)
         return result
 
 
 class _Number:
     """Stands for one element of a tensor."""
 
-    def __init__(self, paths: _Paths, tensor: Tensor) -> None:
-        self.paths, self.tensor = paths, tensor
+    def __init__(self, paths: _Paths, tensor: Tensor, sources: object = None) -> None:
+        # The sources stay alive, so that no other object gets their `id`.
+        self.paths, self.tensor, self.sources = paths, tensor, sources
 
     def __bool__(self) -> bool:
         return self.paths.decide(self)
 
-    def __float__(self) -> float:
+    def refuse(self, *arguments: object) -> NoReturn:
         raise ArgumentError(
             "elementwise: the function passes an argument to code that needs its "
-            "value; use operators, `math`, and plain functions that do"
+            "value, such as a set or a dict; use operators, tuples, `math`, and plain "
+            "functions that do"
         )
 
-    __index__ = __int__ = __float__
+    __float__ = __index__ = __int__ = __hash__ = __str__ = __format__ = refuse
+
+
+def _holds_floats(x: Any) -> bool:
+    dtype = x.dtype if isinstance(x, Tensor) else x
+    return isinstance(dtype, DType) and isdtype(dtype, "real floating")
+
+
+def _identify(x: Any) -> object:
+    return id(x) if isinstance(x, _Number | Tensor) else repr(x)
 
 
 def _unwrap(value: Any) -> Any:
@@ -89,22 +145,14 @@ def _unwrap(value: Any) -> Any:
     return value.tensor if isinstance(value, _Number) else value
 
 
-def _choose(condition: Tensor, a: Any, b: Any) -> Any:
-    if isinstance(a, tuple) and isinstance(b, tuple) and len(a) == len(b):
-        return tuple(map(functools.partial(_choose, condition), a, b))
-    if not (isinstance(a, Operand) and isinstance(b, Operand)):
-        raise ArgumentError("elementwise: each path must return as many numbers")
-    return _elementwise.where(condition, a, b)
-
-
 def _lift(op: Function, plain: Function) -> Function:
     """`op` on tensors if an argument stands for one, and else `plain`."""
 
-    def lifted(*operands: Any) -> Any:
-        for x in operands:
+    def lifted(*operands: Any, **keywords: Any) -> Any:
+        for x in (*operands, *keywords.values()):
             if isinstance(x, _Number):
-                return x.paths.apply(op, operands)
-        return plain(*operands)
+                return x.paths.apply(op, operands, **keywords)
+        return plain(*operands, **keywords)
 
     return lifted
 
@@ -112,12 +160,19 @@ def _lift(op: Function, plain: Function) -> Function:
 def _counting(op: Function) -> Function:
     """In Python's arithmetic a bool is 0 or 1."""
 
-    def widen(x: Operand) -> Operand:
-        if isinstance(x, Tensor) and x.dtype == DType.bool:
-            return _native.cast(x, DType.int32)
-        return x
+    def count(*operands: Operand) -> Any:
+        dtypes = [x.dtype if isinstance(x, Tensor) else None for x in operands]
+        wide = DType.int64 if set(dtypes) <= {DType.bool, None} else DType.int32
+        return op(
+            *(
+                _native.cast(x, wide)
+                if isinstance(x, Tensor) and own == DType.bool
+                else x
+                for x, own in zip(operands, dtypes, strict=True)
+            )
+        )
 
-    return lambda *operands: op(*map(widen, operands))
+    return count
 
 
 def _add_operators() -> None:
@@ -151,6 +206,11 @@ def _logarithm(x: Tensor, base: Operand | None = None) -> Tensor:
     return _elementwise.divide(_elementwise.log(x), divisor)
 
 
+def _opaque(plain: Function) -> Function:
+    """`plain`, which would answer for the stand-in and not for the number."""
+    return lambda x, *more: x.refuse() if isinstance(x, _Number) else plain(x, *more)
+
+
 # What takes the place of Python's own functions.
 _SUBSTITUTES: dict[Any, Function] = {
     **{
@@ -165,6 +225,8 @@ _SUBSTITUTES: dict[Any, Function] = {
     builtins.min: _extreme(_elementwise.minimum, min),
     builtins.max: _extreme(_elementwise.maximum, max),
     builtins.float: _lift(_to_float, float),
+    builtins.isinstance: _opaque(isinstance),
+    builtins.type: _opaque(type),
     builtins.int: _lift(lambda x: _native.cast(x, DType.int64), int),
 }
 _MATH = types.SimpleNamespace(
@@ -172,8 +234,25 @@ _MATH = types.SimpleNamespace(
 )
 _BUILTINS = vars(builtins) | {
     name: _SUBSTITUTES[vars(builtins)[name]]
-    for name in ("round", "min", "max", "float", "int")
+    for name in ("round", "min", "max", "float", "int", "isinstance", "type")
 }
+
+
+@functools.cache
+def _lift_own_functions() -> dict[int, Function]:
+    """The package's elementwise functions, by the `id` of the public ones."""
+    package = vars(sys.modules["mlir_fuse"])
+    names = (vars(_elementwise).keys() | {"astype", "bitcast"}) & set(
+        package["__all__"]
+    )
+    functions = [package[name] for name in names - {"iinfo", "isdtype"}]
+    return {id(x): _lift(x, x) for x in functions if not isinstance(x, type)}
+
+
+@functools.cache
+def _lift_package() -> types.SimpleNamespace:
+    package, own = vars(sys.modules["mlir_fuse"]), _lift_own_functions()
+    return types.SimpleNamespace(**{k: own.get(id(x), x) for k, x in package.items()})
 
 
 def _names_in(code: types.CodeType) -> set[str]:
@@ -184,6 +263,10 @@ def _names_in(code: types.CodeType) -> set[str]:
 def _substitute(value: Any) -> Any:
     if value is math:
         return _MATH
+    if value is sys.modules["mlir_fuse"]:
+        return _lift_package()
+    if callable(value) and id(value) in _lift_own_functions():
+        return _lift_own_functions()[id(value)]
     if isinstance(value, types.BuiltinFunctionType):
         return _SUBSTITUTES.get(value, value)
     if isinstance(value, types.FunctionType):
@@ -194,8 +277,12 @@ def _substitute(value: Any) -> Any:
 
 def _rebind(function: Function) -> Function:
     """The function, with substitutes for the names that it takes from outside."""
-    if not isinstance(function, types.FunctionType):
-        return _SUBSTITUTES.get(function, function)
+    if (
+        not isinstance(function, types.FunctionType)
+        or id(function) in _lift_own_functions()
+    ):
+        substitute: Function = _substitute(function)
+        return substitute
     code, outer = function.__code__, function.__globals__
     scope = {name: _substitute(outer[name]) for name in _names_in(code) & outer.keys()}
     scope["__builtins__"] = _BUILTINS
@@ -208,20 +295,12 @@ def _rebind(function: Function) -> Function:
     return rebound
 
 
-def _spread(x: Any, shape: tuple[int, ...], device: Device) -> Any:
-    """A result need not depend on every argument, but has the shape of all."""
-    if isinstance(x, tuple):
-        return tuple(_spread(one, shape, device) for one in x)
-    if isinstance(x, Tensor):
-        return _native.broadcast(x, shape)
-    return full(shape, x, device=device)
-
-
 def elementwise(function: Function) -> Callable[..., Any]:
     """Make a function of numbers apply to each element of tensors, and fuse.
 
     It may use operators, comparisons, `if`, `and`, `or`, loops of a fixed length,
-    `math`, `abs`, `min`, `max`, `round`, `int`, `float` and other such functions.
+    `math`, `abs`, `min`, `max`, `round`, `int`, `float`, the package's elementwise
+    functions, and other such functions.
     It returns a number or a tuple of them. Tensors broadcast, as for any op.
     """
 
@@ -230,7 +309,7 @@ def elementwise(function: Function) -> Callable[..., Any]:
         tensors = [x for x in (*arguments, *keywords.values()) if isinstance(x, Tensor)]
         if not tensors:
             return function(*arguments, **keywords)
-        paths = _Paths()
+        paths = _Paths(tensors)
 
         def wrap(x: Operand) -> Any:
             return _Number(paths, x) if isinstance(x, Tensor) else x
@@ -239,7 +318,7 @@ def elementwise(function: Function) -> Callable[..., Any]:
         named = {name: wrap(x) for name, x in keywords.items()}
         run = functools.partial(_rebind(function), *map(wrap, arguments), **named)
         try:
-            return _spread(paths.explore(run, {}), shape, tensors[0].device)
+            return paths.spread(paths.explore(run, {}), shape)
         finally:
             # Temporaries must die now, and not when the collector finds the cycle.
             paths.numbers.clear()

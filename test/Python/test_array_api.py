@@ -2,6 +2,10 @@
 
 import itertools
 import math
+import operator
+import pickle
+import re
+from array import array
 
 import ml_dtypes
 import numpy as np
@@ -279,6 +283,116 @@ def test_a_view_of_memory_costs_nothing(counts):
     assert (counts.launches, counts.allocations, len(views)) == (0, 0, 4)
 
 
+@pytest.mark.parametrize(
+    ("subscripts", "shapes"),
+    [
+        ("bij,bkj->kbi", "234 254"),
+        ("...ij,...j", "2134 54"),
+        ("iji->j", "323"),
+        ("iii", "333"),
+        ("i,Z", "2 3"),
+        ("ij,kl,jk->li", "23 45 34"),
+        ("ij,ij,->j", "13 23 "),
+        ("ij,jk", "20 03"),
+    ],
+)
+def test_einsum(subscripts, shapes):
+    draw = np.random.default_rng(0).integers
+    arrays = [np.float32(draw(-9, 9, [*map(int, one)])) for one in shapes.split(" ")]
+    check(lambda xp, *xs: [xp.einsum(subscripts, *xs)], *arrays)
+
+
+def test_pad():
+    def function(xp, x):
+        modes = ["edge", "reflect", "symmetric", "wrap"]
+        results = [xp.pad(x, ((0, 2), (11, 13)), mode) for mode in modes]
+        return [
+            *results,
+            xp.pad(x, (1, 2), constant_values=7),
+            xp.pad(x[:1], 2, "reflect"),
+        ]
+
+    check(function, CUBE[0])
+
+
+def test_numbers_of_64_bits_are_not_rounded():
+    stamps = mf.asarray([123456789012345, 2**24 + 1, 1])
+    assert mf.clip(stamps, 1.5, math.inf).tolist() == [123456789012345, 2**24 + 1, 2]
+    assert (stamps > 2.0**24).tolist() == [True, True, False]
+    small = mf.asarray([5, 7], dtype=mf.uint8)
+    assert mf.clip(small, -1, 300).tolist() == [5, 7]
+    assert mf.clip(small, mf.asarray([-1, 300])).tolist() == [5, 255]
+    third = mf.asarray(1 / 3, dtype=mf.float64)
+    for wide in (
+        [third, 1.0],
+        [np.array([1 / 3])],
+        [[np.float64(1 / 3)]],
+        array("d", [1 / 3]),
+    ):
+        assert mf.reshape(mf.asarray(wide), -1)[0].item() == 1 / 3
+    assert mf.asarray([[1, 0.5], [True, np.float32(2)]]).dtype == mf.float32
+
+
+def test_the_sign_of_negative_zero_is_zero():
+    assert not mf.signbit(mf.sign(mf.asarray(-0.0)))
+
+
+@pytest.mark.parametrize("name", ["eq", "ne", "lt", "add", "iadd", "mul", "matmul"])
+def test_an_operator_refuses_another_array_on_either_side(name):
+    x, other = mf.ones(2), np.ones(2, np.float32)
+    for pair in [(x, other), (other, x), (x, [1, 1])]:
+        with pytest.raises(TypeError, match=r"mlir_fuse\.asarray makes a tensor"):
+            getattr(operator, name)(*pair)
+    assert x not in (None, "auto")
+
+
+def test_an_assignment_takes_lists_and_arrays_and_is_never_lost():
+    x = mf.zeros((2, 2))
+    x[0], x[1] = [1, 2], np.array([3.0, 4.0])
+    with pytest.raises(TypeError, match="a temporary tensor is lost"):
+        x[0][1] = 5
+    with pytest.raises(TypeError, match="a temporary tensor is lost"):
+        x.T[0] += 5
+    assert x.tolist() == [[1, 2], [3, 4]]
+
+
+def test_no_error_shows_the_insides():
+    x = mf.ones((2, 2))
+    skipped = {"set_default_device", "save", "load", "compile"}
+    functions = [getattr(mf, name) for name in set(mf.__all__) - skipped]
+    wrong = [np.ones(2), [1.0], "1", None, 2.5, 2**70, np.float32]
+    calls = [call for y in wrong for call in [(y,), (x, y), (y, x), (x, 0, y)]]
+    shown = set()
+    for function, arguments in itertools.product(filter(callable, functions), calls):
+        try:
+            function(*arguments)
+        except Exception as error:
+            if re.search("_native|has no attribute", str(error)):
+                shown.add(f"{function.__name__}: {error}")
+    assert not shown
+
+
+def test_pickling():
+    x = mf.asarray(CUBE).mT.astype(mf.bfloat16)
+    y, device, dtype, function = pickle.loads(
+        pickle.dumps((x, x.device, x.dtype, mf.sum))
+    )
+    assert (y.device, y.dtype, function) == (device, dtype, mf.sum)
+    assert y.tolist() == CUBE.mT.tolist()
+
+
+def test_inspection(device):
+    info = mf.__array_namespace_info__()
+    assert info.default_device() == device in info.devices()
+    assert info.default_dtypes()["real floating"] == mf.zeros(1).dtype
+    assert [*info.dtypes(kind=("bool", "real floating"))] == [
+        "bool",
+        "float32",
+        "float64",
+    ]
+    assert mf.zeros((1,) * info.capabilities()["max dimensions"]).size == 1
+
+
 def test_conversions():
     x = mf.asarray([[3]])
     assert (int(x), float(x), bool(x), "abcd"[x[0, 0]]) == (3, 3.0, True, "d")
@@ -309,7 +423,23 @@ def test_conversions():
         (lambda x: x + "1", TypeError, "unsupported operand"),
         (lambda x: x[2], IndexError, "index 2 is out of range"),
         (lambda x: x[0, 0, 0], IndexError, "too many indices"),
-        (lambda x: x[x > 0], IndexError, "expected integers, slices"),
+        (lambda x: x[1.0], IndexError, "expected integers, slices"),
+        (lambda x: x[x], IndexError, "expected integers or a mask, got float32"),
+        (lambda x: x[x.T > 0], IndexError, r"a mask of shape \(3, 2\) does not fit"),
+        (lambda x: x[[0, 1], [0, 1, 2]], IndexError, "do not broadcast"),
+        (lambda x: mf.arange(2) % 2**64, ValueError, "does not fit 64 bits"),
+        (lambda x: mf.asarray([2**63, -1]), ValueError, "no integer type holds"),
+        (lambda x: mf.clip(mf.arange(3), x), TypeError, "float32 cannot bound int64"),
+        (lambda x: mf.einsum("ij,ij", x, x.T), ValueError, "'i' is both 2 and 3"),
+        (lambda x: mf.einsum("ijk", x), ValueError, "does not fit the shape"),
+        (lambda x: mf.einsum("ij->k", x), ValueError, "new or repeated letter"),
+        (lambda x: mf.pad(x, (1, 2, 3)), ValueError, "are no widths"),
+        (lambda x: mf.save("weights.npy", x), ValueError, "it writes MLIR text"),
+        (lambda x: mf.zeros(3, dtype=np.float32), TypeError, "zeros: .* for dtype"),
+        (lambda x: x.astype(float), TypeError, "Tensor.astype: .*mlir_fuse.float32"),
+        (lambda x: mf.sum(np.ones(2)), TypeError, "sum: expected Tensor for x, got nd"),
+        (lambda x: mf.concat([x, 1]), TypeError, "a list of Tensor and int"),
+        (lambda x: mf.sqrt(2.0), TypeError, "sqrt: expected a tensor"),
         (bool, ValueError, "expected one element"),
         (hash, TypeError, "unhashable"),
     ],

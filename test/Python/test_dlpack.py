@@ -1,5 +1,6 @@
 """Memory that is shared with NumPy, PyTorch and JAX."""
 
+import ctypes
 import weakref
 
 import numpy as np
@@ -8,6 +9,7 @@ import torch
 from numpy.testing import assert_array_equal
 
 import mlir_fuse as mf
+from checking import machines
 
 pytestmark = pytest.mark.devices("real")
 
@@ -110,3 +112,66 @@ def test_jax_shares_both_ways(monkeypatch):
     back = mf.from_dlpack(result)
     assert torch.from_dlpack(back).data_ptr() == result.unsafe_buffer_pointer()
     assert_array_equal(back - 1, np.arange(1024) * 2)
+
+
+def get_flags(capsule):
+    """Those of a DLManagedTensorVersioned, which follow three words."""
+    find = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+        ("PyCapsule_GetPointer", ctypes.pythonapi)
+    )
+    return ctypes.c_uint64.from_address(find(capsule, b"dltensor_versioned") + 24).value
+
+
+def test_a_capsule_says_if_it_is_read_only_or_a_copy():
+    read_only, is_copied = 1, 2
+    frozen = np.frombuffer(bytes(16), np.float32)
+    own, lent = mf.from_dlpack(np.zeros(4)), mf.from_dlpack(frozen)
+    cases = [
+        (own, None, 0),
+        (own, True, is_copied),
+        (own[::-1], None, is_copied),
+        (mf.broadcast_to(own, (2, 4)), None, read_only),
+        (lent, None, read_only),
+        (lent[1:], False, read_only),
+        (lent, True, is_copied),
+        (+lent, None, 0),
+    ]
+    flags = [get_flags(x.__dlpack__(max_version=(1, 0), copy=c)) for x, c, _ in cases]
+    assert flags == [expected for _, _, expected in cases]
+    assert not np.asarray(lent, copy=False).flags.writeable
+
+
+def test_read_only_memory_is_copied_for_a_consumer_with_no_flags():
+    frozen = np.frombuffer(bytes(16), np.float32)
+    torch.from_dlpack(mf.from_dlpack(frozen).__dlpack__()).fill_(1)
+    assert not frozen.any()
+    with pytest.raises(BufferError, match="cannot say that memory is read-only"):
+        mf.from_dlpack(frozen).__dlpack__(copy=False)
+
+
+def test_a_result_that_equals_an_import_is_a_copy():
+    buffer = np.arange(4, dtype=np.float32)
+    x = mf.from_dlpack(buffer)
+    source = "func.func @main(%x: T) -> T { return %x : T }".replace(
+        "T", "tensor<4xf32>"
+    )
+    results = [mf.compile(source, device="cpu")(x), mf.elementwise(lambda x: x)(x)]
+    mf.sync()
+    buffer[:] = -1
+    assert_array_equal(results, [[0, 1, 2, 3]] * 2)
+
+
+@pytest.mark.devices("simulated")
+def test_a_consumer_may_destroy_its_stream_before_it_lets_go(request, counts):
+    hip = ctypes.CDLL(machines.simulator(request.config.option.prefix))
+    stream, non_blocking = ctypes.c_void_p(), 1
+    x = mf.asarray([1, 2]) + 1
+    assert hip.hipStreamCreateWithFlags(ctypes.byref(stream), non_blocking) == 0
+    capsule = x.__dlpack__(stream=stream.value)
+    assert hip.hipStreamDestroy(stream) == 0
+    calls = hip.fuseSimCallCount()
+    del x, capsule
+    # The consumer's kernels might still run, so the memory stays until a wait.
+    assert (hip.fuseSimCallCount(), counts.bytes_in_use > 0) == (calls, True)
+    mf.sync()
+    assert counts.bytes_in_use == 0

@@ -1,6 +1,7 @@
 """Traces that travel, files that are called, and functions of numbers."""
 
 import math
+import numbers
 import subprocess
 from math import sqrt
 
@@ -118,6 +119,43 @@ def test_a_function_of_numbers_may_return_several_and_constants():
     results = order(mf.asarray([1, 5]), 3)
     assert_array_equal(results, [[1, 3], [3, 5], [1, 0]])
     assert mf.elementwise(lambda x: 2.5)(results[0]).tolist() == [2.5, 2.5]
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, n: x if x > 2 else 0.1 if x > 1 else 0.2,
+        lambda x, n: x + (x > 1) * 0.1 + n / 3,
+        lambda x, n: x * math.sqrt(n) + float(n),
+        lambda x, n: 0.1,
+        lambda x, n: (x > 1) * 2**20 * 2**20,
+    ],
+)
+@real
+def test_a_function_of_numbers_keeps_64_bits(function):
+    xs, ns = [3.0, 1.5, 0.5], [2**24 + 1, 2, 7]
+    result = mf.elementwise(function)(mf.asarray(xs, dtype=mf.float64), mf.asarray(ns))
+    assert result.tolist() == list(map(function, xs, ns))
+
+
+def test_a_function_of_numbers_calls_those_of_the_package():
+    clip = mf.clip
+    function = mf.elementwise(lambda x: mf.sigmoid(x) if x > 0 else clip(x, min=-1))
+    assert_allclose(function(mf.asarray([1.0, -3.0])), [0.7310586, -1], rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: x in {1, 3},
+        lambda x: {1: 5}.get(x, 0),
+        lambda x: len(f"{x}"),
+        lambda x: isinstance(x, numbers.Real),
+    ],
+)
+def test_a_stand_in_does_not_answer_for_its_number(function):
+    with pytest.raises(TypeError, match="needs its value"):
+        mf.elementwise(function)(mf.ones(2))
 
 
 def test_a_function_that_cannot_be_recorded_says_why():
