@@ -121,9 +121,15 @@ Status Engine::waitWith(const std::function<Status()> &wait) {
   retiredBytes = 0;
   bool inAnyStream = std::exchange(retiredInAnyStream, false);
   lock.unlock();
-  if (inAnyStream)
-    FUSE_TRY(device.state->driver->synchronizeDevice());
-  return wait();
+  Status status =
+      inAnyStream ? device.state->driver->synchronizeDevice() : Status();
+  if (!status.failed())
+    return wait();
+  // Nothing is known to have finished.
+  lock.lock();
+  std::ranges::move(owners, std::back_inserter(retired));
+  retiredInAnyStream = true;
+  return status;
 }
 
 //===- Recording ----------------------------------------------------------===//

@@ -84,6 +84,8 @@ struct Node {
   std::atomic<uint64_t> references{kHandle};
   std::atomic<State> state{State::Pending};
   const DType dtype;
+  /// How often its queued ops have lengthened one axis in a row, and that axis.
+  uint8_t growths = 0, grownAxis = 0;
   Engine *const engine;
   /// Who recorded it, and while it is pending, the index of its op there.
   Queue *queue = nullptr;

@@ -15,6 +15,9 @@ constexpr size_t kRepeatsOfAHabit = 3;
 /// A queue runs once it alone keeps this many inputs alive, and they are this
 /// large together. A few may be, or an update in place could not fuse.
 constexpr size_t kMaxPinnedInputs = 8, kMaxPinnedBytes = size_t{128} << 20;
+/// Each step of a loop that appends to a tensor has sizes of its own, and so
+/// kernels of its own. Windows of this many steps repeat, and share a plan.
+constexpr int kMaxGrowths = 2;
 
 /// Giving memory back to Python takes its lock, and a thread that holds that
 /// may be waiting for the queue's.
@@ -78,11 +81,29 @@ bool Queue::pinsTooMuch(const Operation &next) {
   return pinned.size() >= kMaxPinnedInputs && bytes >= kMaxPinnedBytes;
 }
 
+/// Counts the concats that have lengthened the result along one axis, also
+/// through ops that keep the shape.
+static void countGrowths(const Operation &op) {
+  Node &result = *op.result;
+  bool grows = op.form == Operation::Form::Concat;
+  result.growths = grows;
+  result.grownAxis = grows ? op.literals[0] : 0;
+  for (const auto &[node, dtype, bits] : op.operands)
+    if (node && node->growths + grows > result.growths && node->isPending() &&
+        (grows ? node->grownAxis == result.grownAxis
+               : node->shape == result.shape)) {
+      result.growths = node->growths + grows;
+      result.grownAxis = node->grownAxis;
+    }
+}
+
 void Queue::push(const Operation &op) {
   Lock lock(*this);
+  countGrowths(op);
   // After an interrupt the ops stay, and the next one tries again.
-  if (startsOver(op) || pinsTooMuch(op)) {
+  if (startsOver(op) || pinsTooMuch(op) || op.result->growths > kMaxGrowths) {
     (void)run(ops.size());
+    countGrowths(op);
   } else if (ops.size() >= kMaxQueuedOps) {
     dropDeadOps();
     if (ops.size() > kLongestCut)

@@ -160,6 +160,22 @@ class TestCaches:
         assert (counts.plan_misses, counts.launches) == (1, 300)
         assert counts.kernels <= 8
 
+    @real
+    @pytest.mark.parametrize("age", [lambda x: x, lambda x: x * 0.5])
+    def test_a_tensor_that_grows_compiles_a_few_kernels(self, counts, age):
+        def grow(xp):
+            x = xp.ones(256)
+            history = x[None]
+            for _ in range(60):
+                x = xp.tanh(x - xp.mean(history, axis=0))
+                history = xp.concat([age(history), x[None]])
+            return history
+
+        assert_allclose(grow(mf), grow(np), atol=1e-5)
+        # Its plans share kernels, which `kernels` would count once for each.
+        assert counts.compilations <= 15
+        assert counts.plan_hits >= 25
+
     def test_a_scalar_keeps_all_its_bits(self):
         assert mf.bitcast(f32([1]) * (1 / 7), mf.uint32).tolist() == [0x3E124925]
 
