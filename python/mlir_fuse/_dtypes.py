@@ -2,6 +2,7 @@
 
 import functools
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -56,6 +57,13 @@ def _dtype_of(x: Tensor | DType) -> DType:
     return x.dtype if isinstance(x, Tensor) else x
 
 
+def resolve_dtype(dtype: Any) -> Any:
+    """The type of the same name for one of NumPy's or Python's, and else `dtype`."""
+    if isinstance(dtype, type | np.dtype):
+        return DType.__members__.get(np.dtype(dtype).name, dtype)
+    return dtype
+
+
 def default_dtype(value: Scalar) -> DType:
     if isinstance(value, bool | np.bool_):
         return DType.bool
@@ -68,6 +76,7 @@ def astype(
     x: Tensor, dtype: DType, /, *, copy: bool = True, device: DeviceLike = None
 ) -> Tensor:
     """Convert the elements. A float goes to an integer toward zero."""
+    dtype = resolve_dtype(dtype)
     if device is not None:
         x = x.to_device(device)
     if x.dtype == dtype:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 
@@ -101,9 +101,22 @@ _gelu: Unary = _op("gelu")
 _gelu_tanh: Unary = _op("gelu_tanh")
 
 
-def where(condition: Tensor, x1: Operand, x2: Operand, /) -> Tensor:
-    """`x1` where `condition` holds, and `x2` elsewhere."""
-    return _select(condition, x1, x2)
+@overload
+def where(condition: Tensor, /) -> tuple[Tensor, ...]: ...
+@overload
+def where(condition: Tensor, x1: Operand, x2: Operand, /) -> Tensor: ...
+def where(
+    condition: Tensor, x1: Operand | None = None, x2: Operand | None = None, /
+) -> Tensor | tuple[Tensor, ...]:
+    """`x1` where `condition` holds, and `x2` elsewhere. With neither, `nonzero`."""
+    if x1 is not None and x2 is not None:
+        return _select(condition, x1, x2)
+    if x1 is not None or x2 is not None:
+        raise ArgumentError("where: expected both x1 and x2, or neither")
+    # That module is built on this one.
+    from mlir_fuse._sorting import nonzero
+
+    return nonzero(condition)
 
 
 def positive(x: Tensor, /) -> Tensor:

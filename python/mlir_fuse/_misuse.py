@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from mlir_fuse._dtypes import resolve_dtype
 from mlir_fuse._native import ArgumentError, DType, Tensor
 
 _NUMBERS: dict[Any, Any] = {
@@ -64,10 +65,12 @@ def _find_misfit(signature: inspect.Signature, given: dict[str, Any]) -> str | N
 
 
 def publish(function: Callable[..., Any], name: str) -> Callable[..., Any]:
-    """`function` as users call it, by `name` within the package."""
+    """`function` as users call it: by `name`, and maybe with NumPy's `dtype`."""
 
     @functools.wraps(function)
     def public(*arguments: Any, **keywords: Any) -> Any:
+        if "dtype" in keywords:
+            keywords["dtype"] = resolve_dtype(keywords["dtype"])
         try:
             return function(*arguments, **keywords)
         except ArgumentError:

@@ -177,9 +177,9 @@ def count_nonzero(
 def diff(
     x: Tensor,
     /,
-    *,
-    axis: int = -1,
     n: int = 1,
+    axis: int = -1,
+    *,
     prepend: Tensor | None = None,
     append: Tensor | None = None,
 ) -> Tensor:
@@ -188,7 +188,7 @@ def diff(
         raise ArgumentError(f"diff: expected n of 0 or more, got {n}")
     (axis,) = resolve_axes(axis, x.ndim)
     x = concat([part for part in (prepend, x, append) if part is not None], axis)
-    for _ in range(n):
+    for _ in range(builtins.min(n, x.shape[axis])):
         x = slice_axis(x, axis, 1, None) - slice_axis(x, axis, 0, -1)
     return x
 

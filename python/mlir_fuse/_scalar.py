@@ -78,7 +78,6 @@ class _Paths:
             return tuple(self.spread(one, shape) for one in x)
         if isinstance(x, Tensor):
             return _native.broadcast(+x, shape)
-        x = x.item() if isinstance(x, np.generic) else x
         if not isinstance(x, int | float):
             raise ArgumentError("elementwise: each path must return as many numbers")
         dtype = self.float if isinstance(x, float) else None
@@ -142,6 +141,8 @@ def _identify(x: Any) -> object:
 def _unwrap(value: Any) -> Any:
     if isinstance(value, tuple):
         return tuple(map(_unwrap, value))
+    if isinstance(value, np.generic):
+        return value.item()
     return value.tensor if isinstance(value, _Number) else value
 
 
@@ -304,7 +305,8 @@ def elementwise(function: Function) -> Callable[..., Any]:
     It returns a number or a tuple of them. Tensors broadcast, as for any op.
     """
 
-    @functools.wraps(function)
+    # A native function has no qualified name.
+    @functools.wraps(function, ("__module__", "__name__", "__doc__"))
     def apply(*arguments: Operand, **keywords: Operand) -> Any:
         tensors = [x for x in (*arguments, *keywords.values()) if isinstance(x, Tensor)]
         if not tensors:
@@ -324,5 +326,6 @@ def elementwise(function: Function) -> Callable[..., Any]:
             paths.numbers.clear()
             paths.branches.clear()
 
+    apply.__qualname__ = getattr(function, "__qualname__", None) or apply.__name__
     apply.scalar_function = function  # type: ignore[attr-defined]
     return apply

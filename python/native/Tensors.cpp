@@ -230,7 +230,7 @@ static Tensor reduceAlong(Op op, const Tensor &x, nb::handle axis,
   nb::detail::make_caster<Integers> axes;
   if (axis.is_none())
     axes.value = Integers(all, x.getShape().size());
-  else if (!axes.from_python(axis, 0, nullptr))
+  else if (!axes.from_python(axis, nb::detail::cast_flags::convert, nullptr))
     throw nb::type_error("axis: expected an integer, a tuple of them or None");
   return checked(reduce(op.kind, x, axes.value, keepDims, correction));
 }

@@ -139,7 +139,7 @@ def test_type_limits():
                 assert getattr(own, name) == float(getattr(expected, name))
 
 
-@pytest.mark.parametrize("axis", [None, 0, -1, (0, 2), ()])
+@pytest.mark.parametrize("axis", [None, 0, np.int64(-1), (0, 2), ()])
 def test_reductions(axis):
     def reductions(xp, x):
         names = ["sum", "mean", "max", "min", "var", "std", "all", "any"]
@@ -212,6 +212,8 @@ def test_creation():
             xp.full((2, 1), True),
             xp.full_like(x, 7),
             xp.ones(3, dtype=xp.uint8),
+            xp.ones(3, dtype=np.int16).astype(float),
+            xp.zeros(3, dtype=bool),
             xp.zeros_like(x, dtype=xp.bool),
             xp.tril(x, k=-1),
             xp.triu(x),
@@ -435,8 +437,8 @@ def test_conversions():
         (lambda x: mf.einsum("ij->k", x), ValueError, "new or repeated letter"),
         (lambda x: mf.pad(x, (1, 2, 3)), ValueError, "are no widths"),
         (lambda x: mf.save("weights.npy", x), ValueError, "it writes MLIR text"),
-        (lambda x: mf.zeros(3, dtype=np.float32), TypeError, "zeros: .* for dtype"),
-        (lambda x: x.astype(float), TypeError, "Tensor.astype: .*mlir_fuse.float32"),
+        (lambda x: mf.zeros(3, dtype=complex), TypeError, "zeros: .* for dtype"),
+        (lambda x: x.astype("f4"), TypeError, "Tensor.astype: .*mlir_fuse.float32"),
         (lambda x: mf.sum(np.ones(2)), TypeError, "sum: expected Tensor for x, got nd"),
         (lambda x: mf.concat([x, 1]), TypeError, "a list of Tensor and int"),
         (lambda x: mf.sqrt(2.0), TypeError, "sqrt: expected a tensor"),
