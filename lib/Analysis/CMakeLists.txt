@@ -6,7 +6,5 @@ fuse_mlir_library(MLIRFuseAnalysis
   MergeGraph.cpp
   Placement.cpp
   Products.cpp
-  ScheduleChoice.cpp
-  TileChoice.cpp
   TracePlan.cpp
   LINK MLIRFuseDialect MLIRFuseTarget)

@@ -76,7 +76,7 @@ Index Extents::deriveValue(Value value) {
     }
   }
   bool isSize = false;
-  if (auto layout = dyn_cast_if_present<LayoutOp>(op))
+  if (auto layout = dyn_cast_if_present<kernel::StridesOp>(op))
     isSize = !llvm::is_contained(layout.getStrides(), value);
   else if (isa_and_present<arith::SelectOp, arith::MinSIOp, arith::MaxSIOp,
                            arith::DivSIOp, arith::DivUIOp, arith::FloorDivSIOp,
@@ -201,7 +201,7 @@ void Extents::equate(Index a, Index b) {
   SmallVector<Term> order;
   for (const Term &term : llvm::reverse(difference.getTerms())) {
     Value source = term.atoms.size() == 1 ? sourceOf(*term.atoms[0]) : Value();
-    bool isStride = source && source.getDefiningOp<LayoutOp>();
+    bool isStride = source && source.getDefiningOp<kernel::StridesOp>();
     order.insert(isStride ? order.begin() : order.end(), term);
   }
   for (const Term &term : order) {
@@ -273,7 +273,7 @@ std::optional<int64_t> Extents::exampleOfLeaf(const Atom &symbol) {
   if (!op || axis != notATensor)
     return std::nullopt;
 
-  if (auto layout = dyn_cast<LayoutOp>(op)) {
+  if (auto layout = dyn_cast<kernel::StridesOp>(op)) {
     auto strides = signatureAttr<DenseI64ArrayAttr>(layout.getSource(),
                                                     signature::exampleStrides);
     auto lead = signatureAttr<IntegerAttr>(layout.getSource(),

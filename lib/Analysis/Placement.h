@@ -5,7 +5,9 @@
 #define MLIR_FUSE_ANALYSIS_PLACEMENT_H
 
 #include "Analysis/Extents.h"
-#include "Dialect/Kernel/KernelOps.h"
+#include "Dialect/Kernel/Axes.h"
+#include "mlir-fuse/Dialect/Primitives.h"
+#include "llvm/Support/Error.h"
 
 namespace mlir::fuse {
 

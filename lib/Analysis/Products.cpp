@@ -3,7 +3,6 @@
 #include "Analysis/Products.h"
 
 #include "Analysis/Cost.h"
-#include "Analysis/TileChoice.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
 namespace mlir::fuse::matmul {

@@ -8,7 +8,11 @@
 
 namespace mlir::fuse::matmul {
 
-/// Whether the body of a reduction or a fold just adds.
+/// Smaller products, those with a vector among them, are plain reductions.
+constexpr std::array<int64_t, 3> leastExtents = {4, 4, 8};
+constexpr int64_t leastArea = 128;
+
+/// Whether the body of a reduction just adds.
 bool isSum(Region &body);
 /// Whether `op`, which may be null, is a scalar multiplication.
 bool isProduct(Operation *op);

@@ -1,5 +1,6 @@
 // The dialects that a source may use, and those that the compiler writes.
 
+#include "Dialect/Kernel/KernelOps.h"
 #include "mlir-fuse/Compiler/Pipelines.h"
 #include "mlir-fuse/Conversion/Passes.h"
 #include "mlir-fuse/Dialect/Dialect.h"
@@ -30,15 +31,16 @@
 namespace mlir::fuse {
 
 void registerFuseDialects(DialectRegistry &registry) {
-  registry.insert<FuseDialect, affine::AffineDialect, amdgpu::AMDGPUDialect,
-                  arith::ArithDialect, bufferization::BufferizationDialect,
-                  cf::ControlFlowDialect, complex::ComplexDialect, DLTIDialect,
-                  func::FuncDialect, gpu::GPUDialect, index::IndexDialect,
-                  linalg::LinalgDialect, LLVM::LLVMDialect, math::MathDialect,
-                  memref::MemRefDialect, ml_program::MLProgramDialect,
-                  NVVM::NVVMDialect, quant::QuantDialect, ROCDL::ROCDLDialect,
-                  scf::SCFDialect, tensor::TensorDialect, tosa::TosaDialect,
-                  ub::UBDialect, vector::VectorDialect>();
+  registry.insert<FuseDialect, kernel::KernelDialect, affine::AffineDialect,
+                  amdgpu::AMDGPUDialect, arith::ArithDialect,
+                  bufferization::BufferizationDialect, cf::ControlFlowDialect,
+                  complex::ComplexDialect, DLTIDialect, func::FuncDialect,
+                  gpu::GPUDialect, index::IndexDialect, linalg::LinalgDialect,
+                  LLVM::LLVMDialect, math::MathDialect, memref::MemRefDialect,
+                  ml_program::MLProgramDialect, NVVM::NVVMDialect,
+                  quant::QuantDialect, ROCDL::ROCDLDialect, scf::SCFDialect,
+                  tensor::TensorDialect, tosa::TosaDialect, ub::UBDialect,
+                  vector::VectorDialect>();
   registerExternalModels(registry);
   func::registerInlinerExtension(registry);
   tensor::registerInferTypeOpInterfaceExternalModels(registry);

@@ -6,6 +6,7 @@
 #include "Compiler/Inline.h"
 #include "Compiler/Stages.h"
 #include "Conversion/HostAttributes.h"
+#include "Dialect/Kernel/KernelOps.h"
 #include "mlir-fuse/Conversion/Passes.h"
 #include "mlir-fuse/Dialect/Dialect.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -15,7 +16,7 @@ namespace mlir::fuse {
 
 Operation *findForeignOp(func::FuncOp function) {
   for (Operation &op : function.getOps()) {
-    if ((isa_and_nonnull<FuseDialect>(op.getDialect()) &&
+    if ((isa_and_nonnull<FuseDialect, kernel::KernelDialect>(op.getDialect()) &&
          !isWithinOpaque(&op)) ||
         op.hasTrait<OpTrait::ConstantLike>() ||
         isa<func::ReturnOp, tensor::DimOp, tensor::CastOp, tensor::EmptyOp>(op))

@@ -1,6 +1,7 @@
 // The fusion pipeline, and the registration of the passes of this library.
 
 #include "Conversion/HostAttributes.h"
+#include "Transforms/KernelPasses.h"
 #include "mlir-fuse/Conversion/Passes.h"
 #include "mlir/Pass/PassRegistry.h"
 
@@ -58,6 +59,7 @@ void buildFusionPipeline(OpPassManager &pm,
 
 void registerConversionPasses() {
   registerFuseConversionPasses();
+  kernel::registerFuseKernelPasses();
   PassPipelineRegistration<FusionFlags>(
       "fuse-fusion-pipeline", "Take TOSA, linalg and named ops to traces",
       [](OpPassManager &pm, const FusionFlags &flags) {

@@ -1,5 +1,6 @@
 // The entry points through which a stock mlir-opt loads the dialect and passes.
 
+#include "Dialect/Kernel/KernelOps.h"
 #include "mlir-fuse/Conversion/Passes.h"
 #include "mlir-fuse/Dialect/Dialect.h"
 #include "mlir/Tools/Plugins/DialectPlugin.h"
@@ -19,7 +20,8 @@ static void registerPasses() {
 extern "C" mlir::DialectPluginLibraryInfo mlirGetDialectPluginInfo() {
   return {MLIR_PLUGIN_API_VERSION, "MLIRFuse", MLIR_FUSE_VERSION,
           [](mlir::DialectRegistry *registry) {
-            registry->insert<mlir::fuse::FuseDialect>();
+            registry->insert<mlir::fuse::FuseDialect,
+                             mlir::fuse::kernel::KernelDialect>();
             mlir::fuse::registerExternalModels(*registry);
             registerPasses();
           }};

@@ -1,1 +1,1 @@
-fuse_mlir_library(MLIRFuseTarget Target.cpp)
+fuse_mlir_library(MLIRFuseTarget MatrixFeatures.cpp Target.cpp)

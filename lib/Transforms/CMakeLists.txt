@@ -1,3 +1,5 @@
+fuse_tablegen(KernelPasses.td KernelPasses.h.inc -gen-pass-decls -name FuseKernel)
+
 fuse_mlir_library(MLIRFuseTransforms
   Fusion/Elementwise.cpp
   Fusion/Explain.cpp
@@ -10,33 +12,53 @@ fuse_mlir_library(MLIRFuseTransforms
   Fusion/ResolveSizes.cpp
   Fusion/Segments.cpp
   Fusion/WriteTraces.cpp
+  Host/AssignDestinations.cpp
   Host/Bufferize.cpp
-  Host/Destinations.cpp
   Host/MergeLaunches.cpp
-  Kernel/Addresses.cpp
-  Kernel/Assumptions.cpp
-  Kernel/Draft.cpp
-  Kernel/FoldRewrites.cpp
-  Kernel/Folder.cpp
-  Kernel/GenerateLoops.cpp
-  Kernel/GenerateMetadata.cpp
+  Kernel/Accesses.cpp
+  Kernel/CollapseAxes.cpp
+  Kernel/Contractions.cpp
+  Kernel/FormContractions.cpp
+  Kernel/FormKernels.cpp
+  Kernel/HoistReciprocals.cpp
+  Kernel/IndexedKernel.cpp
   Kernel/Lanes.cpp
-  Kernel/Outline.cpp
-  Kernel/Passes.cpp
-  Kernel/Phases.cpp
-  Kernel/Points.cpp
-  Kernel/Profile.cpp
-  Kernel/Schedule.cpp
-  Kernel/Sequence.cpp
-  Kernel/Shaping.cpp
-  Kernel/SplitFolds.cpp
-  Kernel/Vectorize.cpp
-  Matmul/AmdUnits.cpp
-  Matmul/Loops.cpp
-  Matmul/NvidiaUnits.cpp
-  Matmul/Slices.cpp
-  Matmul/Tile.cpp
-  Matmul/Unit.cpp
-  Matmul/Workgroup.cpp
+  Kernel/MakeOnline.cpp
+  Kernel/NarrowTypes.cpp
+  Kernel/Reductions.cpp
+  Kernel/SeparateLayouts.cpp
+  Kernel/SplitReductions.cpp
+  Kernel/Splitting.cpp
+  Kernel/Sweeps.cpp
   SafeDivision.cpp
+  Schedule/AssumeAlignment.cpp
+  Schedule/ChooseSchedule.cpp
+  Schedule/ClassifyExtents.cpp
+  Schedule/EmitGuards.cpp
+  Schedule/Profile.cpp
+  Schedule/ScheduleChoice.cpp
+  Schedule/SeparateColumns.cpp
+  Schedule/Specialize.cpp
+  Schedule/TileChoice.cpp
+  Stages.cpp
+  Tile/Addresses.cpp
+  Tile/AllReduce.cpp
+  Tile/AllocateShared.cpp
+  Tile/AmdCollectives.cpp
+  Tile/AssignLayouts.cpp
+  Tile/Builders.cpp
+  Tile/ContractionLoops.cpp
+  Tile/Distribute.cpp
+  Tile/DistributeContractions.cpp
+  Tile/DistributeReductions.cpp
+  Tile/DistributeShared.cpp
+  Tile/LowerAddresses.cpp
+  Tile/LowerCollectives.cpp
+  Tile/NvidiaCollectives.cpp
+  Tile/Pipeline.cpp
+  Tile/RowLoops.cpp
+  Tile/Stage.cpp
+  Tile/TileEmitter.cpp
+  Tile/TileLayouts.cpp
+  Tile/TileLoops.cpp
   LINK MLIRFuseAnalysis)

@@ -28,7 +28,8 @@ if(TARGET MLIR AND NOT MLIR_FUSE_STATIC_MLIR)
   set(MLIR_FUSE_UPSTREAM MLIR LLVM)
 else()
   set(MLIR_FUSE_LIBRARY_KIND STATIC)
-  set(MLIR_FUSE_UPSTREAM MLIRAffineUtils MLIRBufferizationDialect
+  set(MLIR_FUSE_UPSTREAM MLIRAffineUtils MLIRAMDGPUDialect MLIRNVVMDialect
+    MLIRBufferizationDialect
     MLIRControlFlowDialect MLIRFuncDialect MLIRGPUDialect MLIRGPUTransforms
     MLIRLinalgDialect MLIRLLVMDialect MLIRTensorUtils MLIRTosaDialect
     MLIRTransforms MLIRVectorDialect)
@@ -41,11 +42,15 @@ add_custom_target(MLIRFuseGenerated)
 
 # fuse_tablegen(Ops.td Ops.h.inc -gen-op-decls): one generated file.
 function(fuse_tablegen source output)
-  set(path ${CMAKE_CURRENT_BINARY_DIR}/${output})
+  # What lib/ generates is internal, and included by its path below lib/.
+  file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
+  string(REGEX REPLACE "^lib/" "include/" folder ${folder})
+  set(path ${PROJECT_BINARY_DIR}/${folder}/${output})
   list(TRANSFORM MLIR_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE includes)
   add_custom_command(OUTPUT ${path}
     COMMAND ${MLIR_TABLEGEN_EXE} ${ARGN} ${includes}
-            -I${PROJECT_SOURCE_DIR}/include --write-if-changed
+            -I${PROJECT_SOURCE_DIR}/include -I${PROJECT_SOURCE_DIR}/lib
+            --write-if-changed
             ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${path} -d ${path}.d
     DEPENDS ${source} DEPFILE ${path}.d)
   file(RELATIVE_PATH name ${PROJECT_BINARY_DIR} ${path})

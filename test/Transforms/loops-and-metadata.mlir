@@ -7,21 +7,22 @@
 // LOOPS-LABEL: func @main
 // LOOPS: grid [
 // LOOPS: scf.for %[[J:[^ ]+]] = {{.+}} step %c512_i32
-// LOOPS: fuse.read %{{.+}}[d0, d1] at(%{{.+}}, %[[J]], {{.+}} -> vector<4xf32>
-// LOOPS-COUNT-6: gpu.shuffle xor
-// LOOPS: gpu.barrier
-// LOOPS: gpu.shuffle xor
-// LOOPS-NOT: gpu.shuffle
-// LOOPS: fuse.write
+// LOOPS: fuse_kernel.load %{{.+}}[d0, d1] at(%{{.+}}, %[[J]], {{.+}} -> vector<4xf32>
+// LOOPS: fuse_kernel.all_reduce %{{.+}} threads 128 by 1
+// LOOPS: fuse_kernel.store
 
 // Sizes have become arguments, and maps addresses.
 // METADATA: gpu.func @kernel(%[[X:[^:]+]]: !llvm.ptr {{{.*}}llvm.readonly}, %{{.+}}: !llvm.ptr {{{.*}}llvm.noalias}, %{{.+}}: i32
-// METADATA-NOT: fuse.read
+// METADATA-NOT: fuse_kernel.load
 // METADATA: %[[AT:.+]] = llvm.getelementptr inbounds %[[X]][%{{.+}}] : (!llvm.ptr, i32)
 // METADATA: llvm.load %[[AT]] {alignment = 16 : i64} : !llvm.ptr -> vector<4xf32>
-// METADATA: fuse.launch @k0::@kernel grid
+// METADATA-COUNT-6: gpu.shuffle xor
+// METADATA: gpu.barrier
+// METADATA: gpu.shuffle xor
+// METADATA-NOT: gpu.shuffle
+// METADATA: fuse_kernel.launch @k0::@kernel grid
 
-// The pass runs the steps before it, but does not vectorize.
+// The pass runs the stages before it, but does not vectorize.
 // SCALAR: grid [
 // SCALAR-NOT: vector<
 

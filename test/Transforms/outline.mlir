@@ -2,7 +2,7 @@
 
 // CHECK-LABEL: func @index_maps_compose_and_cancel
 // CHECK: axes [6, 4]
-// CHECK: fuse.read %{{.+}}[d1, d0]
+// CHECK: fuse_kernel.load %{{.+}}[d1, d0]
 func.func @index_maps_compose_and_cancel(%x: tensor<4x6xf32>) -> tensor<6x4xf32> {
   %t = fuse.transpose %x axes [1, 0] : (tensor<4x6xf32>) -> tensor<6x4xf32>
   %flat = fuse.reshape %t : tensor<6x4xf32> to tensor<24xf32>
@@ -12,25 +12,25 @@ func.func @index_maps_compose_and_cancel(%x: tensor<4x6xf32>) -> tensor<6x4xf32>
 }
 
 // CHECK-LABEL: func @each_side_of_a_concat_reads_under_its_guard
-// CHECK-DAG: %[[FIRST:.+]] = fuse.within [-d0 + 2]
-// CHECK-DAG: %[[SECOND:.+]] = fuse.within [d0 - 3]
-// CHECK-DAG: fuse.read %{{.+}}[d0] if %[[FIRST]]
-// CHECK-DAG: fuse.read %{{.+}}[d0 - 3] if %[[SECOND]]
+// CHECK-DAG: %[[FIRST:.+]] = fuse_kernel.within [-d0 + 2]
+// CHECK-DAG: %[[SECOND:.+]] = fuse_kernel.within [d0 - 3]
+// CHECK-DAG: fuse_kernel.load %{{.+}}[d0] if %[[FIRST]]
+// CHECK-DAG: fuse_kernel.load %{{.+}}[d0 - 3] if %[[SECOND]]
 func.func @each_side_of_a_concat_reads_under_its_guard(%x: tensor<3xf32>, %y: tensor<5xf32>) -> tensor<8xf32> {
   %r = fuse.concat %x, %y axis 0 : (tensor<3xf32>, tensor<5xf32>) -> tensor<8xf32>
   return %r : tensor<8xf32>
 }
 
 // CHECK-LABEL: func @a_subscript_is_checked
-// CHECK: fuse.require %{{.+}}, "gather index out of range"
-// CHECK: fuse.read %{{.+}}[d2, d1] with(
+// CHECK: fuse_kernel.require %{{.+}}, "gather index out of range"
+// CHECK: fuse_kernel.load %{{.+}}[d2, d1] with(
 func.func @a_subscript_is_checked(%x: tensor<9x8xf32>, %ids: tensor<5xi32>) -> tensor<5x8xf32> {
   %r = fuse.take %x, %ids axis 0 : (tensor<9x8xf32>, tensor<5xi32>) -> tensor<5x8xf32>
   return %r : tensor<5x8xf32>
 }
 
 // CHECK-LABEL: func @a_row_is_divided_by_one_reciprocal
-// CHECK-COUNT-2: fuse.fold
+// CHECK-COUNT-2: fuse_kernel.reduce
 // CHECK: %[[R:.+]] = arith.divf %cst
 // CHECK: arith.mulf %{{.+}}, %[[R]]
 func.func @a_row_is_divided_by_one_reciprocal(%x: tensor<4x6xf32>) -> tensor<4x6xf32> {
@@ -39,7 +39,7 @@ func.func @a_row_is_divided_by_one_reciprocal(%x: tensor<4x6xf32>) -> tensor<4x6
 }
 
 // CHECK-LABEL: func @a_donated_argument_is_overwritten
-// CHECK: fuse.kernel ins(%[[X:.+]] : tensor<4x4xf32>) outs(%[[X]] :
+// CHECK: fuse_kernel.kernel ins(%[[X:.+]] : tensor<4x4xf32>) outs(%[[X]] :
 func.func @a_donated_argument_is_overwritten(%x: tensor<4x4xf32> {fuse.donated}) -> tensor<4x4xf32> {
   %r = fuse.exp %x : tensor<4x4xf32>
   return %r : tensor<4x4xf32>

@@ -8,13 +8,14 @@ include "mlir/IR/OpBase.td"
 def Fuse_Dialect : Dialect {
   let name = "fuse";
   let cppNamespace = "::mlir::fuse";
-  let summary = "Streams of tensor operations, and the kernels they fuse into";
+  let summary = "Streams of tensor operations";
   let description = [{
     Named ops say what to compute. They decompose into a few primitives, which
-    fusion groups into traces. Each trace becomes a loop-free kernel.
+    fusion groups into traces. Each trace becomes a kernel of the `fuse_kernel`
+    dialect.
 
-    Streams, named ops and primitives are public and stable. Traces, kernels
-    and schedules are internal, and their syntax may change.
+    Streams, named ops and primitives are public and stable. Traces and that
+    dialect are internal, and their syntax may change.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::cf::ControlFlowDialect",
@@ -24,12 +25,7 @@ def Fuse_Dialect : Dialect {
   let hasRegionResultAttrVerify = 1;
   let hasConstantMaterializer = 1;
   let extraClassDeclaration = [{
-    Attribute parseAttribute(DialectAsmParser &parser, Type type) const final;
-    void printAttribute(Attribute attribute,
-                        DialectAsmPrinter &printer) const final;
-
   private:
-    void addKernelOps();
     void addNamedOps();
     void addPrimitives();
   }];

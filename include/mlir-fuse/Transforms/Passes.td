@@ -100,11 +100,11 @@ def IsolatePass : Pass<"fuse-isolate"> {
   let dependentDialects = ["::mlir::fuse::FuseDialect"];
 }
 
-// Each of these first runs the steps before it that a kernel still lacks,
+// Each of these first runs the stages before it that a kernel still lacks,
 // except that none vectorizes unless it is asked to.
 class KernelPass<string name> : Pass<name, "::mlir::ModuleOp"> {
   let dependentDialects = [
-    "::mlir::fuse::FuseDialect", "::mlir::gpu::GPUDialect",
+    "::mlir::fuse::kernel::KernelDialect", "::mlir::gpu::GPUDialect",
     "::mlir::LLVM::LLVMDialect", "::mlir::memref::MemRefDialect",
     "::mlir::scf::SCFDialect", "::mlir::vector::VectorDialect"
   ];

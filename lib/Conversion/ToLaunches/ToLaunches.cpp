@@ -40,7 +40,7 @@ struct ToLaunchesPass final : impl::ToLaunchesPassBase<ToLaunchesPass> {
 
   void getDependentDialects(DialectRegistry &registry) const override {
     OpPassManager pm(ModuleOp::getOperationName());
-    buildKernelPipeline(pm, {});
+    buildKernelPipeline(pm, {.target = target});
     pm.addNestedPass<func::FuncOp>(createGpuAsyncRegionPass());
     pm.getDependentDialects(registry);
     registry.insert<bufferization::BufferizationDialect, func::FuncDialect>();

@@ -16,6 +16,11 @@ inline constexpr llvm::StringLiteral tracesAttrName = "fuse.traces",
                                      faultsAttrName = "fuse.faults",
                                      isolatedAttrName = "fuse.isolated";
 
+/// On a function: that the results of its kernels have yet to be put where its
+/// signature wants them.
+inline constexpr llvm::StringLiteral needsDestinationsAttrName =
+    "fuse.needs_destinations";
+
 /// On a `gpu.func`: what it computes, its schedule, and how many of its
 /// workgroups a compute unit must fit.
 inline constexpr llvm::StringLiteral descriptionAttrName = "fuse.description",

@@ -41,7 +41,6 @@ struct InlineAnywhere final : DialectInlinerInterface {
 void FuseDialect::initialize() {
   addPrimitives();
   addNamedOps();
-  addKernelOps();
   addInterfaces<InlineAnywhere>();
 }
 

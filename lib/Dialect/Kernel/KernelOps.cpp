@@ -1,14 +1,18 @@
-// Syntax and verifiers of the kernel-level ops.
+// Syntax and verifiers of a kernel, the ops that say what it computes, and its
+// launch.
 
 #include "Dialect/Kernel/KernelOps.h"
 
 #include "Dialect/Fuse/Bodies.h"
+#include "Dialect/Kernel/MatrixInstructions.h"
+#include "Dialect/Kernel/TileOps.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/Builders.h"
-#include "mlir/IR/DialectImplementation.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/TypeSwitch.h"
 
-namespace mlir::fuse {
+namespace mlir::fuse::kernel {
 
 //===- Syntax -------------------------------------------------------------===//
 
@@ -64,75 +68,56 @@ static ParseResult parseExprLists(OpAsmParser &parser, ArrayAttr &maps) {
   return success();
 }
 
-void ScheduleAttr::print(AsmPrinter &printer) const {
-  printer << "<\"" << getValue().str() << "\">";
-}
-
-Attribute ScheduleAttr::parse(AsmParser &parser, Type) {
-  std::string text;
-  SMLoc where = parser.getCurrentLocation();
-  if (parser.parseLess() || parser.parseString(&text) || parser.parseGreater())
-    return {};
-  Schedule schedule;
-  if (llvm::Error error = schedule.update(text)) {
-    parser.emitError(where, llvm::toString(std::move(error)));
-    return {};
-  }
-  return get(parser.getContext(), schedule);
-}
-
-} // namespace mlir::fuse
-
-#define GET_ATTRDEF_CLASSES
-#include "mlir-fuse/Dialect/KernelAttrs.cpp.inc"
+} // namespace mlir::fuse::kernel
 
 #define GET_OP_CLASSES
-#include "mlir-fuse/Dialect/KernelOps.cpp.inc"
+#include "Dialect/Kernel/KernelOps.cpp.inc"
 
-namespace mlir::fuse {
+namespace mlir::fuse::kernel {
 
-void FuseDialect::addKernelOps() {
-  addAttributes<ScheduleAttr>();
+void KernelDialect::initialize() {
+  addAttributesAndTypes();
+  addTileOps();
   addOperations<
 #define GET_OP_LIST
-#include "mlir-fuse/Dialect/KernelOps.cpp.inc"
+#include "Dialect/Kernel/KernelOps.cpp.inc"
       >();
 }
 
-Attribute FuseDialect::parseAttribute(DialectAsmParser &parser,
-                                      Type type) const {
-  StringRef mnemonic;
-  Attribute attribute;
-  if (!generatedAttributeParser(parser, &mnemonic, type, attribute).has_value())
-    parser.emitError(parser.getNameLoc(), "unknown fuse attribute: ")
-        << mnemonic;
-  return attribute;
+//===- Queries ------------------------------------------------------------===//
+
+void KernelOp::build(OpBuilder &, OperationState &state, ValueRange inputs,
+                     ValueRange outputs, ValueRange scalars, ValueRange sizes,
+                     const Properties &others) {
+  auto &properties = state.getOrAddProperties<Properties>() = others;
+  for (auto [size, operands] :
+       llvm::zip(properties.operandSegmentSizes,
+                 std::array{inputs, outputs, scalars, sizes})) {
+    state.addOperands(operands);
+    size = static_cast<int32_t>(operands.size());
+  }
+  state.addTypes(outputs.getTypes());
+  state.addRegion();
 }
 
-void FuseDialect::printAttribute(Attribute attribute,
-                                 DialectAsmPrinter &printer) const {
-  (void)generatedAttributePrinter(attribute, printer);
+ExtentRange KernelOp::getRange(unsigned axis) {
+  ArrayRef<int64_t> numbers = getRanges().value_or(ArrayRef<int64_t>());
+  size_t first = size_t{3} * axis;
+  if (numbers.size() < first + 3)
+    return {};
+  return {numbers[first], numbers[first + 1], numbers[first + 2]};
 }
 
-//===- Axes ---------------------------------------------------------------===//
-
-AxisSet toAxisSet(ArrayRef<int64_t> axes) {
-  AxisSet set = 0;
-  for (int64_t axis : axes)
-    set |= axisBit(axis);
-  return set;
-}
-
-SmallVector<int64_t> toAxisList(AxisSet axes) {
-  SmallVector<int64_t> list;
-  for (; axes; axes &= axes - 1)
-    list.push_back(llvm::countr_zero(axes));
-  return list;
+void KernelOp::setRanges(ArrayRef<ExtentRange> ranges) {
+  SmallVector<int64_t> numbers;
+  for (ExtentRange range : ranges)
+    numbers.append({range.least, range.typical, range.most});
+  setRangesAttr(DenseI64ArrayAttr::get(getContext(), numbers));
 }
 
 std::optional<IndexedOp> IndexedOp::get(Operation *op) {
   return TypeSwitch<Operation *, std::optional<IndexedOp>>(op)
-      .Case<ReadOp, WriteOp, PositionOp, WithinOp>([](auto op) {
+      .Case<LoadOp, StoreOp, AddressOp, PositionOp, WithinOp>([](auto op) {
         BlockArgument buffer;
         if constexpr (requires { op.getBuffer(); })
           buffer = dyn_cast<BlockArgument>(op.getBuffer());
@@ -147,23 +132,30 @@ std::optional<IndexedOp> IndexedOp::get(Operation *op) {
 }
 
 void IndexedOp::setMap(AffineMap replacement) const {
-  op->setAttr("map", AffineMapAttr::get(replacement));
+  TypeSwitch<Operation *>(op)
+      .Case<LoadOp, StoreOp, AddressOp, PositionOp, WithinOp>(
+          [&](auto op) { op.setMap(replacement); });
 }
 
 void IndexedOp::setLaneAxis(std::optional<int64_t> axis) const {
-  TypeSwitch<Operation *>(op).Case<ReadOp, WriteOp, PositionOp, WithinOp>(
-      [&](auto op) { op.setLaneAxis(axis); });
+  TypeSwitch<Operation *>(op)
+      .Case<LoadOp, StoreOp, AddressOp, PositionOp, WithinOp>(
+          [&](auto op) { op.setLaneAxis(axis); });
 }
 
-DenseMap<Operation *, AxisSet>
-computeVariation(Block &body, function_ref<AxisSet(Operation *)> ownAxes) {
-  DenseMap<Operation *, AxisSet> variation;
+Value IndexedOp::getElements() const {
+  return isa<StoreOp>(op) ? op->getOperand(0) : op->getResult(0);
+}
+
+Variation computeVariation(Block &body,
+                           function_ref<AxisSet(Operation *)> ownAxes) {
+  Variation variation;
   for (Operation &op : body) {
     AxisSet axes = ownAxes(&op);
     for (Value operand : op.getOperands())
       axes |= variation.lookup(operand.getDefiningOp());
-    if (auto fold = dyn_cast<FoldOp>(op))
-      axes &= ~toAxisSet(fold.getOver());
+    if (auto reduce = dyn_cast<ReduceOp>(op))
+      axes &= ~toAxisSet(reduce.getOver());
     if (isa<ContractOp>(op))
       axes &= ~axisBit(matmul::K);
     variation[&op] = axes;
@@ -171,7 +163,22 @@ computeVariation(Block &body, function_ref<AxisSet(Operation *)> ownAxes) {
   return variation;
 }
 
-//===- Verifiers ----------------------------------------------------------===//
+ContractOp findContraction(KernelOp kernel) {
+  auto contractions = kernel.getOps<ContractOp>();
+  return contractions.empty() ? ContractOp() : *contractions.begin();
+}
+
+//===- The kernel ---------------------------------------------------------===//
+
+static KernelOp kernelOf(Operation *op) {
+  return op->getParentOfType<KernelOp>();
+}
+
+LogicalResult verifyInKernel(Operation *op) {
+  if (!kernelOf(op))
+    return op->emitOpError("expected to stand in a fuse_kernel.kernel");
+  return success();
+}
 
 static LogicalResult verifyNames(Operation *op, AffineMap map, size_t dims,
                                  size_t symbols) {
@@ -182,140 +189,418 @@ static LogicalResult verifyNames(Operation *op, AffineMap map, size_t dims,
   return success();
 }
 
-LogicalResult KernelOp::verify() {
-  size_t symbols = getSizes().size();
-  if (getNumAxes() > maxAxes)
-    return emitOpError() << "expected at most " << maxAxes << " axes";
-  bool tiled = getSchedule() && getScheduleAttr().getValue().tiling.enabled;
-  if (tiled && getNumAxes() != matmul::Shares + 1)
-    return emitOpError("expected five axes, since it is tiled");
-  if (!getGrid() && llvm::range_size(getOps<ContractOp>()) != size_t{tiled})
-    return emitOpError("expected one contraction if it is tiled, else none");
-  if (getSchedule() && !tiled && getNumAxes() != Parts + 1)
-    return emitOpError("expected three axes, since it has a schedule");
-  if (!getSchedule() && (getVectorized() || getGrid()))
-    return emitOpError("expected a schedule");
-  if (getLayouts().size() != getNumBuffers())
-    return emitOpError() << "expected " << getNumBuffers() << " layouts, got "
-                         << getLayouts().size();
-  for (auto [layout, buffer] : llvm::zip(
-           getLayouts().getAsValueRange<AffineMapAttr>(), getOperands())) {
-    if (layout.getNumResults() != 1)
-      return emitOpError("expected one offset in each layout");
-    if (failed(verifyNames(*this, layout,
-                           cast<ShapedType>(buffer.getType()).getRank(),
-                           symbols)))
+static LogicalResult verifyMaps(KernelOp kernel) {
+  size_t symbols = kernel.getSizes().size();
+  if (kernel.getOffsets().size() != kernel.getNumBuffers())
+    return kernel.emitOpError()
+           << "expected " << kernel.getNumBuffers() << " offsets, got "
+           << kernel.getOffsets().size();
+  auto verifyOne = [&](std::optional<AffineMap> map,
+                       size_t dims) -> LogicalResult {
+    if (map && map->getNumResults() != 1)
+      return kernel.emitOpError()
+             << "expected one expression, got " << AffineMapAttr::get(*map);
+    return map ? verifyNames(kernel, *map, dims, symbols) : success();
+  };
+  for (auto [offset, buffer] :
+       llvm::zip(kernel.getOffsets().getAsValueRange<AffineMapAttr>(),
+                 kernel.getOperands()))
+    if (failed(verifyOne(offset, cast<ShapedType>(buffer.getType()).getRank())))
       return failure();
-  }
-  return success(succeeded(verifyNames(*this, getExtents(), 0, symbols)) &&
-                 succeeded(verifyNames(*this, getReach(), 0, symbols)));
+  for (std::optional<AffineMap> map :
+       {std::optional(kernel.getExtents()), std::optional(kernel.getBounds()),
+        kernel.getAssumeZero(), kernel.getAssumeNonnegative()})
+    if (map && failed(verifyNames(kernel, *map, 0, symbols)))
+      return failure();
+  return success(succeeded(verifyOne(kernel.getGrid(), 0)) &&
+                 succeeded(verifyOne(kernel.getRowStart(), 1)));
 }
 
-static LogicalResult verifyIndexed(KernelOp kernel, const IndexedOp &indexed) {
+LogicalResult KernelOp::verify() {
+  if (getNumAxes() > maxAxes)
+    return emitOpError() << "expected at most " << maxAxes << " axes";
+  if (!llvm::all_of(getScalars().getTypes(),
+                    std::mem_fn(&Type::isIntOrIndexOrFloat)))
+    return emitOpError("expected scalars that are integers or floats");
+  if (!getSchedule() && getLevel() != Level::Points)
+    return emitOpError("expected a schedule");
+  if (!getCollapsed() && (getSchedule() || getRanges()))
+    return emitOpError("expected collapsed axes");
+  if (getGrid().has_value() != (getLevel() >= Level::Loops))
+    return emitOpError("expected a grid if it has loops, and else none");
+  if (getTypical() && getTypical()->size() != 2)
+    return emitOpError("expected a typical extent of the rows and of a row");
+  if (getRanges() && llvm::any_of(*getRanges(), [](int64_t number) {
+        return number < 0 || number > ExtentRange::unbounded;
+      }))
+    return emitOpError("expected ranges from 0 to 2^60");
+  for (AffineExpr extent : getExtents().getResults())
+    if (auto known = dyn_cast<AffineConstantExpr>(extent);
+        known && known.getValue() < 0)
+      return emitOpError() << "expected no negative extent, got "
+                           << known.getValue();
+  TypeRange arguments = getOperands().drop_back(getSizes().size()).getTypes();
+  if (!llvm::equal(getBody()->getArgumentTypes(), arguments))
+    return emitOpError() << "expected the body to take (" << arguments << ")";
+  return verifyMaps(*this);
+}
+
+static bool isArithmetic(Operation *op) {
+  return isa_and_present<arith::ArithDialect, math::MathDialect>(
+      op->getDialect());
+}
+
+/// Checks that `op` takes and gives only what a kernel of `level` has.
+static LogicalResult verifyLevel(Operation *op, Level level) {
+  bool isLoopFree = level <= Level::Tiles;
+  bool isOfPoints =
+      isArithmetic(op) || isa<LoadOp, StoreOp, PositionOp, WithinOp, RequireOp,
+                              ReduceOp, ContractOp>(op);
+  if (isLoopFree && !isOfPoints &&
+      (level == Level::Points || !isa<BroadcastOp, ConvertLayoutOp>(op)))
+    return op->emitOpError("cannot stand in a loop-free kernel");
+  if (level == Level::Threads
+          ? isa<ReduceOp, ContractOp, BroadcastOp, ConvertLayoutOp, SliceOp,
+                ThreadOffsetOp, PositionsOp, InsideOp, LoadSharedOp,
+                StoreSharedOp, AsyncCopyOp>(op)
+          : isa<AllReduceOp, MmaOp, CopyOp, LoadMatricesOp>(op))
+    return op->emitOpError()
+           << "cannot stand in a kernel of " << stringifyLevel(level);
+  for (Type type : op->getResultTypes())
+    if (isTile(type) ? level == Level::Points || level == Level::Threads
+                     : level != Level::Threads && isa<ShapedType>(type))
+      return op->emitOpError() << "cannot give " << type << " in a kernel of "
+                               << stringifyLevel(level);
+  return success();
+}
+
+static LogicalResult verifyVariation(KernelOp kernel,
+                                     const Variation &variation) {
+  for (Operation &op : *kernel.getBody()) {
+    auto store = dyn_cast<StoreOp>(op);
+    if (AxisSet extra =
+            store ? variation.lookup(&op) & ~toAxisSet(store.getOver()) : 0)
+      return store.emitOpError()
+             << "varies over axis " << llvm::countr_zero(extra)
+             << ", which it is not stored over";
+    WalkResult walk = op.walk([&](Operation *inner) {
+      return inner != &op && llvm::any_of(inner->getOperands(),
+                                          [&](Value operand) {
+                                            return variation.lookup(
+                                                operand.getDefiningOp());
+                                          })
+                 ? WalkResult::interrupt()
+                 : WalkResult::advance();
+    });
+    if (walk.wasInterrupted())
+      return op.emitOpError("expected a body that is the same at every point");
+  }
+  return success();
+}
+
+LogicalResult KernelOp::verifyRegions() {
+  WalkResult walk = getBody()->walk([&](Operation *op) -> WalkResult {
+    if (isa<ReduceOp, AllReduceOp>(op->getParentOp()))
+      return success();
+    return verifyLevel(op, getLevel());
+  });
+  if (walk.wasInterrupted())
+    return failure();
+  bool isTiled = getSchedule() ? getSchedule()->tiling.enabled != 0
+                               : findContraction(*this) != nullptr;
+  unsigned axes = isTiled ? matmul::SplitK + 1 : Parts + 1;
+  if ((getCollapsed() || isTiled) && (!getCollapsed() || getNumAxes() != axes))
+    return emitOpError() << "expected " << axes << " collapsed axes";
+  if (getLevel() >= Level::Loops)
+    return success();
+
+  if (llvm::range_size(getOps<ContractOp>()) != size_t{isTiled})
+    return emitOpError("expected one contraction if it is tiled, else none");
+  Variation variation = computeVariation(*getBody(), [&](Operation *op) {
+    AxisSet axes = 0;
+    if (std::optional<IndexedOp> indexed = IndexedOp::get(op))
+      for (unsigned axis : llvm::seq(getNumAxes()))
+        axes |= indexed->map.isFunctionOfDim(axis) ? axisBit(axis) : 0;
+    return axes;
+  });
+  return success(
+      succeeded(verifyVariation(*this, variation)) &&
+      (!getCollapsed() || succeeded(verifySchedule(*this, variation))));
+}
+
+LogicalResult VariantsOp::verifyRegions() {
+  if (getVariants().empty())
+    return emitOpError("expected at least one variant");
+  for (Region &variant : getVariants()) {
+    auto yield = dyn_cast<YieldOp>(variant.front().back());
+    if (!yield || yield.getOperandTypes() != getResultTypes())
+      return emitOpError("expected each variant to yield its results");
+  }
+  return success();
+}
+
+//===- Indexed ops --------------------------------------------------------===//
+
+/// Whether a thread can read `part` at each of its elements of `whole`.
+static bool isAvailableIn(const Layout &part, const Layout &whole) {
+  return part.hasSameThreads(whole.only(part.getAxes()));
+}
+
+static LogicalResult verifyPlacement(KernelOp kernel,
+                                     const IndexedOp &indexed) {
   Operation *op = indexed.op;
+  size_t count = kernel.getLevel() >= Level::Loops ? kernel.getNumAxes() : 0;
+  if (indexed.at.size() != count && (indexed.at.size() != 0 || count == 0))
+    return op->emitOpError()
+           << "expected " << count << " positions, got " << indexed.at.size();
+  for (unsigned axis : llvm::seq<unsigned>(indexed.at.size(), count))
+    if (indexed.map.isFunctionOfDim(axis))
+      return op->emitOpError() << "expected a position along axis " << axis;
+  const Layout &layout = layoutOf(indexed.getElements());
+  for (auto [axis, at] : llvm::enumerate(OperandRange(indexed.at))) {
+    const Layout &own = layoutOf(at);
+    if (!getElementTypeOrSelf(at).isInteger(kernel.getSchedule()->indexBits) ||
+        isa<VectorType>(at.getType()) || own.getAxes() & ~axisBit(axis) ||
+        own.getNumLanes() > 1 || !isAvailableIn(own, layout))
+      return op->emitOpError() << "cannot be placed at " << at.getType()
+                               << " along axis " << axis;
+  }
+  if (std::optional<WeightedDigit> lanes = layout.getLaneDigit();
+      lanes && lanes->weight != 1)
+    return op->emitOpError("expected lanes that are neighbours");
+  for (Value subscript : indexed.with)
+    if (!getElementTypeOrSelf(subscript).isSignlessInteger() ||
+        !isAvailableIn(layoutOf(subscript), layout))
+      return op->emitOpError()
+             << "cannot take subscripts of " << subscript.getType();
+  if (indexed.laneAxis && (*indexed.laneAxis < 0 ||
+                           *indexed.laneAxis >= int64_t{indexed.at.size()}))
+    return op->emitOpError("expected a lane axis that has a position");
+  return success();
+}
+
+static LogicalResult verifyIndexed(Operation *op) {
+  KernelOp kernel = kernelOf(op);
+  IndexedOp indexed = *IndexedOp::get(op);
   if (failed(verifyNames(op, indexed.map,
                          kernel.getNumAxes() + indexed.with.size(),
-                         kernel.getSizes().size())))
+                         kernel.getSizes().size())) ||
+      failed(verifyPlacement(kernel, indexed)))
     return failure();
   if (isa<PositionOp, WithinOp>(op))
     return success();
 
-  bool writes = isa<WriteOp>(op);
-  if (!indexed.buffer ||
-      writes != (indexed.buffer.getArgNumber() >= kernel.getInputs().size()))
-    return op->emitOpError() << "expected an " << (writes ? "output" : "input")
+  bool stores = isa<StoreOp>(op);
+  if (!indexed.buffer || indexed.buffer.getOwner() != kernel.getBody() ||
+      stores != (indexed.buffer.getArgNumber() >= kernel.getInputs().size()))
+    return op->emitOpError() << "expected an " << (stores ? "output" : "input")
                              << " of the kernel";
   auto type = cast<ShapedType>(indexed.buffer.getType());
   if (indexed.map.getNumResults() != type.getRank())
     return op->emitOpError() << "expected " << type.getRank()
                              << " indices, got " << indexed.map.getNumResults();
-  Value element = writes ? op->getOperand(0) : op->getResult(0);
-  if (getElementTypeOrSelf(element) != getBodyType(type))
+  Type element = getElementTypeOrSelf(indexed.getElements());
+  if (isa<AddressOp>(op) ? !isa<LLVM::LLVMPointerType>(element)
+                         : element != getBodyType(type))
     return op->emitOpError() << "expected elements of " << getBodyType(type)
-                             << ", got " << element.getType();
+                             << ", got " << indexed.getElements().getType();
   return success();
 }
 
-static LogicalResult verifyOver(KernelOp kernel, Operation *op,
-                                ArrayRef<int64_t> axes) {
+static LogicalResult verifyMask(Operation *op, Value mask, Value elements,
+                                bool mayHaveLanes) {
+  if (mask && (!getElementTypeOrSelf(mask).isInteger(1) ||
+               !isAvailableIn(layoutOf(mask), layoutOf(elements)) ||
+               (!mayHaveLanes && (kernelOf(op).getLevel() != Level::Loops ||
+                                  layoutOf(mask).getNumLanes() > 1))))
+    return op->emitOpError() << "cannot take a mask of " << mask.getType();
+  return success();
+}
+
+static LogicalResult verifyOver(Operation *op, ArrayRef<int64_t> axes) {
+  unsigned count = kernelOf(op).getNumAxes();
   for (int64_t axis : axes)
-    if (axis < 0 || axis >= kernel.getNumAxes())
-      return op->emitOpError() << "expected axis below " << kernel.getNumAxes()
-                               << ", got " << axis;
+    if (axis < 0 || axis >= count)
+      return op->emitOpError()
+             << "expected axis below " << count << ", got " << axis;
   return success();
 }
 
-LogicalResult KernelOp::verifyRegions() {
-  TypeRange arguments = getOperands().drop_back(getSizes().size()).getTypes();
-  if (!llvm::equal(getBody()->getArgumentTypes(), arguments))
-    return emitOpError() << "expected the body to take (" << arguments << ")";
+LogicalResult LoadOp::verify() {
+  return success(succeeded(verifyIndexed(*this)) &&
+                 succeeded(verifyMask(*this, getMask(), getResult(), true)));
+}
 
-  WalkResult walk = getBody()->walk([&](Operation *op) -> WalkResult {
-    if (auto write = dyn_cast<WriteOp>(op);
-        write && failed(verifyOver(*this, op, write.getOver())))
-      return failure();
-    if (auto fold = dyn_cast<FoldOp>(op))
-      return verifyOver(*this, op, fold.getOver());
-    std::optional<IndexedOp> indexed = IndexedOp::get(op);
-    return indexed ? verifyIndexed(*this, *indexed) : success();
-  });
-  if (walk.wasInterrupted() || getGrid())
-    return failure(walk.wasInterrupted());
+LogicalResult StoreOp::verify() {
+  return success(succeeded(verifyIndexed(*this)) &&
+                 succeeded(verifyOver(*this, getOver())) &&
+                 succeeded(verifyMask(*this, getMask(), getValue(), false)));
+}
 
-  DenseMap<Operation *, AxisSet> variation =
-      computeVariation(*getBody(), [&](Operation *op) {
-        AxisSet axes = 0;
-        if (std::optional<IndexedOp> indexed = IndexedOp::get(op))
-          for (unsigned axis : llvm::seq(getNumAxes()))
-            axes |= indexed->map.isFunctionOfDim(axis) ? axisBit(axis) : 0;
-        return axes;
-      });
-  for (Operation &op : *getBody()) {
-    if (op.getNumRegions() && !isa<FoldOp>(op))
-      return op.emitOpError("cannot stand in a loop-free kernel");
-    auto write = dyn_cast<WriteOp>(op);
-    if (AxisSet extra =
-            write ? variation[&op] & ~toAxisSet(write.getOver()) : 0)
-      return write.emitOpError()
-             << "varies over axis " << llvm::countr_zero(extra)
-             << ", which it is not written over";
-  }
+LogicalResult AddressOp::verify() { return verifyIndexed(*this); }
+
+LogicalResult PositionOp::verify() {
+  if (getMap().getNumResults() != 1 ||
+      !getElementTypeOrSelf(getType()).isSignlessInteger())
+    return emitOpError("expected one expression, and an integer result");
+  return verifyIndexed(*this);
+}
+
+LogicalResult WithinOp::verify() {
+  if (!getElementTypeOrSelf(getType()).isInteger(1))
+    return emitOpError() << "expected a result of i1, got " << getType();
+  return verifyIndexed(*this);
+}
+
+LogicalResult RequireOp::verify() {
+  if (!getElementTypeOrSelf(getCondition()).isInteger(1))
+    return emitOpError("expected a condition of i1");
   return success();
 }
 
-bool SourceOp::isOneLoad(Value value) {
-  auto read = value.getDefiningOp<ReadOp>();
-  auto vector = dyn_cast<VectorType>(value.getType());
-  return read && !read.getMask() && !read.getReversed() && !read.getAcross() &&
-         !getElementTypeOrSelf(value).isInteger(1) &&
-         (!vector || read.getWide() == vector.getNumElements());
-}
+//===- Reductions and contractions ----------------------------------------===//
 
-LogicalResult SourceOp::verify() {
-  if (!isOneLoad(getRead()))
-    return emitOpError("expected a read that is one unconditional load");
+static LogicalResult verifyLayouts(ReduceOp reduce) {
+  const Layout &from = layoutOf(reduce.getInputs().front());
+  const Layout &to = layoutOf(reduce.getResult(0));
+  auto allHave = [](ValueRange values, const Layout &layout) {
+    return llvm::all_of(values,
+                        [&](Value value) { return layoutOf(value) == layout; });
+  };
+  if (!allHave(reduce.getInputs(), from) || !allHave(reduce.getResults(), to) ||
+      !allHave(reduce.getInits(), to))
+    return reduce.emitOpError(
+        "expected one layout for the inputs, and one for inits and results");
+  if (!from.getAxes() && !to.getAxes())
+    return success();
+  unsigned axis = reduce.getAxis();
+  if (reduce.getOver().size() != 1 || axis >= maxTileAxes ||
+      !from.getDigits(Digit::Splat).empty())
+    return reduce.emitOpError("expected one axis of a tile that has no splat");
+  Layout withLanes = from.without(axis, Digit::Register);
+  Layout withThreads = withLanes.without(axis, Digit::Lane);
+  if (to != withLanes && to != withThreads && to != from.with(axis, {}))
+    return reduce.emitOpError(
+        "expected a result without the axis's registers, lanes or all digits");
+  if (reduce.isOrdered() && !withLanes[axis].empty())
+    return reduce.emitOpError(
+        "expected an ordered axis to lie in one thread's registers");
+  if (to != withLanes && to != withThreads && !reduce.getInits().empty())
+    return reduce.emitOpError("expected no init, since it combines threads");
   return success();
 }
 
-LogicalResult FoldOp::verifyRegions() {
+LogicalResult ReduceOp::verifyRegions() {
+  if (getInputs().empty() || getResults().empty() || getOver().empty())
+    return emitOpError("expected inputs, results and axes");
   SmallVector<Type> state = getBodyTypes(getResultTypes());
   SmallVector<Type> elements = getBodyTypes(getInputs().getTypes());
-  if (std::optional<StringRef> form = getForm()) {
-    size_t size = form == expSum ? 2 : form == moments ? 3 : 0;
+  if (std::optional<OnlineForm> form = getForm()) {
+    size_t size = form == OnlineForm::ExpSum ? 2 : 3;
     if (isOrdered() || elements.size() != 1 || !isa<FloatType>(elements[0]) ||
         state != SmallVector<Type>(size, elements[0]))
-      return emitOpError() << "does not have the form '" << *form << "'";
+      return emitOpError() << "does not have the form '"
+                           << stringifyOnlineForm(*form) << "'";
     elements = state;
   }
-  if (isOrdered() ? getBodyTypes(getInits().getTypes()) != state
-                  : !getInits().empty() || elements != state)
+  bool hasInits = !getInits().empty();
+  bool isInLoops = kernelOf(*this).getLevel() == Level::Loops;
+  if ((hasInits && getBodyTypes(getInits().getTypes()) != state) ||
+      (isOrdered() ? !hasInits : (hasInits && !isInLoops) || elements != state))
     return emitOpError("expected either inits of the results' types, or an "
                        "identity and inputs of them");
-  if (!isOrdered() && failed(verifyIdentity(*this, getIdentityAttr(), state)))
+  if ((!isOrdered() &&
+       failed(verifyIdentity(*this, getIdentityAttr(), state))) ||
+      failed(verifyOver(*this, getOver())) || failed(verifyLayouts(*this)) ||
+      failed(verifyMask(*this, getMask(), getInputs().front(), false)))
     return failure();
   SmallVector<Type> arguments = state;
   llvm::append_range(arguments, elements);
   return verifyBody(*this, arguments, state);
 }
 
-} // namespace mlir::fuse
+/// Checks that the operands of `op` lie where its intrinsic wants them.
+static LogicalResult verifyFragments(ContractOp op, Type element) {
+  Schedule schedule = *kernelOf(op).getSchedule();
+  schedule.tiling.intrinsic = static_cast<int64_t>(*op.getIntrinsic());
+  int64_t bytes = element.getIntOrFloatBitWidth() / 8;
+  if (const char *fault = findTilingFault(schedule, bytes))
+    return op.emitOpError("has a schedule that ") << fault;
+  if (layoutOf(op.getType()) != getAccumulatorLayout(schedule, bytes))
+    return op.emitOpError("expected the layout of its intrinsic's accumulator");
+  for (unsigned side : {matmul::M, matmul::N}) {
+    Type type = op.getOperand(side).getType();
+    auto shared = dyn_cast<SharedType>(type);
+    if (op.getIntrinsic() == Intrinsic::Wgmma
+            ? !shared || shared.getSwizzle() != lineBytes / pieceBytes ||
+                  shared.getStages() != 1
+            : shared ||
+                  layoutOf(type) != getOperandLayout(schedule, bytes, side))
+      return op.emitOpError() << "expected operand " << side
+                              << " to lie as its intrinsic wants, got " << type;
+  }
+  return success();
+}
+
+LogicalResult ContractOp::verify() {
+  auto elementOf = [](Value value) {
+    auto shared = dyn_cast<SharedType>(value.getType());
+    return shared ? shared.getElementType() : getElementTypeOrSelf(value);
+  };
+  Type operand = elementOf(getLhs()), sum = elementOf(getResult());
+  bool isWidened = (sum.isF32() && (operand.isF16() || operand.isBF16())) ||
+                   (sum.isInteger(32) && operand.isInteger(8));
+  if (operand != elementOf(getRhs()) || !isElementType(sum) ||
+      sum.getIntOrFloatBitWidth() < 32 || (operand != sum && !isWidened))
+    return emitOpError() << "cannot sum products of " << operand << " and "
+                         << elementOf(getRhs()) << " as " << sum;
+  bool isInLoops = kernelOf(*this).getLevel() == Level::Loops;
+  if (isInLoops ? !getInit() || getInit().getType() != getType()
+                : getInit() || getIntrinsic())
+    return emitOpError("expected an init of its own type in loops, else none");
+  std::optional<Schedule> schedule = kernelOf(*this).getSchedule();
+  if (schedule && schedule->tiling.intrinsic == Tiling::Fma && isWidened)
+    return emitOpError("expected a matrix instruction for narrow operands");
+  return getIntrinsic() ? verifyFragments(*this, operand) : success();
+}
+
+//===- On the host --------------------------------------------------------===//
+
+LogicalResult StridesOp::verify() {
+  if (std::ssize(getStrides()) != getSource().getType().getRank())
+    return emitOpError("expected a stride for each axis");
+  return success();
+}
+
+LogicalResult LaunchOp::verify() {
+  auto isWritten = [&](int64_t number, Type type) {
+    return number >= 0 && number < std::ssize(getArguments()) &&
+           getArguments()[number].getType() == type;
+  };
+  if (!llvm::equal(getWrites(), getResultTypes(), isWritten))
+    return emitOpError("expected a result for each argument that it writes");
+  if (!llvm::all_of(getFaults(), [](NamedAttribute fault) {
+        return isa<StringAttr>(fault.getValue());
+      }))
+    return emitOpError("expected a message for each fault");
+  return success();
+}
+
+LogicalResult LaunchOp::verifySymbolUses(SymbolTableCollection &symbols) {
+  auto function =
+      symbols.lookupNearestSymbolFrom<gpu::GPUFuncOp>(*this, getKernel());
+  if (!function || !function.isKernel())
+    return emitOpError() << "expected a gpu.func kernel named " << getKernel();
+  SmallVector<Type> types;
+  auto pointer = [&] { return LLVM::LLVMPointerType::get(getContext()); };
+  for (Type type : getArguments().getTypes())
+    types.push_back(isa<TensorType>(type) ? pointer() : type);
+  if (!getFaults().empty())
+    types.push_back(pointer());
+  if (function.getArgumentTypes() != ArrayRef(types))
+    return emitOpError() << "expected " << getKernel() << " to take (" << types
+                         << ")";
+  return success();
+}
+
+} // namespace mlir::fuse::kernel

@@ -1,50 +1,84 @@
-// The kernel-level ops, which are internal.
+// The fuse_kernel dialect, which is internal.
 
 #ifndef MLIR_FUSE_DIALECT_KERNEL_KERNELOPS_H
 #define MLIR_FUSE_DIALECT_KERNEL_KERNELOPS_H
 
+#include "Dialect/Kernel/Layout.h"
 #include "Dialect/Kernel/Schedule.h"
 #include "mlir-fuse/Dialect/Primitives.h"
+#include "mlir/IR/SymbolTable.h"
+#include "mlir/IR/TensorEncoding.h"
 #include "mlir/Interfaces/DestinationStyleOpInterface.h"
 
+#include "Dialect/Kernel/KernelDialect.h.inc"
+#include "Dialect/Kernel/KernelEnums.h.inc"
+
 #define GET_ATTRDEF_CLASSES
-#include "mlir-fuse/Dialect/KernelAttrs.h.inc"
+#include "Dialect/Kernel/KernelAttrs.h.inc"
+
+#define GET_TYPEDEF_CLASSES
+#include "Dialect/Kernel/KernelTypes.h.inc"
+
+namespace mlir::fuse::kernel {
+
+LogicalResult verifyInKernel(Operation *op);
+
+template <typename Op>
+struct InKernel : OpTrait::TraitBase<Op, InKernel> {
+  static LogicalResult verifyTrait(Operation *op) { return verifyInKernel(op); }
+};
+
+} // namespace mlir::fuse::kernel
 
 #define GET_OP_CLASSES
-#include "mlir-fuse/Dialect/KernelOps.h.inc"
+#include "Dialect/Kernel/KernelOps.h.inc"
 
-namespace mlir::fuse {
+namespace mlir::fuse::kernel {
 
-/// A set of a kernel's axes, one bit each.
-using AxisSet = uint64_t;
-constexpr unsigned maxAxes = 64;
-constexpr AxisSet axisBit(unsigned axis) { return AxisSet{1} << axis; }
-AxisSet toAxisSet(ArrayRef<int64_t> axes);
-SmallVector<int64_t> toAxisList(AxisSet axes);
+/// Whether `type` is a tensor with a layout.
+bool isTile(Type type);
+/// The layout of a tile. That of any other type has no digits.
+const Layout &layoutOf(Type type);
+inline const Layout &layoutOf(Value value) { return layoutOf(value.getType()); }
+/// A tile of the elements of `type`; just the element if there are no digits.
+Type getTileType(Type type, const Layout &layout);
 
 /// A map to `exprs` with just the dimensions and symbols that they name.
 AffineMap makeExprList(MLIRContext *context, ArrayRef<AffineExpr> exprs);
 
-/// What reads, writes, positions and bounds tests have in common.
+/// What the ops with index expressions have in common.
 struct IndexedOp {
   static std::optional<IndexedOp> get(Operation *op);
   void setMap(AffineMap map) const;
   void setLaneAxis(std::optional<int64_t> axis) const;
+  /// The value that it stores, or else its result.
+  Value getElements() const;
 
   Operation *op;
   AffineMap map;
   OperandRange with;
   MutableOperandRange at;
   std::optional<int64_t> laneAxis;
-  /// Null unless the op is a read or a write.
+  /// Null unless the op touches a buffer.
   BlockArgument buffer;
 };
 
-/// The axes over which each op of a loop-free body varies, given those that
-/// the op's own index expressions name.
-DenseMap<Operation *, AxisSet>
-computeVariation(Block &body, function_ref<AxisSet(Operation *)> ownAxes);
+/// The axes over which each op of a loop-free body varies.
+using Variation = DenseMap<Operation *, AxisSet>;
+/// `ownAxes` gives those that an op's own index expressions name.
+Variation computeVariation(Block &body,
+                           function_ref<AxisSet(Operation *)> ownAxes);
 
-} // namespace mlir::fuse
+/// The kernel's contraction, if its body is loop-free and has one.
+ContractOp findContraction(KernelOp kernel);
+
+/// Whether the schedule spreads a reduction over workgroups, and the kernel has
+/// yet to be taken apart for that.
+bool needsSplitting(KernelOp kernel);
+
+/// Checks that the schedule of a loop-free kernel computes it correctly.
+LogicalResult verifySchedule(KernelOp kernel, const Variation &variation);
+
+} // namespace mlir::fuse::kernel
 
 #endif // MLIR_FUSE_DIALECT_KERNEL_KERNELOPS_H

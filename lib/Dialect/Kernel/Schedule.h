@@ -3,6 +3,7 @@
 #ifndef MLIR_FUSE_DIALECT_KERNEL_SCHEDULE_H
 #define MLIR_FUSE_DIALECT_KERNEL_SCHEDULE_H
 
+#include "Dialect/Kernel/Axes.h"
 #include "llvm/ADT/Hashing.h"
 #include "llvm/ADT/StringRef.h"
 #include "llvm/Support/Error.h"
@@ -13,20 +14,10 @@
 
 namespace mlir::fuse {
 
-/// The axes of a scheduled kernel. Folds run along the inner axis, and some
-/// along the rows too. Parts are the workgroups that share one fold.
-enum Axis : unsigned { Rows, Inner, Parts };
-
-/// The axes of a tiled matrix product. Shares are the workgroups that divide
-/// the sum along `K` among them.
-namespace matmul {
-enum Axis : unsigned { M, N, K, Batch, Shares };
-} // namespace matmul
-
 /// How a matrix product is tiled. Sizes are powers of two.
 struct Tiling {
-  /// The instructions that multiply.
-  enum Unit : int64_t { Fma, MmaSync, Wgmma, Mfma2, Mfma3, Wmma3, Wmma4 };
+  /// The instructions that multiply; see MatrixInstructions.h.
+  enum Intrinsic : int64_t { Fma, MmaSync, Wgmma, Mfma2, Mfma3, Wmma3, Wmma4 };
 
   /// [tiled] Whether the kernel is a tiled product. Forcing 0 makes a plain
   /// reduction of it, and 1 tiles even a small one.
@@ -38,20 +29,21 @@ struct Tiling {
   std::array<int64_t, 2> waves = {1, 1};
   /// [stages] Tiles along K that workgroup memory holds at once.
   int64_t stages = 1;
-  /// [split_k] The extent of the shares.
-  int64_t shares = 1;
+  /// [split_k] The workgroups that each sum one part of K.
+  int64_t splitK = 1;
   /// [tile_order] Workgroups go down this many tiles before they go across.
-  int64_t band = 1;
-  /// [unit] A `Unit`. Forcing 0 does without matrix instructions.
-  int64_t unit = Fma;
-  /// [tf32] Whether f32 factors may be cut to 10 bits of fraction.
+  int64_t gridSwizzle = 1;
+  /// [unit] An `Intrinsic`. Forcing 0 does without matrix instructions.
+  int64_t intrinsic = Fma;
+  /// [tf32] Whether f32 operands may be cut to 10 bits of fraction.
   int64_t tf32 = 0;
-  /// [lhs_width, rhs_width] Lanes of the vectors in which a factor is loaded.
+  /// [lhs_width, rhs_width] Lanes of the vectors in which an operand is loaded.
   std::array<int64_t, 2> lanes = {1, 1};
   /// [lhs_along_k, rhs_along_k] Whether those run along K.
   std::array<int64_t, 2> alongK = {0, 0};
-  /// [strips] Turns in which the sums pass through workgroup memory.
-  int64_t strips = 1;
+  /// [strips] The epilogue's subtiles, in which the sums pass through workgroup
+  /// memory one after the other.
+  int64_t subtiles = 1;
 
   bool operator==(const Tiling &) const = default;
 };
@@ -59,7 +51,8 @@ struct Tiling {
 /// A workgroup works on tiles of `tile(Rows)` by `tile(Inner)` points. In text
 /// the fields are `key=value` pairs, with the keys that stand in brackets.
 struct Schedule {
-  /// Where a row stays between the passes that dependent folds make over it.
+  /// Where a row stays between the sweeps that dependent reductions make over
+  /// it.
   enum Hold : int64_t { Nowhere, InRegisters, InWorkgroupMemory };
 
   /// [vector_axis] The axis along which lanes and neighbouring threads run.
@@ -74,7 +67,7 @@ struct Schedule {
   int64_t rowTiles = 1;
   /// [split] Tiles that a workgroup takes along the inner axis; 0 for all.
   int64_t split = 0;
-  /// [groups] The most workgroups that share folds along the rows.
+  /// [groups] The most workgroups that share reductions along the rows.
   int64_t groups = 0;
   /// [hold] 0, 1 or 2. A row held in registers is one tile long.
   int64_t hold = Nowhere;
@@ -96,7 +89,7 @@ struct Schedule {
   int64_t resident = 0;
   /// [prefetch] Whether a workgroup loads its next rows before it works.
   int64_t prefetch = 0;
-  /// [streaming] Whether the last pass over a row goes backwards, to find what
+  /// [streaming] Whether the last sweep over a row goes backwards, to find what
   /// caches still hold, and asks them to keep nothing.
   int64_t streaming = 0;
   /// [alternative] Only for forcing: 1 to 6 ask for a neighbour of the usual
@@ -112,6 +105,19 @@ struct Schedule {
   }
   int64_t workgroupSize() const { return threads[Rows] * threads[Inner]; }
 
+  /// A field, and the values that it takes.
+  struct Field {
+    llvm::StringRef key;
+    int64_t *value;
+    int64_t least, most;
+    bool powerOfTwo = false;
+    /// What the values are called, from 0 on, if they are not amounts.
+    llvm::ArrayRef<llvm::StringLiteral> names = {};
+  };
+  llvm::SmallVector<Field, 0> getFields();
+
+  /// Sets one field to a number, or to a value that has a name.
+  llvm::Error set(llvm::StringRef key, llvm::StringRef text);
   /// Sets the fields that `text` names, as in "width=2,inner_threads=32".
   llvm::Error update(llvm::StringRef text);
   /// The fields that differ from the defaults, in that form.
@@ -119,7 +125,9 @@ struct Schedule {
 
   bool operator==(const Schedule &) const = default;
   friend llvm::hash_code hash_value(const Schedule &schedule) {
-    return llvm::hash_value(llvm::StringRef(schedule.str()));
+    return llvm::hash_combine(schedule.width, schedule.threads[Rows],
+                              schedule.threads[Inner], schedule.unroll[Inner],
+                              schedule.tiling.tile[matmul::M]);
   }
 };
 

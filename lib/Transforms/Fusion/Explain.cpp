@@ -2,6 +2,7 @@
 
 #include "Transforms/Fusion/Grouping.h"
 
+#include "llvm/Support/Format.h"
 #include "llvm/Support/FormatVariadic.h"
 
 namespace mlir::fuse {

@@ -3,8 +3,9 @@
 // dialect's. The manifest is a translation of what this leaves.
 
 #include "Analysis/Cost.h"
-#include "Transforms/Kernel/Points.h"
-#include "Transforms/Kernel/Steps.h"
+#include "Dialect/Fuse/Attributes.h"
+#include "Transforms/KernelPasses.h"
+#include "Transforms/Tile/Builders.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -15,7 +16,10 @@
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "llvm/ADT/TypeSwitch.h"
 
-namespace mlir::fuse {
+namespace mlir::fuse::kernel {
+#define GEN_PASS_DEF_BUFFERIZEPASS
+#include "Transforms/KernelPasses.h.inc"
+
 namespace {
 
 MemRefType denseType(Type tensor) {
@@ -76,7 +80,7 @@ public:
 private:
   LogicalResult convert(Operation *op);
   void convertLaunch(LaunchOp launch);
-  void convertLayout(LayoutOp layout);
+  void convertStrides(StridesOp layout);
   LogicalResult convertChoice(scf::IfOp choice);
   void convertReturn(func::ReturnOp exit);
   Value constant(int64_t value) {
@@ -128,7 +132,7 @@ Value Planner::pointerTo(Value buffer) {
       arith::IndexCastOp::create(b, b.getI64Type(), address).getResult());
 }
 
-void Planner::convertLayout(LayoutOp layout) {
+void Planner::convertStrides(StridesOp layout) {
   Value buffer = layout->getOperand(0);
   Value misalignment = arith::AndIOp::create(b, addressOf(buffer),
                                              constant(bufferAlignment - 1));
@@ -233,8 +237,8 @@ LogicalResult Planner::convert(Operation *op) {
   auto literal = dyn_cast<arith::ConstantOp>(op);
   if (auto launch = dyn_cast<LaunchOp>(op)) {
     convertLaunch(launch);
-  } else if (auto layout = dyn_cast<LayoutOp>(op)) {
-    convertLayout(layout);
+  } else if (auto layout = dyn_cast<StridesOp>(op)) {
+    convertStrides(layout);
   } else if (auto exit = dyn_cast<func::ReturnOp>(op)) {
     convertReturn(exit);
   } else if (isa<tensor::EmptyOp>(op)) {
@@ -293,7 +297,7 @@ LogicalResult Planner::run() {
 
 } // namespace
 
-LogicalResult planBuffers(ModuleOp module) {
+static LogicalResult planBuffers(ModuleOp module) {
   Globals globals(module);
   for (auto function : llvm::to_vector(module.getOps<func::FuncOp>())) {
     auto isTensor = llvm::IsaPred<TensorType>;
@@ -306,4 +310,14 @@ LogicalResult planBuffers(ModuleOp module) {
   return success();
 }
 
-} // namespace mlir::fuse
+namespace {
+struct BufferizePass final : impl::BufferizePassBase<BufferizePass> {
+  using Base::Base;
+  void runOnOperation() override {
+    if (failed(planBuffers(getOperation())))
+      signalPassFailure();
+  }
+};
+} // namespace
+
+} // namespace mlir::fuse::kernel

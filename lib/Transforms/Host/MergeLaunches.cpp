@@ -1,16 +1,19 @@
-// Lets small kernels that follow one another, and do not need each other, share
-// a launch. Each takes a range of the workgroups.
+// Horizontal fusion: small kernels that follow one another, and do not need
+// each other, share a launch. Each takes a range of the workgroups.
 
 #include "Analysis/Extents.h"
-#include "Dialect/Kernel/KernelOps.h"
-#include "Transforms/Kernel/Steps.h"
+#include "Dialect/Fuse/Attributes.h"
+#include "Transforms/KernelPasses.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/StringExtras.h"
 
-namespace mlir::fuse {
+namespace mlir::fuse::kernel {
+#define GEN_PASS_DEF_MERGELAUNCHESPASS
+#include "Transforms/KernelPasses.h.inc"
+
 namespace {
 
 /// A kernel of more workgroups runs for several times as long as a launch
@@ -53,7 +56,7 @@ bool canJoin(ArrayRef<Member> batch, LaunchOp next) {
 }
 
 /// Builds the shared kernel in place of the last member's.
-void share(MutableArrayRef<Member> batch, SymbolTable &symbols) {
+void merge(MutableArrayRef<Member> batch, SymbolTable &symbols) {
   Member last = batch.back();
   ImplicitLocOpBuilder host(last.launch.getLoc(), last.launch);
   ImplicitLocOpBuilder b(last.launch.getLoc(), last.kernel);
@@ -142,7 +145,7 @@ void share(MutableArrayRef<Member> batch, SymbolTable &symbols) {
   }
 }
 
-void shareIn(Block &block, SymbolTable &symbols) {
+void mergeIn(Block &block, SymbolTable &symbols) {
   Extents extents;
   std::vector<SmallVector<Member>> batches(1);
   DenseSet<Operation *> pending;
@@ -176,12 +179,12 @@ void shareIn(Block &block, SymbolTable &symbols) {
   }
   for (SmallVector<Member> &batch : batches)
     if (batch.size() > 1)
-      share(batch, symbols);
+      merge(batch, symbols);
 }
 
 } // namespace
 
-void shareLaunches(ModuleOp module) {
+static void mergeLaunches(ModuleOp module) {
   SymbolTable symbols(module);
   SmallVector<Block *> blocks;
   for (Operation &function : *module.getBody())
@@ -189,7 +192,15 @@ void shareLaunches(ModuleOp module) {
       llvm::append_range(blocks,
                          llvm::make_pointer_range(function.getRegion(0)));
   for (Block *block : blocks)
-    shareIn(*block, symbols);
+    mergeIn(*block, symbols);
 }
 
-} // namespace mlir::fuse
+namespace {
+struct MergeLaunchesPass final
+    : impl::MergeLaunchesPassBase<MergeLaunchesPass> {
+  using Base::Base;
+  void runOnOperation() override { mergeLaunches(getOperation()); }
+};
+} // namespace
+
+} // namespace mlir::fuse::kernel

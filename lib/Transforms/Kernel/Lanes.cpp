@@ -2,12 +2,9 @@
 
 #include "Transforms/Kernel/Lanes.h"
 
-#include "mlir/Dialect/Vector/IR/VectorOps.h"
-#include "mlir/IR/TypeUtilities.h"
-
 #include <numeric>
 
-namespace mlir::fuse {
+namespace mlir::fuse::kernel {
 
 Lanes::Lanes(Index axis, int64_t width, Index rowStart) : width(width) {
   // Above the numbers of all axes, coordinates and subscripts.
@@ -43,27 +40,4 @@ bool Lanes::agreeOn(Index condition) {
   return !toLanes(condition).floorDiv(width).dependsOn(lane);
 }
 
-Type withLanes(Type type, int64_t width) {
-  type = getElementTypeOrSelf(type);
-  return width == 1 ? type : VectorType::get(width, type);
-}
-
-int64_t lanesOf(Value value) {
-  auto vector = dyn_cast<VectorType>(value.getType());
-  return vector ? vector.getNumElements() : 1;
-}
-
-Value widen(OpBuilder &builder, Location loc, Value value, int64_t width) {
-  if (lanesOf(value) >= width)
-    return value;
-  return vector::BroadcastOp::create(builder, loc,
-                                     withLanes(value.getType(), width), value);
-}
-
-Value laneOf(OpBuilder &builder, Location loc, Value value, int64_t lane) {
-  if (lanesOf(value) == 1)
-    return value;
-  return builder.createOrFold<vector::ExtractOp>(loc, value, lane);
-}
-
-} // namespace mlir::fuse
+} // namespace mlir::fuse::kernel

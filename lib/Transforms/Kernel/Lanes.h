@@ -4,9 +4,8 @@
 #define MLIR_FUSE_TRANSFORMS_KERNEL_LANES_H
 
 #include "Analysis/Index.h"
-#include "mlir/IR/Builders.h"
 
-namespace mlir::fuse {
+namespace mlir::fuse::kernel {
 
 struct LanePattern {
   enum Kind { Uniform, Ascending, Descending, Scattered };
@@ -32,14 +31,6 @@ private:
   Substitution toLanes;
 };
 
-/// `type`, or its element type, with `width` lanes; a scalar for 1.
-Type withLanes(Type type, int64_t width);
-int64_t lanesOf(Value value);
-/// Broadcasts a scalar to `width` lanes.
-Value widen(OpBuilder &builder, Location loc, Value value, int64_t width);
-/// One lane of a vector; a scalar is the same in all.
-Value laneOf(OpBuilder &builder, Location loc, Value value, int64_t lane);
-
-} // namespace mlir::fuse
+} // namespace mlir::fuse::kernel
 
 #endif // MLIR_FUSE_TRANSFORMS_KERNEL_LANES_H

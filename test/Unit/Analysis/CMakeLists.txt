@@ -1,10 +1,10 @@
 fuse_unit_test(AnalysisTests IndexTest.cpp MergeGraphTest.cpp
   ScheduleChoiceTest.cpp
-  LINK MLIRFuseAnalysis MLIRFuseMLIROptions)
+  LINK MLIRFuseTransforms MLIRFuseMLIROptions)
 
 # It compiles what it fuzzes anew, instrumented.
 set(sanitize -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
-set(sources Analysis/ScheduleChoice.cpp Target/Target.cpp Dialect/Kernel/Schedule.cpp)
+set(sources Transforms/Schedule/ScheduleChoice.cpp Target/Target.cpp Dialect/Kernel/Schedule.cpp)
 list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/lib/)
 add_library(SchedulesWithAsan OBJECT ${sources})
 target_compile_options(SchedulesWithAsan PUBLIC -O1 -gline-tables-only ${sanitize})

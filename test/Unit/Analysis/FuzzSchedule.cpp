@@ -1,7 +1,7 @@
 // Fuzzes the text of --schedule, and the choice that must make it legal. What
 // the reader accepts must survive a round trip.
 
-#include "Analysis/ScheduleChoice.h"
+#include "Transforms/Schedule/ScheduleChoice.h"
 
 #include <fuzzer/FuzzedDataProvider.h>
 
@@ -28,8 +28,8 @@ static KernelProfile consumeProfile(FuzzedDataProvider &input) {
   }
   profile.stateWords[Rows] = number(1);
   profile.canPeel = input.ConsumeBool();
-  profile.passes = profile.streamedPasses = 1 + number(2);
-  profile.heldWords = profile.passes - 1;
+  profile.sweeps = profile.streamedSweeps = 1 + number(2);
+  profile.heldWords = profile.sweeps - 1;
   profile.heldBytes = profile.heldWords * profile.elementBytes;
   return profile;
 }

@@ -1,6 +1,6 @@
 // Left to itself, the choice of a schedule never fails.
 
-#include "Analysis/ScheduleChoice.h"
+#include "Transforms/Schedule/ScheduleChoice.h"
 
 #include <gtest/gtest.h>
 
@@ -44,9 +44,9 @@ KernelProfile drawProfile(std::mt19937_64 &random, const Target &target) {
   p.stateWords = {upTo(2) ? 0 : 1 + anyOf(4), 1 + anyOf(5)};
   p.canPeel = upTo(1);
   p.ordered = !upTo(7);
-  p.passes = 1 + upTo(3);
-  p.streamedPasses = 1 + upTo(p.passes - 1);
-  if (p.passes > 1) {
+  p.sweeps = 1 + upTo(3);
+  p.streamedSweeps = 1 + upTo(p.sweeps - 1);
+  if (p.sweeps > 1) {
     p.heldWords = anyOf(5);
     p.heldBytes = anyOf(6);
   }

@@ -1,0 +1,285 @@
+// A kernel, the ops that say what it computes, and the launch that it becomes.
+
+#ifndef MLIR_FUSE_KERNELOPS_TD
+#define MLIR_FUSE_KERNELOPS_TD
+
+include "Dialect/Kernel/KernelBase.td"
+include "mlir/IR/SymbolInterfaces.td"
+include "mlir/Interfaces/DestinationStyleOpInterface.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+def Kernel_KernelOp : Kernel_Op<"kernel", [
+    AttrSizedOperandSegments, DestinationStyleOpInterface, IsolatedFromAbove,
+    NoMemoryEffect, NoTerminator, SingleBlock]> {
+  let summary = "Code over axes with symbolic extents";
+  let description = [{
+    The body takes the inputs, outputs and scalars. In its index expressions
+    `d0, d1, ...` are the axes, then the op's `with` operands, and `s0, s1, ...`
+    are the `sizes`. A value varies over the axes that its operands do, less
+    those that a reduction removes. That alone decides which loop computes it.
+
+    `offsets` maps each buffer's indices to an element offset from a 16-byte
+    boundary. No index exceeds the largest of `bounds`.
+
+    The other attributes are what passes have decided:
+    - `shape_class` and `typical`: the sizes that this variant is made for.
+    - `assume_zero` and `assume_nonnegative`: facts that have yet to be guarded.
+    - `collapsed`: the axes are rows, inner and parts; or with a contraction M,
+      N, K, the batch, and the parts of K.
+    - `ranges`: the least, typical and greatest extent of each leading axis.
+    - `wide_indices`: 32 bits may be too few for an index.
+    - `auxiliary`: it finishes another kernel, so no forced schedule applies.
+    - `row_start`: the offset of a row's first element in the widest access, if
+      the schedule peels.
+    - `vectorized`: its layouts may have lanes.
+    - `grid` and `shared_bytes`: its workgroups, and the memory of each.
+  }];
+  let arguments = (ins Variadic<Fuse_Tensor>:$inputs,
+                       Variadic<Fuse_Tensor>:$outputs,
+                       Variadic<AnyType>:$scalars,
+                       Variadic<Index>:$sizes,
+                       AffineMapAttr:$extents,
+                       AffineMapArrayAttr:$offsets,
+                       AffineMapAttr:$bounds,
+                       DefaultValuedAttr<Kernel_Level, "Level::Points">:$level,
+                       DefaultValuedStrAttr<StrAttr, "">:$description,
+                       OptionalAttr<Kernel_ShapeClass>:$shape_class,
+                       OptionalAttr<DenseI64ArrayAttr>:$typical,
+                       OptionalAttr<AffineMapAttr>:$assume_zero,
+                       OptionalAttr<AffineMapAttr>:$assume_nonnegative,
+                       UnitAttr:$collapsed,
+                       OptionalAttr<DenseI64ArrayAttr>:$ranges,
+                       UnitAttr:$wide_indices,
+                       UnitAttr:$auxiliary,
+                       OptionalAttr<Kernel_ScheduleAttr>:$schedule,
+                       OptionalAttr<AffineMapAttr>:$row_start,
+                       UnitAttr:$vectorized,
+                       OptionalAttr<AffineMapAttr>:$grid,
+                       OptionalAttr<I64Attr>:$shared_bytes);
+  let results = (outs Variadic<Fuse_Tensor>:$results);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    (`of` $level^)? (`ins` `(` $inputs^ `:` type($inputs) `)`)?
+    `outs` `(` $outputs `:` type($outputs) `)`
+    (`scalars` `(` $scalars^ `:` type($scalars) `)`)?
+    (`sizes` `(` $sizes^ `)`)? `->` type($results)
+    `\n` ` ` ` ` ` ` ` ` `axes` custom<Exprs>($extents)
+    `offsets` custom<ExprLists>($offsets) `bounds` custom<Exprs>($bounds)
+    (`class` $shape_class^)? (`assume_zero` custom<Exprs>($assume_zero)^)?
+    (`assume_nonnegative` custom<Exprs>($assume_nonnegative)^)?
+    (`collapsed` $collapsed^)? (`ranges` $ranges^)?
+    (`\n` ` ` ` ` ` ` ` ` `schedule` `` $schedule^)?
+    (`row_start` custom<Exprs>($row_start)^)? (`vectorized` $vectorized^)?
+    (`grid` custom<Exprs>($grid)^)?
+    attr-dict-with-keyword $region
+  }];
+  let skipDefaultBuilders = 1;
+  let builders = [OpBuilder<(ins "ValueRange":$inputs, "ValueRange":$outputs,
+      "ValueRange":$scalars, "ValueRange":$sizes, "const Properties &":$others)>];
+  let hasVerifier = 1;
+  let hasRegionVerifier = 1;
+  let extraClassDeclaration = [{
+    MutableOperandRange getDpsInitsMutable() { return getOutputsMutable(); }
+    unsigned getNumAxes() { return getExtents().getNumResults(); }
+    unsigned getNumBuffers() {
+      return getInputs().size() + getOutputs().size();
+    }
+    /// The range of an axis that has one.
+    ExtentRange getRange(unsigned axis);
+    void setRanges(ArrayRef<ExtentRange> ranges);
+  }];
+}
+
+def Kernel_VariantsOp : Kernel_Op<"variants", [
+    DestinationStyleOpInterface, NoMemoryEffect, NoRegionArguments, SingleBlock]> {
+  let summary = "Several ways to write the same outputs";
+  let description = [{
+    The first region whose kernels' facts hold is the one that runs.
+  }];
+  let arguments = (ins Variadic<Fuse_Tensor>:$outputs);
+  let results = (outs Variadic<Fuse_Tensor>:$results);
+  let regions = (region VariadicRegion<SizedRegion<1>>:$variants);
+  let assemblyFormat = [{
+    `outs` `(` $outputs `:` type($outputs) `)` `->` type($results)
+    attr-dict-with-keyword $variants
+  }];
+  let hasRegionVerifier = 1;
+  let extraClassDeclaration = [{
+    MutableOperandRange getDpsInitsMutable() { return getOutputsMutable(); }
+  }];
+}
+
+// An op with index expressions. `with` holds subscripts that come from data,
+// already in range. Loops add `at`, with an operand for each axis: either a
+// tile of positions, or a scalar to which each element adds its offset in the
+// layout. The lanes of a vector lie at consecutive positions, which for one
+// thread are along `lane_axis`.
+class Kernel_IndexedOp<string mnemonic, list<Trait> traits, dag own,
+                       string head, string tail>
+    : Kernel_Op<mnemonic,
+                traits # [AttrSizedOperandSegments, Kernel_InKernel]> {
+  let arguments = !con(own, (ins AffineMapAttr:$map, Variadic<AnyType>:$with,
+                                 Variadic<AnyType>:$at,
+                                 OptionalAttr<I64Attr>:$lane_axis));
+  let assemblyFormat = head # [{
+    custom<Exprs>($map) (`with` `(` $with^ `:` type($with) `)`)?
+    (`at` `(` $at^ `:` type($at) `)`)?
+  }] # tail;
+  let hasVerifier = 1;
+}
+
+def Kernel_LoadOp : Kernel_IndexedOp<"load", [NoMemoryEffect],
+    (ins Fuse_Tensor:$buffer, Optional<AnyType>:$mask,
+         OptionalAttr<ConfinedAttr<I64Attr, [IntPowerOf2]>>:$wide,
+         UnitAttr:$reversed, UnitAttr:$nontemporal),
+    "$buffer ``", [{
+      (`if` $mask^ `:` type($mask))? attr-dict `:` type($buffer) `->`
+      type($result)
+    }]> {
+  let summary = "Elements of an input";
+  let description = [{
+    Where the mask is false nothing is read, and the result is 0. `wide`
+    promises that the lanes are adjacent in memory, from a multiple of that many
+    elements; `reversed` ones descend. Caches need not keep what is
+    `nontemporal`.
+  }];
+  let results = (outs AnyType:$result);
+}
+
+def Kernel_StoreOp : Kernel_IndexedOp<"store", [MemoryEffects<[MemWrite]>],
+    (ins AnyType:$value, Fuse_Tensor:$buffer, Optional<AnyType>:$mask,
+         DenseI64ArrayAttr:$over,
+         OptionalAttr<ConfinedAttr<I64Attr, [IntPowerOf2]>>:$wide,
+         UnitAttr:$nontemporal),
+    "$value `,` $buffer ``", [{
+      (`if` $mask^ `:` type($mask))? `over` $over attr-dict
+      `:` type($value) `,` type($buffer)
+    }]> {
+  let summary = "Stores one element for each point of the axes `over`";
+  let description = [{
+    Only loops have masks, which hold for whole vectors.
+  }];
+}
+
+def Kernel_AddressOp : Kernel_IndexedOp<"address", [Pure],
+    (ins Fuse_Tensor:$buffer), "$buffer ``",
+    "attr-dict `:` type($buffer) `->` type($result)"> {
+  let summary = "Pointers to elements of an input";
+  let results = (outs AnyType:$result);
+}
+
+def Kernel_PositionOp : Kernel_IndexedOp<"position", [Pure], (ins), "",
+                                         "attr-dict `:` type($result)"> {
+  let summary = "An index expression as an integer";
+  let results = (outs AnyType:$result);
+}
+
+def Kernel_WithinOp : Kernel_IndexedOp<"within", [Pure], (ins), "",
+                                       "attr-dict `:` type($result)"> {
+  let summary = "Whether all the expressions are at least 0";
+  let results = (outs AnyType:$result);
+}
+
+def Kernel_RequireOp
+    : Kernel_Op<"require", [Kernel_InKernel, MemoryEffects<[MemWrite]>]> {
+  let summary = "Reports an error at the next synchronization unless it holds";
+  let arguments = (ins SignlessIntegerOrIndexLike:$condition, StrAttr:$message);
+  let assemblyFormat = "$condition `,` $message attr-dict `:` type($condition)";
+  let hasVerifier = 1;
+}
+
+def Kernel_ReduceOp : Kernel_Op<"reduce", [
+    AttrSizedOperandSegments, Kernel_InKernel, Pure, SingleBlock]> {
+  let summary = "A reduction whose result later ops may use";
+  let description = [{
+    The body and `identity` are those of `fuse.reduce`. Without an identity the
+    reduction is ordered, and needs `init`. A `partial` one covers one part of
+    its axis.
+
+    The online forms take one input and keep more state, which the body merges:
+    `exp_sum` (online softmax) keeps `m = max(x)` and `sum(exp(x - m))`;
+    `moments` (Welford) keeps the count, the mean and the sum of squared
+    deviations.
+
+    On tiles it removes those digits of its axis that the result's layout lacks:
+    registers and lanes within a thread, and then threads. In loops any
+    reduction may add to an `init`, and leave out the vectors whose mask is
+    false. With `first_only`, only the first thread along the axis is sure to
+    get the total.
+  }];
+  let arguments = (ins Variadic<AnyType>:$inputs, Variadic<AnyType>:$inits,
+                       Optional<AnyType>:$mask, DenseI64ArrayAttr:$over,
+                       OptionalAttr<ArrayAttr>:$identity,
+                       OptionalAttr<Kernel_Form>:$form, UnitAttr:$partial,
+                       UnitAttr:$first_only);
+  let results = (outs Variadic<AnyType>:$results);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    (`partial` $partial^)? $inputs (`init` `(` $inits^ `:` type($inits) `)`)?
+    (`if` $mask^ `:` type($mask))? `over` $over (`as` $form^)?
+    (`identity` $identity^)? `:` functional-type($inputs, $results)
+    attr-dict-with-keyword $region
+  }];
+  let hasRegionVerifier = 1;
+  let extraClassDeclaration = [{
+    bool isOrdered() { return !getIdentityAttr(); }
+    /// The axis that it runs along in a collapsed kernel.
+    unsigned getAxis() { return getOver().front(); }
+  }];
+}
+
+def Kernel_ContractOp : Kernel_Op<"contract", [Kernel_InKernel, Pure]> {
+  let summary = "The sum along K of a product";
+  let description = [{
+    The kernel's axes are M, N, K, the batch, and the parts into which K is
+    split. `lhs` does not vary over N, nor `rhs` over M. Both are extended, with
+    their sign, to the type of the result.
+
+    In loops it covers one tile along K, and adds to `init`. Once it has an
+    `intrinsic`, its operands lie where that wants them: in the registers of the
+    threads that multiply them or, for `wgmma`, in workgroup memory.
+  }];
+  let arguments = (ins AnyType:$lhs, AnyType:$rhs, Optional<AnyType>:$init,
+                       OptionalAttr<Kernel_Intrinsic>:$intrinsic);
+  let results = (outs AnyType:$result);
+  let assemblyFormat = [{
+    $lhs `,` $rhs (`init` `(` $init^ `:` type($init) `)`)? (`by` $intrinsic^)?
+    attr-dict `:` `(` type($lhs) `,` type($rhs) `)` `->` type($result)
+  }];
+  let hasVerifier = 1;
+}
+
+def Kernel_StridesOp : Kernel_Op<"strides", [Pure]> {
+  let summary = "Where the elements of a strided argument lie";
+  let description = [{
+    In elements: how far the first is past a 16-byte boundary, the distance
+    between the two farthest apart, and the stride of each axis.
+  }];
+  let arguments = (ins Fuse_Tensor:$source);
+  let results = (outs Index:$lead, Index:$span, Variadic<Index>:$strides);
+  let assemblyFormat =
+      "$source attr-dict `:` type($source) `->` `[` type($strides) `]`";
+  let hasVerifier = 1;
+}
+
+def Kernel_LaunchOp : Kernel_Op<"launch", [
+    DeclareOpInterfaceMethods<SymbolUserOpInterface>, NoMemoryEffect]> {
+  let summary = "Runs a `gpu.func` on tensors";
+  let description = [{
+    The results are the arguments at `writes`, afterwards. A kernel that has
+    `faults` takes the address of the fault word as one more argument.
+  }];
+  let arguments = (ins SymbolRefAttr:$kernel, Index:$grid,
+                       ConfinedAttr<I64Attr, [IntPositive]>:$threads,
+                       Variadic<AnyType>:$arguments, DenseI64ArrayAttr:$writes,
+                       DictionaryAttr:$faults);
+  let results = (outs Variadic<Fuse_Tensor>:$results);
+  let assemblyFormat = [{
+    $kernel `grid` $grid `threads` $threads ` ` `(` $arguments `)`
+    `writes` $writes `faults` $faults attr-dict
+    `:` functional-type($arguments, $results)
+  }];
+  let hasVerifier = 1;
+}
+
+#endif // MLIR_FUSE_KERNELOPS_TD

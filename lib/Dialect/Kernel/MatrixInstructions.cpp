@@ -1,0 +1,147 @@
+// The matrix instructions, each as the layouts of its operands and its result.
+
+#include "Dialect/Kernel/MatrixInstructions.h"
+
+#include "llvm/ADT/STLExtras.h"
+
+namespace mlir::fuse::kernel {
+
+using namespace matmul;
+
+/// A wave of one thread has no neighbours, and takes its blocks in turn.
+static bool takesBlocksInTurn(const Schedule &schedule) {
+  return schedule.wave == 1;
+}
+
+MatrixInstruction MatrixInstruction::get(const Schedule &schedule,
+                                         int64_t operandBytes) {
+  auto reg = Digit::reg, lane = Digit::lane;
+  auto thread = Digit::thread;
+  /// The accumulator's digits along M and N, then those of the operands.
+  auto row = [](const Digits &m, const Digits &n, const Digits &lhs,
+                const Digits &rhs, const Digits &k) {
+    Layout accumulator = Layout().with(M, m).with(N, n);
+    Layout depth = Layout().with(K, k);
+    return MatrixInstruction{{accumulator.getExtent(M),
+                              accumulator.getExtent(N), depth.getExtent(K)},
+                             {depth.with(M, lhs), depth.with(N, rhs)},
+                             accumulator};
+  };
+  const Tiling &tiling = schedule.tiling;
+  int64_t width = std::max<int64_t>(tiling.tile[N] / tiling.waves[N], 1);
+  // AMD's instructions give a thread part of a column. Their operands are
+  // passed the other way round, so that it gets part of a row, as one vector.
+  Digits amdLine = {thread(16, 1)};
+  Digits nvidiaRows = {reg(2), thread(8, 4)};
+
+  switch (tiling.intrinsic) {
+  case Tiling::MmaSync:
+    return row(nvidiaRows, {thread(4, 1), reg(2)}, nvidiaRows, {thread(8, 4)},
+               {reg(2), thread(4, 1), lane(4 / operandBytes)});
+  case Tiling::Wgmma: {
+    MatrixInstruction wgmma =
+        row(nvidiaRows, {reg(width / 8), thread(4, 1), reg(2)}, {}, {}, {});
+    wgmma.shape[K] = 32 / operandBytes;
+    return wgmma;
+  }
+  case Tiling::Mfma2:
+    return row(amdLine, {thread(4, 16), lane(4)}, amdLine, amdLine,
+               {thread(4, 16), lane(4)});
+  case Tiling::Mfma3:
+    return row(amdLine, {thread(4, 16), lane(4)}, amdLine, amdLine,
+               {thread(4, 16), lane(8 / operandBytes)});
+  case Tiling::Wmma3:
+    return row(amdLine, {lane(8), thread(2, 16)}, amdLine, amdLine, {lane(16)});
+  case Tiling::Wmma4:
+    return row(amdLine, {thread(2, 16), lane(8)}, amdLine, amdLine,
+               {thread(2, 16), lane(8)});
+  default:
+    break;
+  }
+  if (takesBlocksInTurn(schedule))
+    return row({}, {lane(width)}, {}, {lane(width)}, {});
+  // The threads form four rows, and each has a square of four by four.
+  int64_t across = std::max<int64_t>(schedule.wave / 4, 1);
+  Digits columns = {thread(across, 1), lane(4)};
+  return row({thread(4, across), reg(4)}, columns, {thread(4, across), lane(4)},
+             columns, {});
+}
+
+Offsets getWaveStep(const Schedule &schedule, int64_t operandBytes) {
+  Offsets step = MatrixInstruction::get(schedule, operandBytes).shape;
+  // One load of matrices serves two instructions side by side.
+  if (schedule.tiling.intrinsic == Tiling::MmaSync)
+    step[N] *= 2;
+  return step;
+}
+
+/// Repeats one instruction's digits along `side` over a wave's blocks, and over
+/// the waves. Along M the blocks are slowest, so that a run of rows is a run of
+/// every thread's registers.
+static Layout repeat(const Layout &one, unsigned side,
+                     const Schedule &schedule) {
+  const Tiling &tiling = schedule.tiling;
+  Digits digits = {
+      Digit::reg(tiling.tile[side] / tiling.waves[side] / one.getExtent(side))};
+  if (!takesBlocksInTurn(schedule))
+    digits.insert(
+        side == M ? digits.end() : digits.begin(),
+        Digit::thread(tiling.waves[side],
+                      schedule.wave * (side == M ? 1 : tiling.waves[M])));
+  llvm::append_range(digits, one[side]);
+  return one.with(side, digits);
+}
+
+Layout getAccumulatorLayout(const Schedule &schedule, int64_t operandBytes) {
+  Layout one = MatrixInstruction::get(schedule, operandBytes).accumulator;
+  return repeat(repeat(one, M, schedule), N, schedule);
+}
+
+Layout getOperandLayout(const Schedule &schedule, int64_t operandBytes,
+                        unsigned side) {
+  return repeat(MatrixInstruction::get(schedule, operandBytes).operands[side],
+                side, schedule);
+}
+
+const char *findTilingFault(const Schedule &schedule, int64_t operandBytes) {
+  const Tiling &t = schedule.tiling;
+  bool isNvidia =
+      t.intrinsic == Tiling::MmaSync || t.intrinsic == Tiling::Wgmma;
+  if (t.intrinsic != Tiling::Fma &&
+      operandBytes > (t.intrinsic == Tiling::MmaSync ? 4 : 2))
+    return "has a matrix instruction that takes narrower operands";
+  if (t.intrinsic != Tiling::Fma &&
+      schedule.wave !=
+          (t.intrinsic == Tiling::Mfma2 || t.intrinsic == Tiling::Mfma3 ? 64
+                                                                        : 32))
+    return "has a matrix instruction for waves of another size";
+  // `wgmma` works on four waves, and on operands in whole lines.
+  constexpr int64_t wgmmaSide = 64;
+  int64_t width = t.tile[N] / t.waves[N];
+  Offsets step = getWaveStep(schedule, operandBytes);
+  if (t.tile[M] < step[M] * t.waves[M] * t.subtiles ||
+      t.tile[N] < step[N] * t.waves[N] || t.tile[K] < step[K])
+    return "leaves a wave less than one step of its unit";
+  if (t.intrinsic == Tiling::Wgmma &&
+      (t.tile[K] < wgmmaSide || width < wgmmaSide || width > 256))
+    return "needs a depth from 64, and waves 64 to 256 wide";
+  if (t.intrinsic == Tiling::Wgmma &&
+      (t.tile[M] < wgmmaSide || t.waves[M] != t.tile[M] / step[M] ||
+       operandBytes != 2))
+    return "needs a height from 64, a wave for every 16 rows, and 16-bit "
+           "floats";
+  if (t.tf32 && !isNvidia)
+    return "has no matrix instruction for tf32";
+  for (unsigned side : {M, N})
+    if (t.lanes[side] > t.tile[t.alongK[side] ? K : side])
+      return "loads vectors that are longer than its tile";
+  if (schedule.width > t.tile[N])
+    return "stores vectors that are longer than its tile";
+  if (takesBlocksInTurn(schedule)
+          ? schedule.workgroupSize() != 1 || t.lanes[N] > width
+          : schedule.workgroupSize() != t.waves[M] * t.waves[N] * schedule.wave)
+    return "has other threads than its waves do";
+  return nullptr;
+}
+
+} // namespace mlir::fuse::kernel

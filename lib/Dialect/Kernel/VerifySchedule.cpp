@@ -1,0 +1,190 @@
+// Checks that a collapsed, loop-free kernel has a form that the loops can run,
+// and that its schedule computes it correctly. How fast is not asked here.
+
+#include "Dialect/Kernel/KernelOps.h"
+#include "Dialect/Kernel/MatrixInstructions.h"
+#include "mlir/IR/TypeUtilities.h"
+
+namespace mlir::fuse::kernel {
+
+/// The ops that need one of the `sources`, and those themselves.
+static DenseSet<Operation *>
+findDependents(KernelOp kernel, function_ref<bool(Operation *)> isSource) {
+  DenseSet<Operation *> found;
+  for (Operation &op : *kernel.getBody())
+    if (isSource(&op) || llvm::any_of(op.getOperands(), [&](Value operand) {
+          return found.contains(operand.getDefiningOp());
+        }))
+      found.insert(&op);
+  return found;
+}
+
+static ExtentRange rangeOf(KernelOp kernel, unsigned axis) {
+  if (auto known =
+          dyn_cast<AffineConstantExpr>(kernel.getExtents().getResult(axis)))
+    return {known.getValue(), known.getValue(), known.getValue()};
+  return kernel.getRange(axis);
+}
+
+static bool isMultiple(KernelOp kernel, unsigned axis, int64_t factor) {
+  return kernel.getExtents().getResult(axis).getLargestKnownDivisor() %
+             factor ==
+         0;
+}
+
+//===- Contractions -------------------------------------------------------===//
+
+static LogicalResult verifyTiled(KernelOp kernel, const Variation &variation) {
+  using namespace matmul;
+  ContractOp contraction = findContraction(kernel);
+  auto axesOf = [&](Value value) {
+    return variation.lookup(value.getDefiningOp());
+  };
+  if (axesOf(contraction.getLhs()) & axisBit(N) ||
+      axesOf(contraction.getRhs()) & axisBit(M))
+    return contraction.emitOpError(
+        "expected lhs not to vary over N, nor rhs over M");
+  DenseSet<Operation *> late =
+      findDependents(kernel, llvm::IsaPred<ContractOp>);
+  constexpr AxisSet sides = axisBit(M) | axisBit(N);
+  for (Operation &op : *kernel.getBody()) {
+    AxisSet axes = variation.lookup(&op);
+    auto store = dyn_cast<StoreOp>(op);
+    if (isa<ReduceOp>(op) ||
+        (axes & axisBit(K) &&
+         (late.contains(&op) || (axes & sides) == sides)) ||
+        (store && (toAxisSet(store.getOver()) & (sides | axisBit(K))) != sides))
+      return op.emitOpError("belongs neither to an operand of the contraction "
+                            "nor to its epilogue");
+  }
+  std::optional<Schedule> schedule = kernel.getSchedule();
+  if (!schedule)
+    return success();
+  const Tiling &tiling = schedule->tiling;
+  if (const char *fault = findTilingFault(
+          *schedule,
+          // Operands are narrowed after the schedule is chosen.
+          tiling.intrinsic == Tiling::Fma || tiling.tf32
+              ? 4
+              : std::min<int64_t>(
+                    getElementTypeOrSelf(contraction.getLhs())
+                            .getIntOrFloatBitWidth() /
+                        8,
+                    getElementTypeOrSelf(contraction.getType()).isF32() ? 2
+                                                                        : 1)))
+    return kernel.emitOpError("has a schedule that ") << fault;
+  if (!isMultiple(kernel, N, schedule->width) ||
+      llvm::any_of(std::array<unsigned, 2>{M, N}, [&](unsigned side) {
+        return !isMultiple(kernel, tiling.alongK[side] ? K : side,
+                           tiling.lanes[side]);
+      }))
+    return kernel.emitOpError("has vectors that do not divide their axis");
+  return success();
+}
+
+//===- Reductions ---------------------------------------------------------===//
+
+/// A reduction along the rows ends only with the kernel, so nothing that is
+/// done for each row can wait for it.
+static LogicalResult verifyReductions(KernelOp kernel,
+                                      const Variation &variation) {
+  for (ReduceOp reduce : kernel.getOps<ReduceOp>())
+    if (reduce.getOver().size() != 1 || reduce.getAxis() > Inner ||
+        (reduce.isOrdered() && reduce.getAxis() != Inner))
+      return reduce.emitOpError(
+          "expected to run along the inner axis or, if unordered, the rows");
+  DenseSet<Operation *> late = findDependents(kernel, [](Operation *op) {
+    return isa<ReduceOp>(op) && cast<ReduceOp>(op).getAxis() == Rows;
+  });
+  for (Operation &op : *kernel.getBody()) {
+    auto store = dyn_cast<StoreOp>(op);
+    if (llvm::any_of(op.getOperands(),
+                     [&](Value operand) {
+                       return late.contains(operand.getDefiningOp());
+                     }) &&
+        (isa<ReduceOp>(op) || variation.lookup(&op) & rowsBit ||
+         (store && toAxisSet(store.getOver()) & rowsBit)))
+      return op.emitOpError("cannot wait for a reduction along the rows");
+  }
+  return success();
+}
+
+static const char *findHoldFault(KernelOp kernel, const Schedule &s) {
+  ExtentRange row = rangeOf(kernel, Inner);
+  int64_t lanes = s.lanes(Inner);
+  if (s.hold != Schedule::Nowhere && s.split)
+    return "splits a row that it holds";
+  if (s.hold == Schedule::InWorkgroupMemory &&
+      s.heldTiles * s.tile(Inner) < std::max<int64_t>(row.most, 1))
+    return "holds fewer tiles than a row may have";
+  if (s.hold != Schedule::InRegisters)
+    return nullptr;
+  if (row.most / lanes > s.threads[Inner] * s.unroll[Inner])
+    return "holds a row in registers, but the row may be longer than one tile";
+  // An idle thread repeats the row's last vector, so there must be one.
+  if (row.least < (s.peel                             ? 2 * lanes - 1
+                   : isMultiple(kernel, Inner, lanes) ? 1
+                                                      : lanes))
+    return "holds a row in registers, but the row may have no whole vector";
+  return nullptr;
+}
+
+static const char *findScheduleFault(KernelOp kernel, const Schedule &s) {
+  constexpr int64_t mostThreads = 1024;
+  if (s.workgroupSize() % s.wave != 0 || s.workgroupSize() > mostThreads)
+    return "needs whole waves, of at most 1024 threads in all";
+  if (s.peel && (!kernel.getRowStart() || s.vectorAxis != Inner ||
+                 s.width == 1 || s.unroll[Rows] != 1))
+    return "peels, which needs a row_start, vectors along the row, and one row "
+           "for a thread";
+  if (s.groups &&
+      (s.hold != Schedule::InRegisters || s.vectorAxis != Inner || s.peel ||
+       s.rowTiles != 1 || !isMultiple(kernel, Inner, s.width)))
+    return "has groups, which need rows of whole vectors held in registers";
+  if (s.prefetch && (!s.groups || rangeOf(kernel, Rows).least < 1))
+    return "prefetches, which needs groups and at least one row";
+  for (ReduceOp reduce : kernel.getOps<ReduceOp>()) {
+    if (reduce.getAxis() == Rows && !s.groups)
+      return "has no groups to share a reduction along the rows";
+    if (reduce.isOrdered() &&
+        (s.threads[Inner] != 1 || s.lanes(Inner) != 1 || s.split || s.chunk))
+      return "takes an ordered reduction apart";
+  }
+  return findHoldFault(kernel, s);
+}
+
+bool needsSplitting(KernelOp kernel) {
+  if (!kernel.getSchedule() || kernel.getLevel() >= Level::Loops)
+    return false;
+  const Schedule &s = kernel.getScheduleAttr().getValue();
+  if (s.tiling.enabled)
+    return kernel.getExtents().getResult(matmul::SplitK) != s.tiling.splitK;
+  return llvm::any_of(kernel.getOps<ReduceOp>(), [&](ReduceOp reduce) {
+    return !reduce.getPartial() &&
+           (reduce.getAxis() == Rows ? s.groups : s.split) != 0;
+  });
+}
+
+LogicalResult verifySchedule(KernelOp kernel, const Variation &variation) {
+  std::optional<Schedule> schedule = kernel.getSchedule();
+  if (schedule && schedule->indexBits == 32)
+    for (AffineExpr bound : llvm::concat<const AffineExpr>(
+             kernel.getBounds().getResults(), kernel.getExtents().getResults()))
+      if (auto known = dyn_cast<AffineConstantExpr>(bound);
+          known && known.getValue() > INT32_MAX)
+        return kernel.emitOpError("has indices that do not fit 32 bits");
+  if (kernel.getLevel() == Level::Tiles && needsSplitting(kernel))
+    return kernel.emitOpError(
+        "has a schedule that splits a reduction, which is "
+        "not partial");
+  if (findContraction(kernel))
+    return verifyTiled(kernel, variation);
+  if (failed(verifyReductions(kernel, variation)))
+    return failure();
+  if (const char *fault =
+          schedule ? findScheduleFault(kernel, *schedule) : nullptr)
+    return kernel.emitOpError("has a schedule that ") << fault;
+  return success();
+}
+
+} // namespace mlir::fuse::kernel

@@ -1,0 +1,24 @@
+// What the choice of a product's tiling needs to know about a chip.
+
+#ifndef MLIR_FUSE_TARGET_MATRIXFEATURES_H
+#define MLIR_FUSE_TARGET_MATRIXFEATURES_H
+
+#include "mlir-fuse/Target.h"
+
+namespace mlir::fuse {
+
+/// The generations of matrix instructions.
+enum class MatrixUnit { None, TensorCore, Cdna2, Cdna3, Rdna3, Rdna4 };
+
+struct MatrixFeatures {
+  MatrixUnit unit = MatrixUnit::None;
+  bool hasWgmma = false;
+  /// The workgroup memory that a kernel with matrix instructions may use.
+  int64_t workgroupBytes = 0;
+};
+
+MatrixFeatures getMatrixFeatures(const Target &target);
+
+} // namespace mlir::fuse
+
+#endif // MLIR_FUSE_TARGET_MATRIXFEATURES_H

@@ -1,0 +1,151 @@
+// Finds a matrix product in a kernel, and the parts of a kernel that has one.
+
+#include "Transforms/Kernel/Contractions.h"
+
+#include "Analysis/Cost.h"
+#include "Analysis/Products.h"
+#include "Transforms/Kernel/Accesses.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
+namespace mlir::fuse::kernel {
+
+using namespace matmul;
+
+std::optional<Product> findProduct(const IndexedKernel &kernel) {
+  auto reductions = kernel.getBody().getOps<ReduceOp>();
+  if (!llvm::hasSingleElement(reductions))
+    return std::nullopt;
+  ReduceOp reduce = *reductions.begin();
+  Operation *multiply = reduce.getOperand(0).getDefiningOp();
+  if (reduce.isOrdered() || !isSum(reduce.getRegion()) ||
+      !isProduct(multiply) || !multiply->hasOneUse() || reduce->use_empty())
+    return std::nullopt;
+
+  Product product{reduce, {multiply->getOperand(0), multiply->getOperand(1)}};
+  Variation variation = kernel.getVariation();
+  AxisSet lhs = variation.lookup(product.operands[M].getDefiningOp());
+  AxisSet rhs = variation.lookup(product.operands[N].getDefiningOp());
+  AxisSet over = toAxisSet(reduce.getOver());
+  AxisList order =
+      inMemoryOrder(kernel, leadingOffset(kernel, llvm::IsaPred<StoreOp>));
+  llvm::erase_if(order, [&](int64_t axis) { return over & axisBit(axis); });
+  // N is the side along which the result is contiguous.
+  if (!order.empty() && lhs & ~rhs & axisBit(order.back())) {
+    std::swap(lhs, rhs);
+    std::swap(product.operands[M], product.operands[N]);
+  }
+  for (int64_t axis : order)
+    product
+        .groups[lhs & ~rhs & axisBit(axis)   ? M
+                : rhs & ~lhs & axisBit(axis) ? N
+                                             : Batch]
+        .push_back(axis);
+  for (int64_t axis :
+       inMemoryOrder(kernel, leadingOffset(kernel, [&](Operation *op) {
+                       return variation.lookup(op) & over;
+                     })))
+    if (over & axisBit(axis))
+      product.groups[K].push_back(axis);
+  if (product.groups[M].empty() || product.groups[N].empty())
+    return std::nullopt;
+  return product;
+}
+
+/// Whether all that the kernel does belongs to one operand or to the sums.
+static bool hasOnlySlices(const IndexedKernel &kernel, const Product &product) {
+  std::array<AxisSet, 4> axes;
+  llvm::transform(product.groups, axes.begin(), toAxisSet);
+  AxisSet all = axes[M] | axes[N] | axes[K] | axes[Batch];
+  Variation variation = kernel.getVariation();
+  Operation *multiply = product.reduce->getOperand(0).getDefiningOp();
+  DenseSet<Operation *> late = {product.reduce};
+  for (Operation &op : kernel.getBody()) {
+    if (llvm::any_of(op.getOperands(), [&](Value operand) {
+          return late.contains(operand.getDefiningOp());
+        }))
+      late.insert(&op);
+    AxisSet own = variation.lookup(&op);
+    if (&op != multiply && own & axes[K] &&
+        (late.contains(&op) || (own & axes[M] && own & axes[N])))
+      return false;
+    if (auto store = dyn_cast<StoreOp>(op);
+        store && (toAxisSet(store.getOver()) & all) != (all & ~axes[K]))
+      return false;
+  }
+  return true;
+}
+
+/// A condition `>= 0` that holds and makes the product too small, if any.
+static Index findShortfall(const IndexedKernel &kernel,
+                           const Product &product) {
+  Indices extents;
+  for (const AxisList &group : product.groups)
+    extents.push_back(kernel.getSpace().product(llvm::map_to_vector(
+        group, [&](int64_t axis) { return kernel.getExtents()[axis]; })));
+  Indices excesses = {extents[M] * extents[N] - leastArea};
+  for (unsigned axis : {M, N, K})
+    excesses.push_back(extents[axis] - leastExtents[axis]);
+  llvm::erase_if(excesses, [&](Index excess) {
+    return kernel.host.estimate(excess) >= 0;
+  });
+  if (excesses.empty())
+    return {};
+  auto *fixed = llvm::find_if(excesses, std::mem_fn(&Index::getConstant));
+  return (fixed == excesses.end() ? excesses.back() : *fixed) * -1 - 1;
+}
+
+std::optional<Objection> findObjection(const IndexedKernel &kernel,
+                                       const Product &product,
+                                       StringRef forced) {
+  Type type = product.operands[M].getType();
+  if (type.isIndex() || bytesOf(type) < 4)
+    return Objection{"its sum is of a narrow type"};
+  if (!hasOnlySlices(kernel, product))
+    return Objection{"the kernel does more than a product and its epilogue"};
+  Index shortfall = findShortfall(kernel, product);
+  Schedule wish;
+  wish.tiling.enabled = !shortfall;
+  llvm::consumeError(wish.update(forced));
+  if (wish.tiling.enabled &&
+      llvm::none_of(kernel.getExtents(),
+                    [](Index extent) { return extent.is(0); }))
+    return std::nullopt;
+  return Objection{shortfall ? "it is too small" : "the schedule says so",
+                   shortfall};
+}
+
+std::array<Slice, 3> slicesOf(const IndexedKernel &kernel) {
+  Variation variation = kernel.getVariation();
+  ContractOp contraction = findContraction(kernel.getOp());
+  std::array<Slice, 3> slices;
+  for (Operation &op : kernel.getBody()) {
+    AxisSet axes = variation.lookup(&op);
+    if (isa<StoreOp, RequireOp>(op))
+      slices[!(axes & axisBit(K)) ? epilogue
+             : axes & axisBit(N)  ? N
+                                  : M]
+          .sinks.push_back(&op);
+  }
+  for (auto [number, slice] : llvm::enumerate(slices)) {
+    DenseSet<Operation *> needed(llvm::from_range, slice.sinks);
+    if (number != epilogue)
+      needed.insert(contraction.getOperand(number).getDefiningOp());
+    for (Operation &op : llvm::reverse(kernel.getBody())) {
+      if (!needed.contains(&op) || &op == contraction)
+        continue;
+      slice.ops.push_back(&op);
+      for (Value operand : op.getOperands())
+        needed.insert(operand.getDefiningOp());
+    }
+    std::ranges::reverse(slice.ops);
+  }
+  return slices;
+}
+
+Value narrowed(Value operand) {
+  Operation *op = operand.getDefiningOp();
+  return isa_and_nonnull<arith::ExtFOp, arith::ExtSIOp>(op) ? op->getOperand(0)
+                                                            : operand;
+}
+
+} // namespace mlir::fuse::kernel

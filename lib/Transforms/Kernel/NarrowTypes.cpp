@@ -1,0 +1,111 @@
+// Computes in narrower types where the schedule allows it.
+
+#include "Transforms/Kernel/Contractions.h"
+#include "Transforms/KernelPasses.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "llvm/ADT/SetVector.h"
+
+namespace mlir::fuse::kernel {
+
+#define GEN_PASS_DEF_NARROWTYPESPASS
+#include "Transforms/KernelPasses.h.inc"
+
+/// The values of a reduction's body that hold its result `number`, if the body
+/// only compares them and chooses among them.
+static SmallVector<Value> findCarriers(ReduceOp reduce, unsigned number) {
+  Block &body = *reduce.getBody();
+  llvm::SmallSetVector<Value, 8> carriers;
+  carriers.insert(body.getArgument(number));
+  carriers.insert(body.getArgument(number + reduce.getNumResults()));
+  auto carries = [&](Value value) { return carriers.contains(value); };
+  for (Operation &op : body.without_terminator()) {
+    if (llvm::none_of(op.getOperands(), carries))
+      continue;
+    if (!isa<arith::CmpIOp, arith::SelectOp, arith::MinSIOp, arith::MaxSIOp>(
+            op) ||
+        !llvm::all_of(op.getOperands().take_back(2), carries))
+      return {};
+    if (!isa<arith::CmpIOp>(op))
+      carriers.insert(op.getResult(0));
+  }
+  for (OpOperand &yielded : body.getTerminator()->getOpOperands())
+    if (carries(yielded.get()) != (yielded.getOperandNumber() == number))
+      return {};
+  return SmallVector<Value>(carriers.getArrayRef());
+}
+
+/// Carries positions through reductions, as an argmax does, in 32 bits.
+static void narrowPositions(IndexedKernel &kernel) {
+  constexpr int64_t largest = INT32_MAX;
+  for (ReduceOp reduce : kernel.getBody().getOps<ReduceOp>()) {
+    if (reduce.isOrdered())
+      continue;
+    SmallVector<Attribute> identity(reduce.getIdentityAttr().getValue());
+    for (OpOperand &input : reduce.getInputsMutable()) {
+      unsigned number = input.getOperandNumber();
+      auto position = input.get().getDefiningOp<PositionOp>();
+      if (!position || !position.getType().isInteger(64))
+        continue;
+      int64_t start = cast<IntegerAttr>(identity[number]).getInt();
+      SmallVector<Value> carriers = findCarriers(reduce, number);
+      if (carriers.empty() || start < INT32_MIN || start == largest)
+        continue;
+
+      // No position reaches the largest i32, which stands for a larger start.
+      ImplicitLocOpBuilder b(reduce.getLoc(), reduce);
+      Type narrow = b.getI32Type();
+      input.set(arith::TruncIOp::create(b, narrow, position));
+      identity[number] = b.getI32IntegerAttr(std::min(start, largest));
+      for (Value carrier : carriers)
+        carrier.setType(narrow);
+      Value result = reduce.getResult(number);
+      auto uses = llvm::to_vector(llvm::make_pointer_range(result.getUses()));
+      result.setType(narrow);
+      b.setInsertionPointAfter(reduce);
+      Value wide = arith::ExtSIOp::create(b, b.getI64Type(), result);
+      Value isStart =
+          arith::CmpIOp::create(b, arith::CmpIPredicate::eq, result,
+                                arith::ConstantIntOp::create(b, largest, 32));
+      wide = arith::SelectOp::create(
+          b, isStart, arith::ConstantIntOp::create(b, start, 64), wide);
+      for (OpOperand *use : uses)
+        use->set(wide);
+    }
+    reduce.setIdentityAttr(ArrayAttr::get(reduce.getContext(), identity));
+  }
+}
+
+static LogicalResult narrowTypes(IndexedKernel &kernel, const Target &) {
+  const Schedule &schedule = kernel.getSchedule();
+  if (schedule.indexBits == 32)
+    narrowPositions(kernel);
+  // A matrix instruction extends its operands by itself.
+  ContractOp contraction = findContraction(kernel.getOp());
+  if (!contraction || schedule.tiling.intrinsic == Tiling::Fma ||
+      schedule.tiling.tf32 ||
+      contraction.getLhs().getType() != contraction.getType())
+    return success();
+  Value lhs = narrowed(contraction.getLhs()),
+        rhs = narrowed(contraction.getRhs());
+  if (lhs.getType() == rhs.getType())
+    contraction->setOperands({lhs, rhs});
+  kernel.eraseDeadOps();
+  return success();
+}
+
+namespace {
+struct NarrowTypesPass final : impl::NarrowTypesPassBase<NarrowTypesPass> {
+  using Base::Base;
+  void runOnOperation() override {
+    if (failed(forEachKernel(
+            getOperation(),
+            [](KernelOp kernel) {
+              return kernel.getLevel() == Level::Points && kernel.getSchedule();
+            },
+            narrowTypes)))
+      signalPassFailure();
+  }
+};
+} // namespace
+
+} // namespace mlir::fuse::kernel

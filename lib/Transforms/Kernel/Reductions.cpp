@@ -1,0 +1,57 @@
+// What the rewrites of a kernel's reductions share.
+
+#include "Transforms/Kernel/Reductions.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/IR/TypeUtilities.h"
+
+namespace mlir::fuse::kernel {
+
+DenseSet<Operation *> downstreamOf(Block &body,
+                                   function_ref<bool(ReduceOp)> matches) {
+  DenseSet<Operation *> found;
+  for (Operation &op : body)
+    if ((isa<ReduceOp>(op) && matches(cast<ReduceOp>(op))) ||
+        llvm::any_of(op.getOperands(), [&](Value operand) {
+          return found.contains(operand.getDefiningOp());
+        }))
+      found.insert(&op);
+  return found;
+}
+
+ReduceOp createReduction(ImplicitLocOpBuilder &b, Value input,
+                         ArrayRef<int64_t> over, ArrayRef<Attribute> identity,
+                         BodyBuilder merge) {
+  SmallVector<Type> state(identity.size(), input.getType());
+  auto reduce =
+      ReduceOp::create(b, state, input, /*inits=*/ValueRange(),
+                       /*mask=*/Value(), over, b.getArrayAttr(identity),
+                       /*form=*/nullptr);
+  state.resize(2 * identity.size(), input.getType());
+  OpBuilder::InsertionGuard guard(b);
+  Block *body = b.createBlock(&reduce.getRegion(), {}, state,
+                              SmallVector<Location>(state.size(), b.getLoc()));
+  YieldOp::create(b, merge(b, b.getLoc(), body->getArguments()));
+  return reduce;
+}
+
+static Value floatLike(ImplicitLocOpBuilder &b, Value like, APFloat value) {
+  bool lost = false;
+  value.convert(cast<FloatType>(getElementTypeOrSelf(like)).getFloatSemantics(),
+                APFloat::rmNearestTiesToEven, &lost);
+  return createScalarOrSplatConstant(b, b.getLoc(), like.getType(), value);
+}
+
+Value floatLike(ImplicitLocOpBuilder &b, Value like, double value) {
+  return floatLike(b, like, APFloat(value));
+}
+
+Value finiteShift(ImplicitLocOpBuilder &b, Value x) {
+  APFloat largest = APFloat::getLargest(
+      cast<FloatType>(getElementTypeOrSelf(x)).getFloatSemantics());
+  Value raised = arith::MaximumFOp::create(b, x, floatLike(b, x, -largest));
+  return arith::MinimumFOp::create(b, raised, floatLike(b, x, largest));
+}
+
+} // namespace mlir::fuse::kernel

@@ -1,0 +1,77 @@
+// Takes a kernel apart.
+
+#include "Transforms/Kernel/Splitting.h"
+
+#include "Transforms/Kernel/Reductions.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+namespace mlir::fuse::kernel {
+
+Operations KernelCopy::operator[](ArrayRef<Operation *> originals) const {
+  return llvm::map_to_vector(
+      originals, [&](Operation *original) { return (*this)[original]; });
+}
+
+Operations sinksOf(const IndexedKernel &kernel) {
+  return llvm::filter_to_vector(llvm::make_pointer_range(kernel.getBody()),
+                                llvm::IsaPred<StoreOp, RequireOp>);
+}
+
+Operations sinksOfRow(const IndexedKernel &kernel,
+                      ArrayRef<Operation *> reductions, AxisSet over) {
+  Variation variation = kernel.getVariation();
+  DenseSet<Operation *> late =
+      downstreamOf(kernel.getBody(), [&](ReduceOp reduce) {
+        return !llvm::is_contained(reductions, reduce);
+      });
+  return llvm::filter_to_vector(sinksOf(kernel), [&](Operation *op) {
+    auto store = dyn_cast<StoreOp>(op);
+    AxisSet axes = store ? toAxisSet(store.getOver()) : variation.lookup(op);
+    return !(axes & over) && !late.contains(op);
+  });
+}
+
+Operations except(ArrayRef<Operation *> all, ArrayRef<Operation *> some) {
+  return llvm::filter_to_vector(
+      all, [&](Operation *op) { return !llvm::is_contained(some, op); });
+}
+
+void eraseSinks(IndexedKernel &kernel, ArrayRef<Operation *> sinks) {
+  for (Operation *sink : sinks)
+    sink->erase();
+  kernel.prune();
+}
+
+SmallVector<Value> handOver(IndexedKernel &from, ValueRange values,
+                            ArrayRef<int64_t> stored, IndexedKernel &to,
+                            Operation *user, ArrayRef<int64_t> loaded) {
+  auto positionIn = [](IndexedKernel &kernel, ArrayRef<int64_t> axes) {
+    return llvm::map_to_vector(axes,
+                               [&](int64_t axis) { return kernel.axis(axis); });
+  };
+  Indices shape;
+  SmallVector<OpFoldResult> sizes;
+  for (int64_t axis : stored) {
+    shape.push_back(from.getExtents()[axis]);
+    if (std::optional<int64_t> known = shape.back().getConstant())
+      sizes.push_back(Builder(user).getIndexAttr(*known));
+    else
+      sizes.push_back(from.buildOnHost(shape.back()));
+  }
+  for (IndexedKernel *kernel : {&from, &to})
+    kernel->addBound(from.getSpace().product(shape));
+
+  Index offset = from.denseOffset(shape);
+  OpBuilder storer = from.atEnd(), loader(user);
+  return llvm::map_to_vector(values, [&](Value value) {
+    OpBuilder host(from.getOp());
+    Value scratch =
+        tensor::EmptyOp::create(host, from.getLoc(), sizes, value.getType());
+    from.store(storer, value, from.addOutput(scratch, offset),
+               positionIn(from, stored), toAxisSet(stored));
+    return to.load(loader, to.addInput(from->getResults().back(), offset),
+                   positionIn(to, loaded));
+  });
+}
+
+} // namespace mlir::fuse::kernel

@@ -1,0 +1,185 @@
+// Decides the range of each extent that a variant serves, and whether its
+// indices fit 32 bits.
+
+#include "Transforms/Kernel/Accesses.h"
+#include "Transforms/KernelPasses.h"
+#include "Transforms/Schedule/Profile.h"
+#include "llvm/ADT/SetVector.h"
+
+namespace mlir::fuse::kernel {
+
+#define GEN_PASS_DEF_CLASSIFYEXTENTSPASS
+#include "Transforms/KernelPasses.h.inc"
+
+using Ranges = std::array<ExtentRange, 2>;
+
+/// Leaves room for a tile's overshoot past the end of an axis.
+constexpr int64_t largestNarrowIndex = INT32_MAX - (1 << 27);
+/// Extents above this are one class.
+constexpr int64_t largestBucket = 1 << 26;
+
+/// The class of `value`: the numbers up to the same power of two.
+static ExtentRange bucketOf(int64_t value) {
+  if (value > largestBucket)
+    return {largestBucket + 1, 2 * largestBucket, ExtentRange::unbounded};
+  auto most = static_cast<int64_t>(llvm::bit_ceil<uint64_t>(value));
+  return {most / 2 + 1, most, most};
+}
+
+static void assumeInRange(IndexedKernel &kernel, unsigned axis,
+                          ExtentRange range) {
+  Index extent = kernel.getExtents()[axis];
+  kernel.assumeNonNegative(extent - range.least);
+  if (range.most != ExtentRange::unbounded)
+    kernel.assumeNonNegative(extent * -1 + range.most);
+}
+
+static void classifyRows(IndexedKernel &kernel, const Target &target,
+                         StringRef forced) {
+  ShapeClass shapeClass = kernel.getShapeClass();
+  Ranges ranges;
+  for (unsigned axis : {Rows, Inner}) {
+    Index extent = kernel.getExtents()[axis];
+    int64_t typical = kernel->getTypical() ? (*kernel->getTypical())[axis]
+                                           : kernel.host.estimate(extent);
+    if (std::optional<int64_t> known = extent.getConstant())
+      ranges[axis] = {*known, *known, *known};
+    else if (shapeClass == ShapeClass::General)
+      ranges[axis].typical = typical;
+    else
+      ranges[axis] = bucketOf(typical);
+  }
+  auto open =
+      llvm::filter_to_vector(std::array{Inner, Rows}, [&](unsigned axis) {
+        return shapeClass != ShapeClass::General &&
+               !kernel.getExtents()[axis].getConstant();
+      });
+  if (open.empty())
+    return kernel->setRanges(ranges);
+
+  KernelProfile profile = profileOf(kernel, target);
+  auto choose = [&](const Ranges &tried) {
+    profile.extents = tried;
+    return llvm::expectedToOptional(chooseSchedule(profile, target, forced));
+  };
+  std::optional<Schedule> chosen = choose(ranges);
+  for (unsigned axis : open) {
+    ExtentRange &range = ranges[axis];
+    // The class takes in the buckets next to it that would get its schedule. A
+    // variant, tried after those for shorter rows, takes all that it can run.
+    auto grow = [&](int64_t value) {
+      ExtentRange next = bucketOf(value);
+      Ranges tried = ranges;
+      tried[axis] = {std::min(range.least, next.least),
+                     shapeClass == ShapeClass::Probe && next.most < range.most
+                         ? range.typical
+                         : next.typical,
+                     std::max(range.most, next.most)};
+      if (value == 0)
+        tried[axis].least = 0;
+      if (choose(tried) != chosen)
+        return false;
+      range.least = tried[axis].least;
+      range.most = tried[axis].most;
+      return true;
+    };
+    while (range.most != ExtentRange::unbounded && grow(range.most + 1))
+      ;
+    while (range.least > 0 && grow(range.least - 1))
+      ;
+    assumeInRange(kernel, axis, range);
+  }
+  kernel->setRanges(ranges);
+}
+
+/// A dynamic extent of a contraction falls into a class that ends at a power of
+/// four. All large ones are alike.
+static ExtentRange classifyTiled(IndexedKernel &kernel, unsigned axis) {
+  constexpr int64_t smallest = 16, large = 4096;
+  Index extent = kernel.getExtents()[axis];
+  if (std::optional<int64_t> known = extent.getConstant())
+    return {*known, *known, *known};
+  std::optional<int64_t> example = kernel.host.exampleOf(extent);
+  if (!example || kernel.getShapeClass() == ShapeClass::General)
+    return {0, large, ExtentRange::unbounded};
+  int64_t most = smallest;
+  while (most < *example && most < large)
+    most *= 4;
+  // A schedule may force a product of any size to be tiled.
+  int64_t least = std::min(most > smallest ? most / 4 + 1 : 2, *example);
+  ExtentRange range = {least, most,
+                       most < large ? most : ExtentRange::unbounded};
+  assumeInRange(kernel, axis, range);
+  return range;
+}
+
+/// All that must fit the kernel's integers: its bounds, and the operands of its
+/// divisions.
+static Indices findLargestIndices(const IndexedKernel &kernel) {
+  llvm::SmallSetVector<const Atom *, 8> divisions;
+  for (Index expr : exprsOf(kernel))
+    expr.walk([&](const Atom &atom) {
+      if (atom.dividend && atom.varies)
+        divisions.insert(&atom);
+    });
+  Indices largest = kernel.fromMap(kernel->getBounds());
+  // Subscripts have no bound here, but the tensors that they index are in it.
+  Index unknown = kernel.subscript(0).getAtom()->limit;
+  auto add = [&](Index value) {
+    if (value && !value.dependsOn(unknown) &&
+        llvm::none_of(largest, [&](Index known) {
+          return (known - value).isNonNegative();
+        }))
+      largest.push_back(value);
+  };
+  for (const Atom *atom : divisions) {
+    add(atom->limit);
+    add(atom->dividend.getUpperBound());
+    add((atom->dividend * -1).getUpperBound());
+  }
+  return largest;
+}
+
+static void chooseIndexWidth(IndexedKernel &kernel) {
+  Indices largest = findLargestIndices(kernel);
+  kernel->setWideIndices(llvm::any_of(largest, [&](Index index) {
+    return (kernel.getShapeClass() == ShapeClass::General &&
+            !index.getConstant()) ||
+           kernel.host.exampleOf(index).value_or(0) > largestNarrowIndex;
+  }));
+  if (!kernel->getWideIndices())
+    for (Index index : largest)
+      kernel.assumeNonNegative(index * -1 + largestNarrowIndex);
+}
+
+static void classifyExtents(IndexedKernel &kernel, const Target &target,
+                            StringRef forced) {
+  using namespace matmul;
+  chooseIndexWidth(kernel);
+  if (findContraction(kernel.getOp()))
+    kernel->setRanges({classifyTiled(kernel, M), classifyTiled(kernel, N),
+                       classifyTiled(kernel, K)});
+  else
+    classifyRows(kernel, target, forced);
+}
+
+namespace {
+struct ClassifyExtentsPass final
+    : impl::ClassifyExtentsPassBase<ClassifyExtentsPass> {
+  using Base::Base;
+  void runOnOperation() override {
+    auto lacksRanges = [](KernelOp kernel) {
+      return kernel.getCollapsed() && !kernel.getRanges() &&
+             !kernel.getSchedule();
+    };
+    if (failed(forEachKernel(getOperation(), lacksRanges,
+                             [&](IndexedKernel &kernel, const Target &target) {
+                               classifyExtents(kernel, target, schedule);
+                               return success();
+                             })))
+      signalPassFailure();
+  }
+};
+} // namespace
+
+} // namespace mlir::fuse::kernel

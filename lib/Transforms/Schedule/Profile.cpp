@@ -1,0 +1,232 @@
+// Describes a collapsed kernel for the choice of a schedule.
+
+#include "Transforms/Schedule/Profile.h"
+
+#include "Analysis/Cost.h"
+#include "Transforms/Kernel/Accesses.h"
+#include "Transforms/Kernel/Contractions.h"
+#include "Transforms/Kernel/Lanes.h"
+#include "Transforms/Kernel/MakeOnline.h"
+#include "Transforms/Kernel/Sweeps.h"
+#include <numeric>
+
+namespace mlir::fuse::kernel {
+
+/// The widest vector that suits the types that the kernel moves.
+static int64_t fullWidthOf(const IndexedKernel &kernel, const Target &target) {
+  SmallVector<Access> accesses = accessesOf(kernel);
+  int64_t least = accesses.front().elementBytes, most = least;
+  for (const Access &access : accesses)
+    if (access.weight / access.elementBytes >=
+        heavyShare * accesses.front().weight / accesses.front().elementBytes) {
+      least = std::min(least, access.elementBytes);
+      most = std::max(most, access.elementBytes);
+    }
+  // The CPU computes in 32 bits or more.
+  if (!target.isGpu())
+    return target.vectorBytes / std::max<int64_t>(most, 4);
+  // A GPU's widest type takes two accesses only if the narrowest would else get
+  // less than half of one.
+  return std::clamp(target.vectorBytes / 2 / least, target.vectorBytes / most,
+                    2 * target.vectorBytes / most);
+}
+
+static int64_t wordsOf(Value value) {
+  return llvm::divideCeil(bytesOf(value.getType()), 4);
+}
+
+static void profileWork(const IndexedKernel &kernel, const Target &target,
+                        KernelProfile &profile) {
+  Sweeps sweeps(kernel);
+  for (Operation &op : kernel.getBody()) {
+    (sweeps.scopeOf(&op) ? profile.instructions : profile.setUpInstructions) +=
+        instructionsOf(&op);
+    if (auto store = dyn_cast<StoreOp>(op))
+      profile.writesPoints |= store.getOver().size() > 1;
+    if (auto reduce = dyn_cast<ReduceOp>(op)) {
+      profile.ordered |= reduce.isOrdered();
+      for (Value result : reduce.getResults())
+        profile.stateWords[reduce.getAxis()] += wordsOf(result);
+    }
+  }
+  profile.sweeps = profile.streamedSweeps =
+      std::max<size_t>(sweeps.sinks.size(), 1);
+  if (profile.sweeps == 1)
+    return;
+  // Each sweep hands on values of its own, and frees those that it took.
+  for (Operation *op : sweeps.carriedValues())
+    profile.heldWords += wordsOf(op->getResult(0));
+  profile.heldWords = llvm::divideCeil(profile.heldWords, profile.sweeps - 1);
+  for (Operation *op : sweeps.heldValues(target))
+    profile.heldBytes += bytesOf(op->getResult(0).getType());
+
+  TrialKernel streamed(kernel);
+  makeOnline(streamed);
+  profile.streamedSweeps = Sweeps(streamed).sinks.size();
+  int64_t words = 0;
+  for (ReduceOp reduce : streamed.getBody().getOps<ReduceOp>())
+    for (Value result : reduce.getResults())
+      words += reduce.getAxis() == Inner ? wordsOf(result) : 0;
+  profile.stateWords[Inner] = std::max(profile.stateWords[Inner], words);
+}
+
+/// How many neighbours along `axis` keep the distance of the first two.
+static int64_t runOf(const IndexedKernel &kernel, Index offset, unsigned axis) {
+  int64_t run = kernel.host.estimate(kernel.getExtents()[axis]);
+  offset.walk([&](const Atom &atom) {
+    if (atom.kind == Atom::Kind::Quotient && atom.dividend == kernel.axis(axis))
+      run = std::min(run, kernel.host.estimate(atom.limit));
+  });
+  return std::max<int64_t>(run, 1);
+}
+
+namespace {
+/// The length of the indices that a vector's lanes share, and of those that
+/// each must compute for itself.
+struct IndexCode {
+  int64_t shared = 0, ofAllLanes = 0;
+};
+} // namespace
+
+static IndexCode measureIndices(const IndexedKernel &kernel, unsigned along,
+                                int64_t width) {
+  Lanes lanes(kernel.axis(along), width);
+  IndexCode code;
+  for (Operation &op : kernel.getBody())
+    for (Index index : isa<LoadOp, StoreOp>(op) ? Indices{kernel.offsetOf(&op)}
+                                                : kernel.indicesOf(&op)) {
+      int64_t atoms = 0;
+      index.walk([&](const Atom &) { ++atoms; });
+      if (isa<WithinOp>(op)
+              ? lanes.agreeOn(index)
+              : lanes.classify(index).kind != LanePattern::Scattered)
+        code.shared += atoms;
+      else
+        code.ofAllLanes += atoms * width;
+    }
+  return code;
+}
+
+static Index findRowStart(const IndexedKernel &kernel, const Access &lead) {
+  Index start = lead.offset - kernel.axis(Inner);
+  bool reducesRows =
+      llvm::any_of(kernel.getBody().getOps<ReduceOp>(),
+                   [](ReduceOp reduce) { return reduce.getAxis() == Inner; });
+  return reducesRows && kernel.axis(Inner).varies() &&
+                 !start.dependsOn(kernel.axis(Inner)) &&
+                 IndexedOp::get(lead.op)->with.empty()
+             ? start
+             : Index();
+}
+
+Index findRowStart(const IndexedKernel &kernel) {
+  return findRowStart(kernel, accessesOf(kernel).front());
+}
+
+KernelProfile profileOf(const IndexedKernel &kernel, const Target &target) {
+  KernelProfile profile;
+  profile.extents = {kernel->getRange(Rows), kernel->getRange(Inner)};
+  profileWork(kernel, target, profile);
+  SmallVector<Access> accesses = accessesOf(kernel);
+  const Access &lead = accesses.front();
+  unsigned along =
+      kernel.getExtents()[Rows].is(1) && !kernel.getExtents()[Inner].is(1)
+          ? Inner
+      : kernel.getExtents()[Inner].is(1)
+          ? Rows
+          : fastestAxis(kernel, lead.offset, {Rows, Inner});
+  profile.vectorAxis = along;
+  profile.run = runOf(kernel, lead.offset, along);
+  profile.elementBytes = lead.elementBytes;
+  profile.fullWidth = fullWidthOf(kernel, target);
+  // Lanes that each need code of their own gain little, and slow the compiler.
+  constexpr int64_t mostLaneCode = 512;
+  IndexCode code = measureIndices(kernel, along, profile.fullWidth);
+  while (profile.fullWidth > 1 && code.ofAllLanes > mostLaneCode)
+    code = measureIndices(kernel, along, profile.fullWidth /= 2);
+  profile.indexAtoms = code.shared + code.ofAllLanes;
+  for (unsigned axis : {Rows, Inner})
+    profile.divisors[axis] =
+        std::gcd(kernel.getExtents()[axis].getKnownDivisor(), int64_t{64});
+
+  for (int64_t width = 2; width <= profile.fullWidth; width *= 2) {
+    LanePattern pattern =
+        Lanes(kernel.axis(along), width).classify(lead.offset);
+    if (pattern.isContiguous() && pattern.alignment == width &&
+        (along == Rows || profile.divisors[Inner] >= width))
+      profile.alignedWidth = width;
+  }
+  profile.canPeel = static_cast<bool>(findRowStart(kernel, lead));
+
+  for (const Access &access : accesses) {
+    if (!isa<LoadOp>(access.op) ||
+        access.weight / access.elementBytes <
+            heavyShare * lead.weight / lead.elementBytes)
+      continue;
+    profile.readBytes += access.elementBytes;
+    // A masked read cannot be turned, and a square of them is much code.
+    profile.transposes |=
+        !cast<LoadOp>(access.op).getMask() && !kernel.hasReductions() &&
+        along == Inner && access.offset.dependsOn(kernel.axis(Inner)) &&
+        fastestAxis(kernel, access.offset, {Rows, Inner}) == Rows;
+  }
+  return profile;
+}
+
+//===- Contractions -------------------------------------------------------===//
+
+using matmul::K, matmul::M, matmul::N;
+
+std::array<unsigned, 3> findVectorAxes(const IndexedKernel &kernel) {
+  std::array<Slice, 3> slices = slicesOf(kernel);
+  std::array<unsigned, 3> axes = {K, K, N};
+  for (unsigned side : {M, N}) {
+    Index lead = leadingOffset(kernel, [&](Operation *op) {
+      return llvm::is_contained(slices[side].ops, op);
+    });
+    if (strideOf(kernel, lead, side) < strideOf(kernel, lead, K))
+      axes[side] = side;
+  }
+  return axes;
+}
+
+int64_t divisorOf(const IndexedKernel &kernel, unsigned axis) {
+  constexpr int64_t mostLanes = 16;
+  return std::gcd(kernel.getExtents()[axis].getKnownDivisor(), mostLanes);
+}
+
+static matmul::Profile::Operands kindOf(ContractOp contraction) {
+  using Operands = matmul::Profile::Operands;
+  Type sum = contraction.getType();
+  Type narrow = narrowed(contraction.getLhs()).getType();
+  bool agree = narrow == narrowed(contraction.getRhs()).getType();
+  if (sum.isF32())
+    return agree && bytesOf(narrow) == 2 ? Operands::Half : Operands::Single;
+  return agree && sum.isInteger(32) && narrow.isInteger(8) ? Operands::Byte
+                                                           : Operands::Other;
+}
+
+matmul::Profile profileOfContraction(const IndexedKernel &kernel) {
+  ContractOp contraction = findContraction(kernel.getOp());
+  matmul::Profile profile;
+  profile.operands = kindOf(contraction);
+  profile.writeBytes = profile.sumBytes = bytesOf(contraction.getType());
+  for (StoreOp store : kernel.getBody().getOps<StoreOp>())
+    profile.writeBytes =
+        std::min(profile.writeBytes, bytesOf(store.getValue().getType()));
+  std::array<unsigned, 3> axes = findVectorAxes(kernel);
+  for (unsigned side : {M, N}) {
+    profile.alongK[side] = axes[side] == K;
+    profile.isPlain[side] =
+        narrowed(contraction.getOperand(side)).getDefiningOp<LoadOp>();
+  }
+  for (unsigned axis : {M, N, K}) {
+    profile.divisors[axis] = divisorOf(kernel, axis);
+    profile.extents[axis] = kernel->getRange(axis).typical;
+  }
+  profile.extents[matmul::Batch] =
+      kernel.host.estimate(kernel.getExtents()[matmul::Batch]);
+  return profile;
+}
+
+} // namespace mlir::fuse::kernel

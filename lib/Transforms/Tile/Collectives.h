@@ -1,0 +1,32 @@
+// The lowerings of the ops that threads carry out together.
+
+#ifndef MLIR_FUSE_TRANSFORMS_TILE_COLLECTIVES_H
+#define MLIR_FUSE_TRANSFORMS_TILE_COLLECTIVES_H
+
+#include "Transforms/Tile/Builders.h"
+
+namespace mlir::fuse::kernel {
+
+/// Lowers ops that do not need one another, so that they share one barrier. The
+/// code stands at the last of them.
+void lowerAllReduces(ArrayRef<AllReduceOp> ops, const Schedule &schedule,
+                     const Target &target);
+
+/// The results of a matrix instruction, or of a load of matrices, in `nvvm`
+/// ops.
+Values createNvvmMma(ImplicitLocOpBuilder &b, MmaOp op);
+Values createNvvmLoadMatrices(ImplicitLocOpBuilder &b, LoadMatricesOp op);
+/// Likewise for a copy, a commit or a wait. `hasCopies` tells whether the
+/// kernel has any.
+void createNvvmAsync(ImplicitLocOpBuilder &b, Operation *op, bool hasCopies,
+                     bool hasWgmma);
+
+/// The result of a matrix instruction, as an `amdgpu` op.
+Value createAmdgpuMma(ImplicitLocOpBuilder &b, MmaOp op);
+
+void insertNvvmDialect(DialectRegistry &registry);
+void insertAmdgpuDialect(DialectRegistry &registry);
+
+} // namespace mlir::fuse::kernel
+
+#endif // MLIR_FUSE_TRANSFORMS_TILE_COLLECTIVES_H

@@ -1,0 +1,417 @@
+// Gives a kernel its sizes, strides and pointers as arguments, turns its index
+// maps into addresses, and moves it into a `gpu.func`.
+
+#include "Analysis/Cost.h"
+#include "Dialect/Fuse/Attributes.h"
+#include "Transforms/Kernel/IndexedKernel.h"
+#include "Transforms/KernelPasses.h"
+#include "Transforms/Tile/Addresses.h"
+#include "Transforms/Tile/Builders.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "llvm/ADT/TypeSwitch.h"
+#include "llvm/Support/xxhash.h"
+
+namespace mlir::fuse::kernel {
+
+#define GEN_PASS_DEF_LOWERADDRESSESPASS
+#include "Transforms/KernelPasses.h.inc"
+
+namespace {
+
+class Lowering {
+public:
+  Lowering(IndexedKernel &kernel, const Target &target)
+      : kernel(kernel), target(target), schedule(kernel.getSchedule()),
+        host(kernel.getOp()), b(kernel.getLoc(), host.getContext()),
+        indexType(b.getIntegerType(schedule.indexBits)),
+        pointerType(LLVM::LLVMPointerType::get(b.getContext())),
+        addresses(kernel.host, host, indexType,
+                  [this](Value value) { return pass(value); }) {}
+
+  void run(gpu::GPUModuleOp module);
+
+private:
+  Value pass(Value outer);
+  void passOperands();
+  Value evaluate(const IndexedOp &indexed, Index index, int64_t lane);
+  Value addressOf(const IndexedOp &indexed, Index offset, int64_t lane);
+  Type storedType(Type type) const;
+  unsigned alignmentOf(Type type) const;
+  Value lowerLoad(LoadOp load);
+  void lowerStore(StoreOp store);
+  Value lowerWithin(WithinOp within);
+  void lowerRequire(RequireOp require);
+  void declareWorkgroupMemory(gpu::GPUFuncOp function);
+  void lowerShared(Operation *op);
+
+  IndexedKernel &kernel;
+  const Target &target;
+  Schedule schedule;
+  OpBuilder host;
+  ImplicitLocOpBuilder b;
+  IntegerType indexType;
+  Type pointerType;
+  AddressBuilder addresses;
+
+  /// The function's block, and the host's value for each of its arguments.
+  Block *entry = nullptr;
+  SmallVector<Value> arguments;
+  SmallVector<int64_t> writes;
+  DenseMap<Value, Value> pointers;
+  Value faultWord, workgroupMemory;
+  NamedAttrList faults;
+};
+
+Value Lowering::pass(Value outer) {
+  Type type = isa<TensorType>(outer.getType()) ? pointerType : outer.getType();
+  arguments.push_back(outer);
+  return entry->insertArgument(arguments.size() - 1, type, kernel.getLoc());
+}
+
+void Lowering::passOperands() {
+  b.setInsertionPointToStart(entry);
+  for (BlockArgument inside : kernel.getBody().getArguments()) {
+    Value outer = kernel.outerOf(inside);
+    Type type = outer.getType();
+    if (isa<TensorType>(type)) {
+      // A buffer that is updated in place is one argument.
+      size_t number = llvm::find(arguments, outer) - arguments.begin();
+      pointers[inside] =
+          number < arguments.size() ? entry->getArgument(number) : pass(outer);
+      if (inside.getArgNumber() >= kernel->getInputs().size())
+        writes.push_back(number);
+      continue;
+    }
+    Type passed = type.isIndex() ? b.getI64Type() : storedType(type);
+    Value argument =
+        pass(convertScalarToDtype(host, kernel.getLoc(), outer, passed, true));
+    inside.replaceAllUsesWith(
+        type.isIndex()
+            ? arith::IndexCastOp::create(b, type, argument)
+            : convertScalarToDtype(b, kernel.getLoc(), argument, type, true));
+  }
+}
+
+Value Lowering::evaluate(const IndexedOp &indexed, Index index, int64_t lane) {
+  return addresses.build(b, index, [&](const Atom &atom) -> Value {
+    if (std::optional<unsigned> number = IndexedKernel::subscriptNumber(atom))
+      return convertScalarToDtype(b, kernel.getLoc(),
+                                  laneOf(b, indexed.with[*number], lane),
+                                  indexType, false);
+    Value position = indexed.at[atom.number].get();
+    if (!lane || indexed.laneAxis != atom.number)
+      return position;
+    return arith::AddIOp::create(
+        b, position, arith::ConstantIntOp::create(b, indexType, lane),
+        arith::IntegerOverflowFlags::nsw);
+  });
+}
+
+/// A boolean is stored as a byte.
+Type Lowering::storedType(Type type) const {
+  if (!getElementTypeOrSelf(type).isInteger(1))
+    return type;
+  Type byte = IntegerType::get(type.getContext(), 8);
+  auto vector = dyn_cast<VectorType>(type);
+  return vector ? vector.clone(byte) : byte;
+}
+
+unsigned Lowering::alignmentOf(Type type) const {
+  auto vector = dyn_cast<VectorType>(type);
+  int64_t lanes = vector && target.isGpu() ? vector.getNumElements() : 1;
+  return std::min(bufferAlignment, lanes * bytesOf(type));
+}
+
+Value Lowering::addressOf(const IndexedOp &indexed, Index offset,
+                          int64_t lane) {
+  return LLVM::GEPOp::create(
+      b, pointerType, storedType(getBodyType(indexed.buffer.getType())),
+      pointers.at(indexed.buffer), ValueRange(evaluate(indexed, offset, lane)),
+      LLVM::GEPNoWrapFlags::inbounds);
+}
+
+Value Lowering::lowerLoad(LoadOp load) {
+  IndexedOp indexed = *IndexedOp::get(load);
+  Index offset = kernel.offsetOf(load);
+  Type stored = storedType(load.getType());
+  int64_t lanes = lanesOf(load);
+  int64_t piece = std::min<int64_t>(load.getWide().value_or(1), lanes);
+  bool reversed = load.getReversed();
+  auto loadIf = [&](Value mask, Type type, function_ref<Value()> emit) {
+    Value zero =
+        mask ? arith::ConstantOp::create(b, b.getZeroAttr(type)) : Value();
+    return mask ? emitIf(b, mask, zero,
+                         [&] { return SmallVector<Value>{emit()}; })
+                      .front()
+                : emit();
+  };
+  Value mask = load.getMask();
+  bool maskedByLane = mask && lanesOf(mask) > 1;
+  piece = maskedByLane ? 1 : piece;
+  Value value = loadIf(maskedByLane ? Value() : mask, stored, [&] {
+    Type type = withLanes(stored, piece);
+    SmallVector<Value> pieces;
+    for (int64_t lane = 0; lane < lanes; lane += piece)
+      pieces.push_back(
+          loadIf(maskedByLane ? laneOf(b, mask, lane) : Value(), type, [&] {
+            return LLVM::LoadOp::create(
+                b, type,
+                addressOf(indexed, offset, reversed ? lane + piece - 1 : lane),
+                alignmentOf(type), false, load.getNontemporal());
+          }));
+    if (pieces.size() == 1 && !reversed)
+      return pieces.front();
+    return fromLanes(b, lanes, [&](int64_t lane) {
+      return laneOf(b, pieces[lane / piece],
+                    reversed ? piece - 1 - lane % piece : lane % piece);
+    });
+  });
+  if (stored == load.getType())
+    return value;
+  return arith::CmpIOp::create(
+      b, arith::CmpIPredicate::ne, value,
+      arith::ConstantOp::create(b, b.getZeroAttr(stored)));
+}
+
+void Lowering::lowerStore(StoreOp store) {
+  IndexedOp indexed = *IndexedOp::get(store);
+  Index offset = kernel.offsetOf(store);
+  Value value = store.getValue();
+  if (Type stored = storedType(value.getType()); stored != value.getType())
+    value = arith::ExtUIOp::create(b, stored, value);
+  int64_t lanes = lanesOf(value);
+  int64_t piece = std::min<int64_t>(store.getWide().value_or(1), lanes);
+  Type type = withLanes(value.getType(), piece);
+  for (int64_t first = 0; first < lanes; first += piece) {
+    Value part =
+        piece == lanes ? value : fromLanes(b, piece, [&](int64_t lane) {
+          return laneOf(b, value, first + lane);
+        });
+    LLVM::StoreOp::create(b, part, addressOf(indexed, offset, first),
+                          alignmentOf(type), false, store.getNontemporal());
+  }
+}
+
+Value Lowering::lowerWithin(WithinOp within) {
+  IndexedOp indexed = *IndexedOp::get(within);
+  return fromLanes(b, lanesOf(within), [&](int64_t lane) {
+    Value all = arith::ConstantIntOp::create(b, 1, 1);
+    for (Index condition : kernel.indicesOf(within)) {
+      Value value = evaluate(indexed, condition, lane);
+      all = b.createOrFold<arith::AndIOp>(
+          arith::CmpIOp::create(b, arith::CmpIPredicate::sge, value,
+                                arith::ConstantIntOp::create(b, indexType, 0)),
+          all);
+    }
+    return all;
+  });
+}
+
+void Lowering::lowerRequire(RequireOp require) {
+  if (!faultWord)
+    faultWord =
+        entry->insertArgument(arguments.size(), pointerType, kernel.getLoc());
+  // A code that comes from the message lets programs share the kernel.
+  int64_t code = llvm::xxh3_64bits(require.getMessage()) % INT32_MAX + 1;
+  faults.set(std::to_string(code), require.getMessageAttr());
+  Value all;
+  for (int64_t lane : llvm::seq(lanesOf(require.getCondition())))
+    all = both(b, all, laneOf(b, require.getCondition(), lane));
+  emitIf(b,
+         arith::XOrIOp::create(b, all, arith::ConstantIntOp::create(b, 1, 1)),
+         [&] {
+           LLVM::StoreOp::create(b, arith::ConstantIntOp::create(b, code, 32),
+                                 faultWord, 4);
+         });
+}
+
+/// All buffers lie in one attribution of bytes, rounded up to the largest
+/// alignment that any of them wants.
+void Lowering::declareWorkgroupMemory(gpu::GPUFuncOp function) {
+  auto bytes = static_cast<int64_t>(*kernel->getSharedBytes());
+  if (!bytes)
+    return;
+  auto space =
+      gpu::AddressSpaceAttr::get(b.getContext(), gpu::AddressSpace::Workgroup);
+  // An attribution follows the arguments that the function's type has.
+  function.setFunctionType(b.getFunctionType(entry->getArgumentTypes(), {}));
+  Value memory = function.addWorkgroupAttribution(
+      MemRefType::get({bytes}, b.getI8Type(), MemRefLayoutAttrInterface(),
+                      space),
+      kernel.getLoc());
+  function.setWorkgroupAttributionAttr(
+      0, b.getStringAttr(LLVM::LLVMDialect::getAlignAttrName()),
+      b.getI64IntegerAttr(bufferAlignment));
+
+  b.setInsertionPointToStart(entry);
+  Number address{
+      &b, arith::IndexCastOp::create(
+              b, b.getI64Type(),
+              memref::ExtractAlignedPointerAsIndexOp::create(b, memory))};
+  int64_t alignment = 1;
+  function.walk([&](AllocOp alloc) {
+    alignment = std::max<int64_t>(alignment, alloc.getAlignment());
+  });
+  if (alignment > bufferAlignment)
+    address = (address + (alignment - 1)) & -alignment;
+  workgroupMemory = LLVM::IntToPtrOp::create(
+      b, getWorkgroupPointerType(b, target), address.value);
+}
+
+/// A buffer, a stage of one and a byte of that all become pointers.
+void Lowering::lowerShared(Operation *op) {
+  Value base = workgroupMemory, offset;
+  if (auto alloc = dyn_cast<AllocOp>(op)) {
+    offset = createNumber(b, indexType.getWidth(), *alloc.getOffset()).value;
+  } else {
+    base = pointers.at(op->getOperand(0));
+    offset = op->getOperand(1);
+  }
+  if (auto stage = dyn_cast<SelectStageOp>(op))
+    offset = (Number{&b, offset} * stage.getType().getStageBytes()).value;
+  Value pointer =
+      LLVM::GEPOp::create(b, base.getType(), b.getI8Type(), base,
+                          ValueRange(offset), LLVM::GEPNoWrapFlags::inbounds);
+  if (isa<SharedAddressOp>(op))
+    op->getResult(0).replaceAllUsesWith(pointer);
+  else
+    pointers[op->getResult(0)] = pointer;
+}
+
+void Lowering::run(gpu::GPUModuleOp module) {
+  b.setInsertionPointToStart(module.getBody());
+  auto function =
+      gpu::GPUFuncOp::create(b, "kernel", b.getFunctionType({}, {}));
+  entry = &function.getBody().front();
+  passOperands();
+  entry->getOperations().splice(entry->end(), kernel.getBody().getOperations());
+  b.setInsertionPointToEnd(entry);
+  gpu::ReturnOp::create(b);
+
+  declareWorkgroupMemory(function);
+  SmallVector<Operation *> pending;
+  function.walk([&](Operation *op) {
+    if (isa<KernelDialect>(op->getDialect()))
+      pending.push_back(op);
+  });
+  for (Operation *op : pending) {
+    b.setInsertionPoint(op);
+    TypeSwitch<Operation *>(op)
+        .Case([&](LoadOp load) { load.replaceAllUsesWith(lowerLoad(load)); })
+        .Case([&](StoreOp store) { lowerStore(store); })
+        .Case([&](WithinOp within) {
+          within.replaceAllUsesWith(lowerWithin(within));
+        })
+        .Case([&](RequireOp require) { lowerRequire(require); })
+        .Case([&](AddressOp address) {
+          address.replaceAllUsesWith(
+              addressOf(*IndexedOp::get(op), kernel.offsetOf(op), 0));
+        })
+        .Case<AllocOp, SelectStageOp, SharedAddressOp>(
+            [&](Operation *) { lowerShared(op); })
+        .Case([&](PositionOp position) {
+          if (position.use_empty())
+            return;
+          position.replaceAllUsesWith(
+              fromLanes(b, lanesOf(position), [&](int64_t lane) {
+                Value value = evaluate(*IndexedOp::get(op),
+                                       kernel.indicesOf(op).front(), lane);
+                return convertScalarToDtype(b, kernel.getLoc(), value,
+                                            getElementTypeOrSelf(position),
+                                            false);
+              }));
+        });
+  }
+  for (Operation *op : llvm::reverse(pending))
+    op->erase();
+
+  function.setFunctionType(
+      b.getFunctionType(TypeRange(entry->getArguments())
+                            .drop_back(function.getNumWorkgroupAttributions()),
+                        {}));
+  for (auto [number, outer] : llvm::enumerate(arguments)) {
+    if (!isa<TensorType>(outer.getType()))
+      continue;
+    function.setArgAttr(number, LLVM::LLVMDialect::getNoAliasAttrName(),
+                        b.getUnitAttr());
+    function.setArgAttr(number, LLVM::LLVMDialect::getAlignAttrName(),
+                        b.getI64IntegerAttr(bufferAlignment));
+    if (!llvm::is_contained(writes, static_cast<int64_t>(number)))
+      function.setArgAttr(number, LLVM::LLVMDialect::getReadonlyAttrName(),
+                          b.getUnitAttr());
+  }
+  auto threads = static_cast<int32_t>(schedule.workgroupSize());
+  function->setAttr(gpu::GPUDialect::getKernelFuncAttrName(), b.getUnitAttr());
+  function.setKnownBlockSize(ArrayRef<int32_t>{threads, 1, 1});
+  function->setAttr(descriptionAttrName,
+                    b.getStringAttr(kernel->getDescription()));
+  function->setAttr(scheduleAttrName, b.getStringAttr(schedule.str()));
+  if (schedule.resident)
+    function->setAttr(residentAttrName, b.getI32IntegerAttr(schedule.resident));
+
+  auto symbol = SymbolRefAttr::get(module.getNameAttr(),
+                                   SymbolRefAttr::get(function.getNameAttr()));
+  kernel.getOp().replaceAllUsesWith(
+      LaunchOp::create(
+          host, kernel.getLoc(), kernel->getResultTypes(), symbol,
+          kernel.buildOnHost(kernel.fromMap(kernel->getGrid()).front()),
+          threads, arguments, writes, faults.getDictionary(b.getContext()))
+          .getResults());
+  kernel.erase();
+}
+
+} // namespace
+
+/// Only indices and addresses may be left to lower.
+static LogicalResult checkReady(KernelOp kernel) {
+  if (!kernel.getSharedBytes())
+    return kernel.emitOpError("needs --fuse-allocate-shared first");
+  WalkResult walk = kernel.getBody()->walk([&](Operation *op) -> WalkResult {
+    auto alloc = dyn_cast<AllocOp>(op);
+    if (alloc &&
+        (!alloc.getOffset() || *alloc.getOffset() >= *kernel.getSharedBytes()))
+      return op->emitOpError("has no place in the workgroup's memory");
+    if (isa_and_present<KernelDialect>(op->getDialect()) &&
+        !IndexedOp::get(op) &&
+        !isa<RequireOp, AllocOp, SelectStageOp, SharedAddressOp>(op))
+      return op->emitOpError("needs --fuse-lower-collectives first");
+    return success();
+  });
+  return failure(walk.wasInterrupted());
+}
+
+namespace {
+struct LowerAddressesPass final
+    : impl::LowerAddressesPassBase<LowerAddressesPass> {
+  using Base::Base;
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    SymbolTable symbols(module);
+    unsigned count = 0;
+    auto lower = [&](IndexedKernel &kernel, const Target &target) {
+      if (failed(checkReady(kernel.getOp())))
+        return failure();
+      OpBuilder builder(module.getContext());
+      module->setAttr(gpu::GPUDialect::getContainerModuleAttrName(),
+                      builder.getUnitAttr());
+      auto container = gpu::GPUModuleOp::create(builder, kernel.getLoc(),
+                                                "k" + std::to_string(count++));
+      symbols.insert(container, module.getBody()
+                                    ->findAncestorOpInBlock(*kernel.getOp())
+                                    ->getIterator());
+      kernel.prune();
+      Lowering(kernel, target).run(container);
+      return success();
+    };
+    if (failed(forEachKernel(
+            module,
+            [](KernelOp kernel) { return kernel.getLevel() == Level::Threads; },
+            lower)))
+      signalPassFailure();
+  }
+};
+} // namespace
+
+} // namespace mlir::fuse::kernel
