@@ -10,7 +10,7 @@ from checking.compare import run
 
 SIZE = 64
 WIDE = f"tensor<{SIZE}xi32>"
-SEEDS = range(int(os.environ.get("FUSE_NARROW_SEEDS", "3")))
+SEEDS = range(int(os.environ.get("FUSE_NARROW_SEEDS", "2")))
 OPS = {
     "addi": np.add,
     "subi": np.subtract,
@@ -62,7 +62,14 @@ class Expressions:
             top = self.apply("shli", (f"%x{index}", x), above)
             op = "shrsi" if signed else "shrui"
             return self.apply(op, top, self.constant(32 - bits))
-        text = f"ext{'s' if signed else 'u'}i %x{index} : {type_of(x)} to {WIDE}"
+        return self.widen(f"%x{index}", x, signed)
+
+    def narrow(self, x):
+        elements = x[1].astype(self.pick([np.int8, np.int16]))
+        return self.emit(f"trunci {x[0]} : {WIDE} to {type_of(elements)}", elements)
+
+    def widen(self, name, x, signed):
+        text = f"ext{'s' if signed else 'u'}i {name} : {type_of(x)} to {WIDE}"
         return self.emit(text, x.view(f"{'ui'[signed]}{x.itemsize}").astype(np.int32))
 
     @staticmethod
@@ -93,9 +100,39 @@ class Expressions:
             total = self.apply(op, *self.pick([(total, term), (term, total)]))
         return total
 
-    def source(self, names):
+    def moved(self):
+        """An argument, after shifts by whole bytes and changes of width."""
+        x = self.field(self.pick([8, 16, 32]), self.pick([False, True]))
+        for _ in range(self.rng.integers(3)):
+            if self.rng.random() < 0.7:
+                op = self.pick(["shli", "shrsi", "shrui"])
+                x = self.apply(op, x, self.constant(8 * self.rng.integers(1, 4)))
+                continue
+            x = self.widen(*self.narrow(x), self.pick([False, True]))
+        return x
+
+    def permutation(self):
+        """A word of which each byte comes from one of two values."""
+        sources, word = [self.moved(), self.moved()], self.constant(0)
+        join = self.pick(["ori", "addi", "xori"])
+        for byte in self.rng.permutation(4):
+            x, distance = self.pick(sources), 8 * (byte - self.rng.integers(4))
+            op = "shli" if distance > 0 else self.pick(["shrsi", "shrui"])
+            x = self.apply(op, x, self.constant(abs(distance)))
+            mask = self.constant(np.uint32(0xFF << 8 * byte).view(np.int32))
+            word = self.apply(join, word, self.apply("andi", x, mask))
+        return word
+
+    def packed(self):
+        """A narrow result, of which several share a register when it is stored."""
+        if self.rng.random() < 0.5:
+            return self.narrow(self.moved())
+        op = self.pick(list(OPS)[:8])
+        return self.narrow(self.apply(op, self.moved(), self.moved()))
+
+    def source(self, names, results):
         arguments = [f"%x{i}: {type_of(x)}" for i, x in enumerate(self.inputs)]
-        types = ", ".join([WIDE] * len(names))
+        types = ", ".join(map(type_of, results))
         return "\n".join(
             [
                 f"func.func @main(%mask: {type_of(self.mask)}, {', '.join(arguments)})",
@@ -110,14 +147,30 @@ def type_of(x):
     return f"tensor<{SIZE}xi{1 if x.dtype == bool else 8 * x.itemsize}>"
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_random_chains_of_products(machine, seed):
-    expressions = Expressions(seed)
-    names, expected = zip(*(expressions.chain() for _ in range(12)), strict=True)
-    source = expressions.source(names)
+def check(machine, expressions, values):
+    names, expected = zip(*values, strict=True)
+    source = expressions.source(names, expected)
     outcome = machine.run(source, expressions.mask, *expressions.inputs)
-    for name, result, wanted in zip(names, outcome.results, expected, strict=True):
-        np.testing.assert_array_equal(result, wanted, f"{name} of\n{source}")
+    triples = zip(names, outcome.results, expected, strict=True)
+    assert not [name for name, result, wanted in triples if (result != wanted).any()]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize(
+    "draw", [Expressions.chain, Expressions.permutation, Expressions.packed]
+)
+def test_random_expressions(machine, draw, seed):
+    expressions = Expressions(seed)
+    check(machine, expressions, [draw(expressions) for _ in range(16)])
+
+
+def test_sign_bytes_of_a_shift_in_a_permutation(machine):
+    e = Expressions(0)
+    x, n = ("%x7", e.inputs[7]), e.constant(24)
+    sign = e.apply("andi", e.apply("shrsi", x, n), e.constant(0xFF00))
+    top = e.apply("andi", e.apply("shrui", x, e.constant(8)), e.constant(0xFF0000))
+    ends = e.apply("ori", e.apply("shrui", x, n), e.apply("shli", x, n))
+    check(machine, e, [e.apply("ori", e.apply("ori", sign, top), ends)])
 
 
 def test_product_of_bytes_plus_a_selected_one(machine, random):

@@ -2,14 +2,73 @@
 
 #include "CodeGen/Backend.h"
 
+#include "CodeGen/Math/Lanes.h"
 #include "CodeGen/Resources.h"
 #include "Target/CodeGenFeatures.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/IR/Constants.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/PatternMatch.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace llvm;
 
 namespace mlir_fuse::codegen {
+
+/// Whether the back end may join several values' bytes at `op`. It packs bytes
+/// into a register with `or` too.
+static bool joinsBytes(Instruction &op) {
+  using namespace PatternMatch;
+  return (isa<TruncInst>(op) && op.getType()->isIntOrIntVectorTy(8)) ||
+         match(&op, m_Or(m_Value(), m_Value())) ||
+         match(&op, m_Intrinsic<Intrinsic::fshl>()) ||
+         match(&op, m_Intrinsic<Intrinsic::fshr>());
+}
+
+/// Whether the back end can trace a byte of `op` to a byte of an operand.
+static bool movesBytes(Instruction &op) {
+  using namespace PatternMatch;
+  return joinsBytes(op) || op.isShift() || op.getOpcode() == Instruction::And ||
+         isa<TruncInst, ZExtInst, SExtInst, BitCastInst, FreezeInst,
+             ExtractElementInst, InsertElementInst, ShuffleVectorInst>(op) ||
+         match(&op, m_BSwap(m_Value()));
+}
+
+/// Whether `op` is, or may become, a signed shift right by whole bytes.
+static bool makesSignBytes(Instruction &op) {
+  using namespace PatternMatch;
+  const APInt *distance = nullptr;
+  if (match(&op, m_AShr(m_Value(), m_APInt(distance))))
+    return distance->urem(8) == 0;
+  return isa<SExtInst>(op) &&
+         is_contained({8u, 16u},
+                      op.getOperand(0)->getType()->getScalarSizeInBits());
+}
+
+/// LLVM 22 makes one `v_perm_b32` of bytes that are moved and joined, but takes
+/// the sign bytes of `x >> 24` for bytes of `x`. This hides such values.
+///
+///   %s = ashr i32 %x, 24           %s = ashr i32 %x, 24
+///                            =>    %t = call asm "", "=v,0"(%s)
+///   %y = or i32 %s, %z             %y = or i32 %t, %z
+static void hideSignBytes(Function &kernel) {
+  SetVector<Instruction *> traced;
+  for (Instruction &op : instructions(kernel))
+    if (joinsBytes(op))
+      traced.insert(&op);
+  for (size_t next = 0; next < traced.size(); ++next)
+    for (Use &use : traced[next]->operands()) {
+      auto *source = dyn_cast<Instruction>(use.get());
+      if (!source || !movesBytes(*source))
+        continue;
+      if (!makesSignBytes(*source)) {
+        traced.insert(source);
+        continue;
+      }
+      IRBuilder<> builder(traced[next]);
+      use.set(pinToRegisters(Lanes(builder, source)).getValue());
+    }
+}
 
 namespace {
 class AmdBackend final : public Backend {
@@ -53,6 +112,7 @@ public:
   }
 
   void finish(Function &function) const override {
+    hideSignBytes(function);
     widenBFloat16InPairs(function);
   }
 
