@@ -21,6 +21,7 @@ add_library(fuse_hip_sim SHARED
   Isa/Decode.cpp
   Isa/FloatOperations.cpp
   Isa/IntegerOperations.cpp
+  Isa/Issue.cpp
   Isa/Matrix.cpp
   Isa/Memory.cpp
   Isa/Operand.cpp
@@ -33,6 +34,8 @@ add_library(fuse_hip_sim SHARED
   Machine/Dispatch.cpp
   Machine/GlobalMemory.cpp
   Machine/Launch.cpp
+  Machine/Profile.cpp
+  Machine/Scoreboard.cpp
   Machine/WorkgroupMemory.cpp)
 target_include_directories(fuse_hip_sim PRIVATE .)
 target_include_directories(fuse_hip_sim SYSTEM PRIVATE

@@ -124,7 +124,7 @@ enum class WhenFailed { Skipped, Done };
 hipError_t call(const char *name, llvm::function_ref<void(Driver &)> body,
                 WhenFailed whenFailed = WhenFailed::Skipped);
 
-void recordLaunch(Driver &driver, const Launch &launch, const Traffic &traffic);
+void recordLaunch(Driver &driver, const Launch &launch, const Outcome &outcome);
 
 } // namespace hip_sim
 

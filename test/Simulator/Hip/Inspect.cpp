@@ -37,9 +37,10 @@ static json::Object byWidth(const Traffic::Counts &counts) {
 }
 
 void hip_sim::recordLaunch(Driver &driver, const Launch &launch,
-                           const Traffic &traffic) {
+                           const Outcome &outcome) {
   const Kernel &kernel = *launch.kernel;
-  driver.launches += writeLog(json::Object{
+  const Traffic &traffic = outcome.traffic;
+  json::Object record{
       {"event", "launch"},
       {"kernel", kernel.name},
       {"chip", launch.getChip().name},
@@ -54,7 +55,22 @@ void hip_sim::recordLaunch(Driver &driver, const Launch &launch,
       {"lds_bytes", launch.getLdsBytes()},
       {"vgprs", kernel.context.vgprs},
       {"occupancy", launch.getOccupancy()},
-  });
+  };
+  if (const std::optional<Costs> &costs = outcome.costs)
+    record["profile"] = json::Object{
+        {"workgroups", outcome.workgroups},
+        {"waves", outcome.workgroups * launch.getWaves()},
+        {"vector_instructions", costs->vectorInstructions},
+        {"matrix_instructions", costs->matrixInstructions},
+        {"waits", costs->waits},
+        {"bytes_in_flight", costs->bytesInFlight},
+        {"round_trips", costs->roundTrips},
+        {"line_bytes", costs->lineBytes},
+        {"used_bytes", costs->usedBytes},
+        {"lds_cycles", costs->ldsCycles},
+        {"lds_conflict_cycles", costs->ldsConflictCycles},
+    };
+  driver.launches += writeLog(std::move(record));
 }
 
 static std::vector<std::string> findLeaks(const Driver &driver) {

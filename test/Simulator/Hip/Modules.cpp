@@ -89,6 +89,8 @@ hipError_t hipModuleLaunchKernel(hipFunction_t handle, unsigned gridX,
                      {blockX, blockY, blockZ},
                      dynamicLdsBytes,
                      getArguments(parameters, extra)};
+    if (const char *sample = std::getenv("FUSE_SIM_PROFILE"))
+      launch.profiledWorkgroups = std::strtoull(sample, nullptr, 10);
     try {
       launch.check();
     } catch (const Violation &violation) {

@@ -10,8 +10,9 @@ using llvm::StringRef;
 namespace hip_sim {
 
 /// Here each instruction completes before the next starts and there is no
-/// cache, so waits, hints and cache control have nothing to do. A barrier that
-/// is split in two (gfx12) takes effect at its wait.
+/// cache, so hints and cache control have nothing to do, and waits only matter
+/// to the `Scoreboard`. A barrier that is split in two (gfx12) takes effect at
+/// its wait.
 static bool hasNoEffect(StringRef name) {
   static constexpr StringRef names[] = {"s_nop",
                                         "v_nop",

@@ -60,7 +60,8 @@ Instruction decode(llvm::ArrayRef<uint8_t> bytes,
     throw Violation("unknown instruction {0:x8}", firstDword);
   StringRef text = StringRef(buffer).trim();
   try {
-    return {decodeText(text, firstDword, context), size, text.str()};
+    return {decodeText(text, firstDword, context), size, text.str(),
+            decodeIssue(text, context)};
   } catch (const Violation &violation) {
     throw Violation("unknown instruction `{0}`: {1}", text, violation.what());
   }

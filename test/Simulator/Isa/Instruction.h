@@ -3,6 +3,7 @@
 #ifndef FUSE_SIM_ISA_INSTRUCTION_H
 #define FUSE_SIM_ISA_INSTRUCTION_H
 
+#include "Isa/Issue.h"
 #include "Machine/Chip.h"
 
 #include "llvm/ADT/ArrayRef.h"
@@ -21,6 +22,7 @@ struct Instruction {
   Action execute;
   unsigned size;
   std::string text;
+  Issue issue;
 };
 
 struct DecodeContext {

@@ -129,8 +129,8 @@ public:
     for (u64 left = wave.exec(); left; left &= left - 1) {
       unsigned lane = std::countr_zero(left);
       u64 address = base + getLaneTerm(wave, lane);
-      for (const Element &element : elements)
-        visit(locate(wave, lane, address + element.offset),
+      for (auto [index, element] : llvm::enumerate(elements))
+        visit(locate(wave, lane, index, address + element.offset),
               &wave.vgprs[element.firstRegister], lane);
     }
   }
@@ -176,12 +176,17 @@ private:
            (laneTerm->registers == 2 ? u64(rows[1][lane]) << 32 : 0);
   }
 
-  u8 *locate(Wave &wave, unsigned lane, u64 address) const {
+  u8 *locate(Wave &wave, unsigned lane, unsigned element, u64 address) const {
     Space space = opcode.space;
     if (space == Space::Flat)
       space = address >> 32 == sharedAperture    ? Space::Lds
               : address >> 32 == privateAperture ? Space::Scratch
                                                  : Space::Global;
+    if (wave.profile && space == Space::Global)
+      wave.profile->accessGlobal(address, opcode.bytes, opcode.isStore);
+    if (wave.profile && space == Space::Lds)
+      wave.profile->accessLds(lane, element, address, opcode.bytes,
+                              opcode.isStore);
     if (space == Space::Global)
       return wave.global->access(address, opcode.bytes, opcode.isStore);
     if (space == Space::Lds)

@@ -21,6 +21,7 @@ struct Chip {
   unsigned wavesPerSimd;
   unsigned vgprsPerSimd;
   unsigned vgprGranule;
+  unsigned ldsBanks = 32;
 
   bool isCdna() const { return generation == 9; }
 };
@@ -31,7 +32,7 @@ inline constexpr Chip chips[] = {
     {"gfx942", "Instinct MI300X", llvm::ELF::EF_AMDGPU_MACH_AMDGCN_GFX942, 9,
      64, 304, 64 << 10, 64 << 10, 8, 512, 8},
     {"gfx950", "Instinct MI355X", llvm::ELF::EF_AMDGPU_MACH_AMDGCN_GFX950, 9,
-     64, 256, 160 << 10, 160 << 10, 8, 512, 8},
+     64, 256, 160 << 10, 160 << 10, 8, 512, 8, 64},
     {"gfx1100", "Radeon RX 7900 XTX", llvm::ELF::EF_AMDGPU_MACH_AMDGCN_GFX1100,
      11, 32, 48, 128 << 10, 64 << 10, 16, 1536, 24},
     {"gfx1201", "Radeon RX 9070 XT", llvm::ELF::EF_AMDGPU_MACH_AMDGCN_GFX1201,

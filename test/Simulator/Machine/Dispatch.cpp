@@ -30,8 +30,10 @@ public:
         descriptor(kernel.descriptor), global(space, device),
         lds(launch.getLdsBytes()),
         arguments(space, device, llvm::alignTo(descriptor.kernarg_size, 16)),
-        packet(space, device, sizeof(DispatchPacket)),
-        waves(launch.getWaves(), Wave{chip.waveSize, &global, &lds}) {
+        packet(space, device, sizeof(DispatchPacket)), profile(chip),
+        waves(launch.getWaves(),
+              Wave{chip.waveSize, &global, &lds,
+                   launch.profiledWorkgroups ? &profile : nullptr}) {
     writeArguments();
     writePacket();
     for (Wave &wave : waves) {
@@ -42,12 +44,18 @@ public:
   }
 
   /// Hardware promises no order, and going up would hide a reliance on one.
-  Traffic run() {
-    for (uint32_t z = launch.grid[2]; z-- > 0;)
-      for (uint32_t y = launch.grid[1]; y-- > 0;)
-        for (uint32_t x = launch.grid[0]; x-- > 0;)
-          runWorkgroup({x, y, z});
-    return global.getTraffic();
+  Outcome run() {
+    auto [width, height, depth] = launch.grid;
+    uint64_t all = uint64_t(width) * height * depth;
+    uint64_t sample = launch.profiledWorkgroups;
+    uint64_t count = sample ? std::min(all, sample) : all;
+    for (uint64_t step = count; step-- > 0;) {
+      uint64_t index = step * (all / count);
+      runWorkgroup({uint32_t(index % width), uint32_t(index / width % height),
+                    uint32_t(index / width / height)});
+    }
+    return {count, global.getTraffic(),
+            sample ? std::optional(profile.costs) : std::nullopt};
   }
 
 private:
@@ -149,11 +157,29 @@ private:
     setUserRegisters(wave);
     setWorkgroupId(wave, workgroup);
     setThreadIds(wave, index * wave.lanes);
+    wave.scoreboard.clear();
+    wave.hasWaited = true;
     wave.pc = kernel.entry;
     wave.state = Wave::State::Running;
     wave.denormalMode = descriptor.compute_pgm_rsrc1 >>
                             COMPUTE_PGM_RSRC1_FLOAT_DENORM_MODE_32_SHIFT &
                         0xf;
+  }
+
+  void account(Wave &wave, const Issue &issue) {
+    uint64_t bytes = wave.profile ? profile.endInstruction(issue) : 0;
+    if (bytes)
+      profile.costs.roundTrips += std::exchange(wave.hasWaited, false);
+    if (issue.queue)
+      wave.scoreboard.push(issue, bytes);
+    uint64_t inFlight = wave.scoreboard.getBytesInFlight();
+    for (auto [queue, left] : issue.waits)
+      wave.scoreboard.wait(queue, left);
+    if (wave.scoreboard.getBytesInFlight() < inFlight) {
+      ++profile.costs.waits;
+      profile.costs.bytesInFlight += inFlight;
+      wave.hasWaited = true;
+    }
   }
 
   void runTurn(unsigned index, const Dim3 &workgroup) {
@@ -171,7 +197,9 @@ private:
         if (count == maxInstructionsPerTurn)
           throw Violation("no end or barrier after {0} instructions", count);
         wave.pc += instruction->size;
+        wave.scoreboard.check(instruction->issue);
         instruction->execute(wave);
+        account(wave, instruction->issue);
       }
     } catch (const Violation &violation) {
       throw Violation(
@@ -195,6 +223,7 @@ private:
         atBarrier |= waves[index].state == Wave::State::AtBarrier;
       }
     }
+    profile.endWorkgroup();
   }
 
   const Launch &launch;
@@ -204,12 +233,13 @@ private:
   GlobalMemory global;
   WorkgroupMemory lds;
   ConstantMemory arguments, packet;
+  Profile profile;
   std::vector<Wave> waves;
 };
 
 } // namespace
 
-Traffic Launch::run(AddressSpace &space, int device) const {
+Outcome Launch::run(AddressSpace &space, int device) const {
   return Dispatch(*this, space, device).run();
 }
 

@@ -5,8 +5,16 @@
 
 #include "Machine/CodeObject.h"
 #include "Machine/GlobalMemory.h"
+#include "Machine/Profile.h"
 
 namespace hip_sim {
+
+/// What the workgroups that ran did.
+struct Outcome {
+  uint64_t workgroups = 0;
+  Traffic traffic;
+  std::optional<Costs> costs;
+};
 
 struct Launch {
   Kernel *kernel;
@@ -14,6 +22,8 @@ struct Launch {
   uint32_t dynamicLdsBytes;
   /// The arguments that the caller gave, at the metadata's offsets.
   std::vector<uint8_t> arguments;
+  /// If not 0, at most so many workgroups run, and their costs are counted.
+  uint64_t profiledWorkgroups = 0;
 
   const Chip &getChip() const { return *kernel->context.chip; }
   uint32_t getThreads() const { return block[0] * block[1] * block[2]; }
@@ -33,7 +43,7 @@ struct Launch {
   double getOccupancy() const;
 
   /// Runs every workgroup to its end, or to the first `Violation`.
-  Traffic run(AddressSpace &space, int device) const;
+  Outcome run(AddressSpace &space, int device) const;
 };
 
 } // namespace hip_sim

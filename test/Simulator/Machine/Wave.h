@@ -4,6 +4,8 @@
 #define FUSE_SIM_MACHINE_WAVE_H
 
 #include "Machine/GlobalMemory.h"
+#include "Machine/Profile.h"
+#include "Machine/Scoreboard.h"
 #include "Machine/WorkgroupMemory.h"
 
 #include <vector>
@@ -39,6 +41,11 @@ struct Wave {
   unsigned lanes;
   GlobalMemory *global;
   WorkgroupMemory *lds;
+  /// Null unless the launch is profiled.
+  Profile *profile;
+  Scoreboard scoreboard;
+  /// Whether its next load from global memory starts another trip there.
+  bool hasWaited;
   /// Private memory, lane after lane.
   std::vector<uint8_t> scratch;
   std::vector<Row> vgprs;

@@ -185,6 +185,7 @@ TEST_F(Hip, DroppingAProgramLeavesACaptureAndQueuedWorkAlone) {
 
 TEST_F(Hip, SimulatorRefusesAWaitForTheDeviceDuringACapture) {
   must(stream.beginCapture());
+  findFunction<int(int)>(HIP_SIMULATOR, "hipSetDevice")(0);
   EXPECT_NE(findFunction<int()>(HIP_SIMULATOR, "hipDeviceSynchronize")(), 0);
   EXPECT_TRUE(fails(stream.endCapture(), ErrorCode::DeviceFailed, "spoiled"));
 }

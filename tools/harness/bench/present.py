@@ -10,7 +10,7 @@ from harness.workloads import SETS, SWEEP_KINDS, SWEEP_LENGTHS
 Row = list[str]
 
 
-def _markdown(rows: list[Row], *, text_columns: int = 1) -> str:
+def markdown(rows: list[Row], *, text_columns: int = 1) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
 
     def line(row: Row) -> str:
@@ -84,7 +84,7 @@ def _table(times: Times, names: list[str]) -> str:
     means = map(_mean, zip(*map(times.ratios, names), strict=True))
     rows.append(["Geometric mean", "1", *over_floor, *means])
     best = _mean(_ratio(times.best_peer(name), times.floor(name)) for name in names)
-    return f"{_markdown(rows)}\n\nThe best peer of each row, over the floor: {best}"
+    return f"{markdown(rows)}\n\nThe best peer of each row, over the floor: {best}"
 
 
 def _forced_table(times: Times) -> str:
@@ -94,7 +94,7 @@ def _forced_table(times: Times) -> str:
             others = times.floor(m.workload), times.of(m.workload, PRODUCT)
             ratios = (_number(_ratio(m.microseconds, other)) for other in others)
             rows.append([m.workload, m.schedule, _number(m.microseconds, 1), *ratios])
-    return _markdown(rows, text_columns=2) if rows[1:] else ""
+    return markdown(rows, text_columns=2) if rows[1:] else ""
 
 
 def _first_calls(times: Times) -> str:
