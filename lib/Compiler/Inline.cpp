@@ -30,8 +30,13 @@ visitNeeded(ModuleOp module, const SymbolTable &symbols,
   module->getAttrDictionary().walk(need);
   for (size_t next = 0; next < needed.size(); ++next) {
     visit(needed[next]);
-    needed[next]->walk(
-        [&](Operation *op) { op->getAttrDictionary().walk(need); });
+    needed[next]->walk([&](Operation *op) {
+      op->getAttrDictionary().walk(need);
+      // The properties of an unregistered op are not in its dictionary.
+      if (!op->isRegistered())
+        if (Attribute properties = op->getPropertiesAsAttribute())
+          properties.walk(need);
+    });
   }
   return {needed.begin(), needed.end()};
 }
