@@ -5,6 +5,8 @@ import torch
 from calling import check, fuse
 from torch.nn import functional
 
+from mlir_fuse.torch import explain
+
 
 @pytest.mark.parametrize(
     ("function", "dtype"),
@@ -17,6 +19,9 @@ from torch.nn import functional
         (lambda x: functional.celu(x, 0.0), torch.float32),
         (lambda x: functional.layer_norm(x, [4], x[0].double()), torch.float32),
         (lambda x: x.softmax(0), torch.int32),
+        (lambda x: functional.nll_loss(x, x[:, 0].int()), torch.float32),
+        (lambda x: functional.one_hot(x * 3, 3), torch.int64),
+        (lambda x: functional.one_hot(-x, num_classes=3), torch.int64),
         (lambda x: x // 0, torch.int32),
         (lambda x: x.argmax(), torch.bool),
     ],
@@ -26,6 +31,16 @@ def test_a_bad_call_raises(function, dtype):
     for call in [function, fuse(function)]:
         with pytest.raises((IndexError, RuntimeError)):
             call(x)
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_a_checked_one_hot_fuses(dynamic):
+    def function(x):
+        return functional.one_hot(x, x.size(1))
+
+    check(function, torch.randint(5, (3, 5)), dynamic=dynamic)
+    # Newer versions of PyTorch trace an assertion of their own.
+    assert {op for op, _ in explain().fallbacks} <= {"aten._assert_async.msg"}
 
 
 def test_a_cross_entropy_takes_only_probabilities():

@@ -186,11 +186,12 @@ def test_a_cache_is_updated_in_place():
     assert [op for op, _ in explain().fallbacks] == ["aten.index_copy_.default"]
 
 
-def test_an_optimizers_step_needs_no_aten():
+@pytest.mark.parametrize("foreach", [False, True])
+def test_an_optimizers_step_needs_no_aten(foreach):
     def train(wrap):
         torch.manual_seed(0)
         weights = [torch.randn(n, 7, requires_grad=True) for n in [1, 30, 30]]
-        optimizer = torch.optim.AdamW(weights, foreach=True)
+        optimizer = torch.optim.AdamW(weights, foreach=foreach)
         step = wrap(optimizer.step)
         for _ in range(3):
             for weight in weights:
@@ -393,7 +394,7 @@ def test_an_unknown_option_is_refused():
 
 
 def test_a_bad_index_raises_and_the_next_call_works():
-    compiled, table = fuse(functional.embedding), torch.randn(4, 3)
+    compiled, table = fuse(lambda *x: functional.embedding(*x)), torch.randn(4, 3)
     for row in [4, -1]:
         with pytest.raises(RuntimeError, match="out of range"):
             compiled(torch.tensor([row]), table)

@@ -68,8 +68,9 @@ def test_strict_mode_raises_for_such_a_call():
         (lambda x, n: torch.full_like(x, n), torch.int8, 2, 300),
         (lambda x, n: x**n, torch.int64, 2, -2),
         (lambda x, n: x % n, torch.int64, 2, 0),
+        (torch.celu, torch.float32, 2, 0),
     ],
-    ids=["index", "shape", "crop", "half", "byte", "exponent", "divisor"],
+    ids=["index", "shape", "crop", "half", "byte", "exponent", "divisor", "alpha"],
 )
 def test_a_later_integer_raises_eagers_error(function, dtype, good, bad):
     compiled, x = fuse(function, dynamic=True), (torch.randn(6, 3) * 9).to(dtype)

@@ -11,6 +11,7 @@ from typing import Any
 import torch
 from torch._dynamo.backends.common import aot_autograd
 from torch._functorch import config
+from torch._functorch.aot_autograd import SerializableAOTDispatchCompiler
 from torch._functorch.partitioners import min_cut_rematerialization_partition
 from torch.fx import GraphModule
 
@@ -19,6 +20,7 @@ from mlir_fuse.torch._compile import Compilation, Options
 from mlir_fuse.torch._convolutions import arrange_convolutions
 from mlir_fuse.torch._decompositions import decompositions
 from mlir_fuse.torch._explanation import record
+from mlir_fuse.torch._one_hot import check_classes
 from mlir_fuse.torch._simplify import merge_duplicates
 
 _MODES = {
@@ -65,8 +67,12 @@ class _Frame:
         self._is_tracing = False
 
     def trace(self, module: GraphModule, inputs: Sequence[Any]) -> Any:
+        check_classes(module)
+        forward = functools.partial(self._compile, "forward")
+        if can_cache(module, inputs):
+            forward = SerializableAOTDispatchCompiler(CompiledGraph, forward)
         compiler = aot_autograd(
-            fw_compiler=functools.partial(self._compile, "forward"),
+            fw_compiler=forward,
             bw_compiler=functools.partial(self._compile, "backward"),
             inference_compiler=functools.partial(self._compile, "inference"),
             decompositions=decompositions(),
@@ -77,7 +83,6 @@ class _Frame:
             config.patch(
                 backward_pass_autocast=_backward_autocast(module),
                 bundled_autograd_cache=True,
-                force_autograd_cache=can_cache(module, inputs),
             ),
             torch.compiler.config.patch(cache_key_tag=key_tag(self._options)),
         ):

@@ -8,6 +8,7 @@ import torch
 from torch._decomp import get_decompositions
 
 from mlir_fuse.torch._refusals import find_refusal
+from mlir_fuse.torch._sizes import SYMBOLIC_TYPES
 
 _MEAN_REDUCTION = 1
 _FROM_PYTORCH = """
@@ -58,7 +59,10 @@ def _unless_refused(op: Any, decompose: Callable[..., Any]) -> Callable[..., Any
     """A call that eager mode refuses stays whole, so that ATen raises its error."""
 
     def checked(*args: Any, **kwargs: Any) -> Any:
-        if find_refusal(op, args, kwargs):
+        # Unlike a translation, a decomposition cannot test a number at each call.
+        varies = any(isinstance(x, SYMBOLIC_TYPES) for x in [*args, *kwargs.values()])
+        numbers = [1, 0, -1] if varies else [1]
+        if any(find_refusal(op, args, kwargs, number) for number in numbers):
             return NotImplemented
         return decompose(*args, **kwargs)
 

@@ -28,7 +28,7 @@ def _shrink(size: Any) -> int:
 def _can_try(op: Any, tensors: list[torch.Tensor]) -> bool:
     """The trial is on the CPU, whose pointwise ops check what a GPU's do."""
     is_on_cpu = all(x.device.type == "cpu" for x in tensors)
-    has_sizes = re.search(rf"SymInt\S* (?!{_SHAPE})", str(op._schema))
+    has_sizes = re.search(rf"SymInt\S* (?!{_SHAPE}|ignore_index)", str(op._schema))
     return (
         bool(tensors)
         and (is_on_cpu or torch.Tag.pointwise in op.tags)
@@ -36,13 +36,13 @@ def _can_try(op: Any, tensors: list[torch.Tensor]) -> bool:
     )
 
 
-def _try(op: Any, args: Any, kwargs: Any, fill: int) -> str | None:
+def _try(op: Any, args: Any, kwargs: Any, fill: int, number: int) -> str | None:
     def stand_in(x: Any) -> Any:
         if isinstance(x, torch.Tensor):
             shape = [*map(_shrink, x.shape)]
             return torch.full(shape, fill, dtype=x.dtype, device="cpu")
         if isinstance(x, SYMBOLIC_TYPES):
-            return x.node.pytype(1)
+            return x.node.pytype(number)
         return torch.device("cpu") if isinstance(x, torch.device) else x
 
     args = [
@@ -57,12 +57,15 @@ def _try(op: Any, args: Any, kwargs: Any, fill: int) -> str | None:
     return None
 
 
-def find_refusal(op: Any, args: Any, kwargs: Any) -> str | None:
-    """Why eager mode refuses these traced arguments, whatever their elements are."""
+def find_refusal(op: Any, args: Any, kwargs: Any, number: int = 1) -> str | None:
+    """Why eager mode refuses these traced arguments, whatever their elements are.
+
+    `number` stands for each symbolic one.
+    """
     tensors = [x for x in pytree.tree_leaves((args, kwargs)) if torch.is_tensor(x)]
     if not _can_try(op, tensors):
         return None
     with _disable_current_modes(), no_python_dispatcher(), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         # One is no index into a single row, and zero is no divisor.
-        return _try(op, args, kwargs, 1) and _try(op, args, kwargs, 0)
+        return _try(op, args, kwargs, 1, number) and _try(op, args, kwargs, 0, number)

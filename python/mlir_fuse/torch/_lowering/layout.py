@@ -6,7 +6,7 @@ from typing import Any
 
 import sympy
 import torch
-from torch.utils._sympy.functions import FloorDiv, Max, Min
+from torch.utils._sympy.functions import FloorDiv, Max
 
 from mlir_fuse.torch._builder import (
     Operand,
@@ -44,6 +44,10 @@ def _transpose(site: Site, x: Value, first: int = 0, second: int = -1) -> Value:
     return site.builder.permute(x, [swapped.get(i, i) for i in range(x.rank)])
 
 
+def _at_least_zero(size: Size) -> Size:
+    return plain(Max(sympy.sympify(size), sympy.S.Zero))
+
+
 def _start(site: Site, position: Size | None, size: Size) -> Size:
     """Python's rule for where a slice starts. No guard fixes the position's sign."""
     position = 0 if position is None else position
@@ -53,7 +57,7 @@ def _start(site: Site, position: Size | None, size: Size) -> Size:
         return position
     from_end = position + size
     if not bounds(from_end)[0] >= 0:
-        from_end = plain(Max(from_end, 0))
+        from_end = _at_least_zero(from_end)
     if greatest < 0:
         return from_end
     return sympy.Piecewise((from_end, position < 0), (position, True))
@@ -113,7 +117,7 @@ def _filled(site: Site, value: Operand) -> Value:
 @lowers("constant_pad_nd")
 def _pad(site: Site, x: Value, amounts: Sequence[Size], value: Operand = 0) -> Value:
     for size, *ends in zip(x.shape[::-1], amounts[::2], amounts[1::2], strict=False):
-        cropped = sum(Max(-amount, 0) for amount in ends)
+        cropped = sum(_at_least_zero(-amount) for amount in ends)
         site.builder.require_between(0, cropped, size, "it crops more than there is")
     before = tuple(reversed(amounts[::2]))
     offsets = (0,) * (x.rank - len(before)) + before
@@ -150,8 +154,9 @@ def _slice_scatter(
     site.builder.require(step > 0, "a step is not positive")
     size = base.shape[axis]
     start = _start(site, start, size)
-    end = size if end in (None, sys.maxsize) else Min(_start(site, end, size), size)
-    count = FloorDiv(Max(end - start, 0) + step - 1, step)
+    end = size if end in (None, sys.maxsize) else _start(site, end, size)
+    end -= _at_least_zero(end - size)
+    count = FloorDiv(_at_least_zero(end - start) + step - 1, step)
     _require_shape(site, block, (*base.shape[:axis], count, *base.shape[axis + 1 :]))
     return _write(site, base, block, axis, start, step)
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import sympy
 import torch
+import torch._inductor.inductor_prims  # Defines `prims::fma`.
 
 from mlir_fuse.torch._builder import Operand, Value
 from mlir_fuse.torch._lowering.registry import Site, lowers
@@ -128,6 +129,7 @@ _formula(
 )
 _formula("addcmul", lambda x, y, z, value=None: x + _scaled(y, value) * z)
 _formula("addcdiv", lambda x, y, z, value=None: x + _scaled(y, value) / z)
+_formula("prims::fma", lambda x, y, z: x * y + z)
 _formula("lerp.Scalar", _lerp)
 _formula("lerp.Tensor", _lerp, Site.exact)
 _formula("silu_backward", _silu_backward)
