@@ -45,6 +45,12 @@ install(TARGETS MLIRFusePython COMPONENT Python DESTINATION mlir_fuse)
 install(TARGETS ${libraries} COMPONENT Python DESTINATION mlir_fuse/lib)
 install(PROGRAMS $<TARGET_FILE:MLIRFuseReleaseCompiler>
   COMPONENT Python DESTINATION mlir_fuse/lib)
+# mlir_fuse/_tools.py makes commands of these.
+set_target_properties(fuse-compile fuse-run PROPERTIES
+  INSTALL_RPATH $ORIGIN/../lib)
+install(TARGETS fuse-compile fuse-run COMPONENT Python DESTINATION mlir_fuse/bin)
+install(PROGRAMS $<TARGET_FILE:fuse-opt-release> RENAME fuse-opt
+  COMPONENT Python DESTINATION mlir_fuse/bin)
 # Of the code that is compiled in.
 foreach(part libclc-22 libxxhash-dev llvm-22-dev nlohmann-json3-dev)
   install(FILES /usr/share/doc/${part}/copyright OPTIONAL RENAME ${part}

@@ -139,6 +139,13 @@ def test_commands(page, run, tmp_path):
         assert_succeeded(run(f"tar xf mlir-fuse.tar.xz && {released}"))
     if (tmp_path / "site").exists():
         assert_succeeded(run("PYTHONPATH=site python", INSTALLED))
+        tools = [
+            "fuse-opt docs/examples/quickstart.mlir -o same.mlir",
+            "fuse-compile same.mlir --target cpu -o same.fuse",
+            "fuse-run same.fuse --device cpu",
+        ]
+        for tool in tools:
+            assert_succeeded(run(f"PYTHONPATH=site site/bin/{tool}"))
 
 
 @pytest.mark.skipif(

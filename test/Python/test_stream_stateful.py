@@ -175,7 +175,7 @@ class Session:
 
 def pytest_generate_tests(metafunc):
     if "seed" in metafunc.fixturenames:
-        metafunc.parametrize("seed", range(int(os.environ.get("FUSE_TEST_SEEDS", 1))))
+        metafunc.parametrize("seed", range(int(os.environ.get("FUSE_TEST_SEEDS", 3))))
 
 
 @pytest.mark.devices("cpu")
