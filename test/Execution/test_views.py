@@ -96,3 +96,19 @@ def test_a_chain_of_transposed_reshapes_is_cut_where_it_grows(machine, shape, sh
     x = np.arange(np.prod(shape), dtype=np.int32).reshape(shape)
     outcome = check(machine, function, x, shapes=shapes)
     assert 1 < outcome.counters["traces"] <= rounds
+
+
+@pytest.mark.devices("real")
+def test_a_dividend_of_subscripts_may_need_more_bits_than_any_tensor(machine):
+    shape = (7, 2, 65537)
+
+    def function(xp, x, first, middle, last):
+        x = xp.reshape(xp.transpose(xp.take(x, middle, 1), (1, 2, 0)), shape)
+        x = xp.take(xp.take(x, middle, 1), last, 2)
+        for _ in range(2):
+            x = xp.take(xp.reshape(xp.transpose(x, (2, 0, 1)), shape), first, 0)
+            x = xp.take(x, middle, 1)
+        return x
+
+    x = np.arange(np.prod(shape), dtype=np.int32).reshape(shape)
+    check(machine, function, x, *(np.int32(range(n))[::-1].copy() for n in shape))

@@ -1,10 +1,10 @@
 // Decides the range of each extent that a variant serves, and whether its
 // indices fit 32 bits.
 
-#include "Transforms/Kernel/Accesses.h"
 #include "Transforms/KernelPasses.h"
 #include "Transforms/Schedule/Profile.h"
-#include "llvm/ADT/SetVector.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/Matchers.h"
 
 namespace mlir::fuse::kernel {
 
@@ -113,29 +113,57 @@ static ExtentRange classifyTiled(IndexedKernel &kernel, unsigned axis) {
   return range;
 }
 
+/// The extent that `subscript` has been checked against, in the form that
+/// `--fuse-form-kernels` gives the check. Without one, the largest there is.
+static Index findLimit(const IndexedKernel &kernel, Value subscript) {
+  auto select = subscript.getDefiningOp<arith::SelectOp>();
+  auto check =
+      select ? select.getCondition().getDefiningOp<arith::CmpIOp>() : nullptr;
+  auto limit = check ? check.getRhs().getDefiningOp<PositionOp>() : nullptr;
+  if (limit && check.getPredicate() == arith::CmpIPredicate::ult &&
+      check.getLhs() == select.getTrueValue() &&
+      matchPattern(select.getFalseValue(), m_Zero()) &&
+      !kernel.indicesOf(limit).front().varies())
+    return kernel.indicesOf(limit).front();
+  return kernel.getSpace().constant(int64_t{INT32_MAX} + 1);
+}
+
 /// All that must fit the kernel's integers: its bounds, and the operands of its
-/// divisions.
+/// divisions. Those may be far larger than any tensor.
 static Indices findLargestIndices(const IndexedKernel &kernel) {
-  llvm::SmallSetVector<const Atom *, 8> divisions;
-  for (Index expr : exprsOf(kernel))
-    expr.walk([&](const Atom &atom) {
-      if (atom.dividend && atom.varies)
-        divisions.insert(&atom);
-    });
   Indices largest = kernel.fromMap(kernel->getBounds());
-  // Subscripts have no bound here, but the tensors that they index are in it.
-  Index unknown = kernel.subscript(0).getAtom()->limit;
   auto add = [&](Index value) {
-    if (value && !value.dependsOn(unknown) &&
-        llvm::none_of(largest, [&](Index known) {
+    if (value && llvm::none_of(largest, [&](Index known) {
           return (known - value).isNonNegative();
         }))
       largest.push_back(value);
   };
-  for (const Atom *atom : divisions) {
-    add(atom->limit);
-    add(atom->dividend.getUpperBound());
-    add((atom->dividend * -1).getUpperBound());
+  llvm::DenseSet<Index> seen;
+  for (Operation &op : kernel.getBody()) {
+    std::optional<IndexedOp> indexed = IndexedOp::get(&op);
+    if (!indexed)
+      continue;
+    Substitution limited;
+    for (auto [number, with] : llvm::enumerate(indexed->with)) {
+      Index unlimited = kernel.subscript(number);
+      limited.set(unlimited, kernel.getSpace().axis(unlimited.getAtom()->number,
+                                                    findLimit(kernel, with)));
+    }
+    for (Index expr : indexed->buffer ? Indices{kernel.offsetOf(&op)}
+                                      : kernel.indicesOf(&op))
+      expr.walk([&](const Atom &atom) {
+        if (!atom.dividend || !atom.varies)
+          return;
+        Index dividend =
+            indexed->with.empty() ? atom.dividend : limited(atom.dividend);
+        add(atom.limit);
+        if (!seen.insert(dividend).second)
+          return;
+        if (dividend.overflows())
+          add(kernel.getSpace().constant(INT64_MAX));
+        add(dividend.getUpperBound());
+        add((dividend * -1).getUpperBound());
+      });
   }
   return largest;
 }

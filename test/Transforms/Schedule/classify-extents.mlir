@@ -59,3 +59,32 @@ func.func @the_general_variant_has_wide_indices(%X: tensor<?x64xf32>, %OUT: tens
   }
   return %r : tensor<?xf32>
 }
+
+// No tensor is large, but a dividend is.
+// CHECK-LABEL: func @a_subscript_counts_in_a_dividend
+// CHECK-NOT: wide_indices
+// CHECK: fuse_kernel.store
+// CHECK: wide_indices
+func.func @a_subscript_counts_in_a_dividend(%X: tensor<8xf32>, %OUT: tensor<8xf32>, %I: i64) -> (tensor<8xf32>, tensor<8xf32>) {
+  %narrow = fuse_kernel.kernel ins(%X : tensor<8xf32>) outs(%OUT : tensor<8xf32>) scalars(%I : i64) -> tensor<8xf32>
+      axes [8, 1, 1] offsets ([d0], [d0]) bounds [8] class example collapsed {
+  ^bb0(%x: tensor<8xf32>, %out: tensor<8xf32>, %i: i64):
+    %zero = arith.constant 0 : i64
+    %limit = fuse_kernel.position [1000] : i64
+    %valid = arith.cmpi ult, %i, %limit : i64
+    %checked = arith.select %valid, %i, %zero : i64
+    %v = fuse_kernel.load %x[((d3 * 100003 + d0) floordiv 7) mod 8] with(%checked : i64) : tensor<8xf32> -> f32
+    fuse_kernel.store %v, %out[d0] over [0] : f32, tensor<8xf32>
+  }
+  %wide = fuse_kernel.kernel ins(%X : tensor<8xf32>) outs(%OUT : tensor<8xf32>) scalars(%I : i64) -> tensor<8xf32>
+      axes [8, 1, 1] offsets ([d0], [d0]) bounds [8] class example collapsed {
+  ^bb0(%x: tensor<8xf32>, %out: tensor<8xf32>, %i: i64):
+    %zero = arith.constant 0 : i64
+    %limit = fuse_kernel.position [100000] : i64
+    %valid = arith.cmpi ult, %i, %limit : i64
+    %checked = arith.select %valid, %i, %zero : i64
+    %v = fuse_kernel.load %x[((d3 * 100003 + d0) floordiv 7) mod 8] with(%checked : i64) : tensor<8xf32> -> f32
+    fuse_kernel.store %v, %out[d0] over [0] : f32, tensor<8xf32>
+  }
+  return %narrow, %wide : tensor<8xf32>, tensor<8xf32>
+}
