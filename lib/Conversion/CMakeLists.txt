@@ -37,7 +37,7 @@ fuse_mlir_library(MLIRFuseConversion
   ToLaunches/Segments.cpp
   ToLaunches/ToLaunches.cpp
   ToLinalg/InPlace.cpp
-  ToLinalg/NamedContractions.cpp
+  ToLinalg/NamedOps.cpp
   ToLinalg/Reshapes.cpp
   ToLinalg/Stages.cpp
   ToLinalg/StepEmitter.cpp

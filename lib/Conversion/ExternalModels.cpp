@@ -149,9 +149,8 @@ struct Bufferizable final
     YieldOp::create(quiet, op->getLoc(), quiet.clone(*op)->getResults());
     Extents extents;
     SmallVector<std::pair<Value, Value>> hints;
-    rewriter.replaceOp(op,
-                       buildStructuredOps(trace, extents, /*recompute=*/false,
-                                          hints, rewriter.getListener()));
+    rewriter.replaceOp(
+        op, buildStructuredOps(trace, extents, hints, rewriter.getListener()));
     trace.erase();
     return success();
   }

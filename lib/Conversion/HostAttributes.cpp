@@ -70,10 +70,13 @@ void inheritAttributes(Operation *op, Operation *before, ValueRange values) {
   if (made.empty())
     return;
 
-  if (auto writer = dyn_cast<DestinationStyleOpInterface>(op))
-    for (auto [value, init] : llvm::zip(values, writer.getDpsInits()))
-      if (value && llvm::is_contained(made, value.getDefiningOp()))
-        inheritDestination(cast<OpResult>(value), init);
+  // A primitive that is replaced in its turn passes its own hints on.
+  auto writer = dyn_cast<DestinationStyleOpInterface>(op);
+  ValueRange destinations =
+      writer ? ValueRange(writer.getDpsInits()) : ValueRange(op->getResults());
+  for (auto [value, destination] : llvm::zip(values, destinations))
+    if (value && llvm::is_contained(made, value.getDefiningOp()))
+      inheritDestination(cast<OpResult>(value), destination);
   if (isa<tensor::InsertSliceOp>(op))
     made.front()->setAttr(inBoundsAttrName, UnitAttr::get(op->getContext()));
 

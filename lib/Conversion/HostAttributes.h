@@ -18,6 +18,10 @@ inline constexpr StringLiteral inBoundsAttrName = "fuse.in_bounds";
 /// same result from its value so far, if both run in order.
 inline constexpr StringLiteral runningAttrName = "fuse.running";
 
+/// On a `fuse.reduce` that selects a float: in order, its body's comparison of
+/// positions may be taken as false.
+inline constexpr StringLiteral firstWinsAttrName = "fuse.first_wins";
+
 /// On the ops that `--fuse-to-linalg` makes of one trace, if there are several:
 /// the trace's number in its function.
 inline constexpr StringLiteral groupAttrName = "fusion_group";

@@ -3,6 +3,7 @@
 #include "Conversion/HostAttributes.h"
 #include "Transforms/KernelPasses.h"
 #include "mlir-fuse/Conversion/Passes.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Pass/PassRegistry.h"
 
 namespace mlir::fuse {
@@ -30,6 +31,10 @@ struct LaunchFlags final : CommonFlags<LaunchFlags> {
   Option<std::string> target{*this, "target",
                              llvm::cl::desc("The chip to tune the kernels for"),
                              llvm::cl::init(KernelPipelineOptions().target)};
+  Option<bool> convolutions{
+      *this, "convolutions",
+      llvm::cl::desc(
+          "Take linalg's convolutions and poolings from the host too")};
 };
 } // namespace
 
@@ -69,7 +74,10 @@ void registerConversionPasses() {
       "fuse-launch-pipeline",
       "Take any input to gpu.module ops and the gpu.launch_func ops for them",
       [](OpPassManager &pm, const LaunchFlags &flags) {
-        buildLaunchPipeline(pm, {flags.fusion, flags.explain}, flags.target);
+        FusionPipelineOptions options{flags.fusion, flags.explain};
+        if (!flags.convolutions)
+          options.keep = llvm::IsaPred<linalg::ConvolutionOpInterface>;
+        buildLaunchPipeline(pm, options, flags.target);
       });
 }
 

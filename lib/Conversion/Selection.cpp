@@ -103,6 +103,8 @@ Best reduceToBest(PrimitiveBuilder &b, Value keys, Value indices,
   };
   auto reduce = ReduceOp::create(b, ValueRange(fields), ValueRange(), axes,
                                  ArrayRef(identity), BodyBuilder(combine));
+  if (ranking.nan == Nan::Stops && ranking.tie == Tie::First)
+    reduce->setAttr(firstWinsAttrName, b.getUnitAttr());
   best.key = reduce.getResult(0);
   best.position = reduce.getResult(1);
   best.index = indices ? reduce.getResult(2) : Value();

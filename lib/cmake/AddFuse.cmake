@@ -31,8 +31,8 @@ else()
   set(MLIR_FUSE_UPSTREAM MLIRAffineUtils MLIRAMDGPUDialect MLIRNVVMDialect
     MLIRBufferizationDialect
     MLIRControlFlowDialect MLIRFuncDialect MLIRGPUDialect MLIRGPUTransforms
-    MLIRLinalgDialect MLIRLLVMDialect MLIRTensorUtils MLIRTosaDialect
-    MLIRTransforms MLIRVectorDialect)
+    MLIRLinalgDialect MLIRLinalgTransforms MLIRLLVMDialect MLIRTensorUtils
+    MLIRTosaDialect MLIRTransforms MLIRVectorDialect)
 endif()
 if(NOT LLVM_ENABLE_RTTI)
   target_compile_options(MLIRFuseMLIROptions INTERFACE -fno-rtti)

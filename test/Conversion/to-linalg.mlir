@@ -1,7 +1,6 @@
 // DEFINE: %{check} = FileCheck %s --implicit-check-not=fuse. --implicit-check-not=linalg.generic \
 // DEFINE:   --implicit-check-not=scf.for
 // RUN: fuse-opt %s --fuse-fusion-pipeline --fuse-to-linalg --mlir-print-local-scope | %{check}
-// RUN: fuse-opt %s --fuse-fusion-pipeline --fuse-to-linalg=recompute | FileCheck %s --check-prefix=AGAIN
 // RUN: fuse-opt %s --fuse-to-linalg | FileCheck %s --check-prefix=UNFUSED
 
 !x = tensor<512x1024xf32>
@@ -36,10 +35,6 @@ func.func @sibling_reductions_are_one_generic(%x: !x) -> (!r, !r) {
 // CHECK-NEXT: math.exp
 // CHECK: linalg.generic {{.+}}"reduction"]} ins(%[[EXP]] {{.+}} {fusion_group = 0 : i64}
 // CHECK: linalg.generic {{.+}}"parallel"]} ins(%[[EXP]], {{.+}} {fusion_group = 0 : i64}
-// AGAIN-LABEL: func @stages_of_one_trace_share_a_group
-// AGAIN-COUNT-3: linalg.generic {{.+}} ins(%arg0
-// AGAIN-NOT: linalg.generic
-// AGAIN: return
 func.func @stages_of_one_trace_share_a_group(%x: !x) -> !x {
   %0 = fuse.softmax %x axis 1 : !x
   return %0 : !x
@@ -143,4 +138,23 @@ func.func @float_arithmetic_stays_in_the_body(%x: !r, %s: f16) -> !r {
     linalg.yield %y : f32
   }
   return %0 : !r
+}
+
+// CHECK-LABEL: func @windows_are_indexing_maps
+// CHECK: linalg.pooling_nwc_max {{.+}}strides = dense<2>{{.+}} ins(%arg0, %{{.+}} : tensor<1x9x4xf32>, tensor<3xf32>)
+func.func @windows_are_indexing_maps(%x: tensor<1x9x4xf32>) -> tensor<1x4x4xf32> {
+  %0 = fuse.view %x at affine_map<(n, w, c, k) -> (n, w * 2 + k, c)> : tensor<1x9x4xf32> to tensor<1x4x4x3xf32>
+  %1 = fuse.max %0 axes [3] : (tensor<1x4x4x3xf32>) -> tensor<1x4x4xf32>
+  return %1 : tensor<1x4x4xf32>
+}
+
+// CHECK-LABEL: func @an_update_at_an_offset_from_data_keeps_its_destination
+// CHECK: linalg.generic {{.+}} iterator_types = []
+// CHECK: linalg.generic {{.+}} outs(%arg0 :
+func.func @an_update_at_an_offset_from_data_keeps_its_destination(%cache: !x, %row: tensor<1024xf32>,
+    %position: tensor<i32>) -> !x {
+  %0 = tensor.extract %position[] : tensor<i32>
+  %at = arith.index_cast %0 : i32 to index
+  %1 = tensor.insert_slice %row into %cache[%at, 0] [1, 1024] [1, 1] : tensor<1024xf32> into !x
+  return %1 : !x
 }

@@ -8,7 +8,7 @@
 !v = tensor<64xf32>
 !m = tensor<64x64xf32>
 
-// CHECK-LABEL: func @cache_update
+// CHECK-LABEL: func @cache_update(
 // CHECK: memref.subview %arg0[%arg2, 0] [1, 64]
 func.func @cache_update(%cache: !m, %row: !v, %at: index) -> !m {
   %0 = tensor.insert_slice %row into %cache[%at, 0] [1, 64] [1, 1] : !v into !m

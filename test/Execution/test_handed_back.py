@@ -1,5 +1,6 @@
 """Random programs as the structured ops of --fuse-to-linalg, against the reference."""
 
+import os
 import re
 from dataclasses import replace
 
@@ -18,11 +19,11 @@ class HandingBack:
     """A machine that runs what a host would get. The function is then opaque, so
     only upstream's passes lower it."""
 
-    def __init__(self, machine, flags):
-        self.machine, self.flags = machine, flags
+    def __init__(self, machine):
+        self.machine = machine
 
     def run(self, source, *arguments, fusion=True, **options):
-        passes = "fuse-fusion-pipeline," * fusion + f"fuse-to-linalg{{{self.flags}}}"
+        passes = "fuse-fusion-pipeline," * fusion + "fuse-to-linalg"
         source = upstream.with_plugin(source, passes)
         assert not re.search(r"= fuse\.|scf\.for ", source)
         header = r"(func\.func .*) {\n"
@@ -30,10 +31,9 @@ class HandingBack:
         return self.machine.run(source, *arguments, **options)
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("FUSE_TEST_SEEDS", 8))))
 @pytest.mark.parametrize("make", [generate, generate_views])
 def test_values_are_the_references(request, make, seed):
     cpu = open_machine(request.config.option.prefix, "cpu")
-    host = HandingBack(cpu, "recompute" if seed % 2 else "")
-    failure = find_failure(host, replace(make(seed, 2**10), foreign=True))
+    failure = find_failure(HandingBack(cpu), replace(make(seed, 2**10), foreign=True))
     assert not failure, failure.details

@@ -78,14 +78,14 @@ def optimize(prefix: Path, source: str, passes: str) -> str:
     return subprocess.check_output(command, input=source, text=True)
 
 
-def with_our_passes(prefix: Path, source: str, flags: str = "") -> str:
-    return optimize(prefix, source, f"fuse-fusion-pipeline,fuse-to-linalg{{{flags}}}")
+def with_our_passes(prefix: Path, source: str) -> str:
+    return optimize(prefix, source, "fuse-fusion-pipeline,fuse-to-linalg")
 
 
 def without_our_passes(prefix: Path, source: str) -> str:
     """`source` itself, or if IREE cannot read it, as upstream generalizes it."""
     try:
-        iree.compiler.compile_str(source, extra_args=["--compile-to=start"])
+        iree.compiler.compile_str(source, extra_args=[*COMMON, "--compile-to=input"])
     except iree.compiler.CompilerToolError:
         return optimize(prefix, source, TO_GENERIC)
     return source

@@ -74,9 +74,7 @@ def ToLinalgPass : Pass<"fuse-to-linalg"> {
            "Make all signed and unsigned integers signless, in signatures too">,
     Option<"nests", "nests", "bool", "false",
            "Write each trace as one nest of scalar loops, for a host that "
-           "neither tiles nor vectorizes">,
-    Option<"recompute", "recompute", "bool", "false",
-           "Repeat any arithmetic that saves a temporary tensor, as suits a GPU">
+           "neither tiles nor vectorizes">
   ];
   let statistics = [
     Statistic<"traceCount", "traces", "Traces that were handed back">,

@@ -1,6 +1,7 @@
 // Keeps scalars that come out of tensors on the device, as 0-d tensors.
 
 #include "Conversion/FromLinalg/ScalarBody.h"
+#include "Conversion/HostAttributes.h"
 #include "Conversion/Importer.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
 #include "mlir/Transforms/RegionUtils.h"
@@ -147,6 +148,7 @@ void ScalarLifter::visit(Operation *op) {
       function && function.isPublic() && op->hasTrait<OpTrait::ReturnLike>())
     return liftResults(op);
 
+  Operation *before = op->getPrevNode();
   Value lifted;
   if (auto full = dyn_cast<FullOp>(op); full && anyLifted(full.getValue()))
     lifted = b.convertElements(
@@ -157,9 +159,11 @@ void ScalarLifter::visit(Operation *op) {
     lifted = liftView(view);
   else if (auto update = dyn_cast<UpdateSliceOp>(op))
     lifted = liftUpdate(update);
-  if (lifted)
-    op->getResult(0).replaceAllUsesWith(
-        b.conform(lifted, typeOf(op->getResult(0))));
+  if (!lifted)
+    return;
+  inheritAttributes(op, before, lifted);
+  op->getResult(0).replaceAllUsesWith(
+      b.conform(lifted, typeOf(op->getResult(0))));
 }
 
 void liftScalars(Operation *root) {

@@ -2,6 +2,7 @@
 // name, so their dialects may be registered or not.
 
 #include "Conversion/FromStablehlo/Importers.h"
+#include "Conversion/HostAttributes.h"
 #include "mlir-fuse/Conversion/Passes.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -165,7 +166,7 @@ LogicalResult StablehloImporter::visit(Block &block) {
 }
 
 LogicalResult StablehloImporter::visit(Operation *op) {
-  if (op->hasAttr("fuse.opaque"))
+  if (isOpaque(op))
     return success();
   if (!isHloOp(op)) {
     for (Region &region : op->getRegions())

@@ -66,11 +66,35 @@ static bool addSliceAxis(ViewForm &form, Index index, ArrayRef<Index> axes,
   return true;
 }
 
+/// Whether `view` only adds and scales its axes, so that linalg can tile it.
+static bool isWindow(ViewOp view) {
+  bool ascends = view.getSymbols().empty();
+  for (AffineExpr index : view.getMap().getResults())
+    index.walk([&](AffineExpr part) {
+      auto constant = dyn_cast<AffineConstantExpr>(part);
+      ascends &= constant ? constant.getValue() >= 0
+                          : isa<AffineDimExpr>(part) ||
+                                part.getKind() == AffineExprKind::Add ||
+                                part.getKind() == AffineExprKind::Mul;
+    });
+  return ascends;
+}
+
+static bool addsTwoAxes(AffineExpr index) {
+  int axes = 0;
+  index.walk([&](AffineExpr part) { axes += isa<AffineDimExpr>(part); });
+  return axes > 1;
+}
+
 static ViewForm classify(Operation *op, Extents &extents) {
   using Kind = ViewForm::Kind;
   Indices shape = extents.shapeOf(op->getResult(0)), axes;
   for (auto [number, extent] : llvm::enumerate(shape))
     axes.push_back(extents.getSpace().axis(number, extent));
+  if (auto view = dyn_cast<ViewOp>(op);
+      view && isWindow(view) &&
+      llvm::any_of(view.getMap().getResults(), addsTwoAxes))
+    return {Kind::Window};
   ViewForm form{Kind::Slice};
   bool isSlice =
       llvm::all_of(sourcePosition(op, axes, extents), [&](Index index) {
@@ -112,8 +136,8 @@ struct Use {
 
 class StagePlanner {
 public:
-  StagePlanner(TraceOp trace, Extents &extents, bool recompute)
-      : body(trace.getBody()), extents(extents), recompute(recompute) {}
+  StagePlanner(TraceOp trace, Extents &extents)
+      : body(trace.getBody()), extents(extents) {}
 
   StagePlan run();
 
@@ -132,7 +156,6 @@ private:
 
   Block *body;
   Extents &extents;
-  bool recompute;
   StagePlan plan;
   DenseMap<Operation *, SmallVector<Use>> usesOf;
   /// Of the op that is being visited.
@@ -170,7 +193,7 @@ void StagePlanner::add(Stage &stage, Operation *op, const Access &access) {
   if (auto form = plan.views.find(op); form != plan.views.end()) {
     if (form->second.kind == ViewForm::Kind::Projection)
       read(stage, op->getOperand(0), form->second.compose(access));
-    else if (form->second.kind == ViewForm::Kind::Slice)
+    else if (form->second.kind != ViewForm::Kind::Computed)
       store(op->getOperand(0), stage.position);
     else
       storeSource(op->getResult(0));
@@ -225,9 +248,8 @@ bool StagePlanner::isCheap(Operation *op) {
     if (!isBroadcast(input))
       bitsRead += typeOf(input).getElementTypeBitWidth();
   return bitsRead <= typeOf(op->getResult(0)).getElementTypeBitWidth() &&
-         (recompute ||
-          (llvm::all_of(work, isFast) &&
-           std::ranges::distance(work.begin(), work.end()) <= maxInstructions));
+         llvm::all_of(work, isFast) &&
+         std::ranges::distance(work.begin(), work.end()) <= maxInstructions;
 }
 
 bool StagePlanner::isContraction(ReduceOp reduce) {
@@ -287,7 +309,9 @@ Stage &StagePlanner::findOrAddStage(Operation *op, ArrayRef<Use> uses) {
                         });
                });
   };
-  if (!own.isContraction && getHostAttributes(op).empty())
+  // Hosts move a lone scalar's work into its readers, one result at a time.
+  if (!own.isContraction && !extents.countOf(own.domain).is(1) &&
+      getHostAttributes(op).empty())
     if (auto found = llvm::find_if(plan.stages, isSibling);
         found != plan.stages.end())
       return *found;
@@ -403,8 +427,8 @@ StagePlan StagePlanner::run() {
   return std::move(plan);
 }
 
-StagePlan planStages(TraceOp trace, Extents &extents, bool recompute) {
-  return StagePlanner(trace, extents, recompute).run();
+StagePlan planStages(TraceOp trace, Extents &extents) {
+  return StagePlanner(trace, extents).run();
 }
 
 } // namespace mlir::fuse

@@ -25,6 +25,8 @@ struct ViewForm {
     Projection,
     /// An indexing map on a `tensor.extract_slice`.
     Slice,
+    /// An indexing map with sums of loops, as a convolution has.
+    Window,
     /// `tensor.extract` at computed indices: a flip, a roll, a tiling.
     Computed,
     /// `tensor.collapse_shape` and `tensor.expand_shape`.
@@ -79,9 +81,7 @@ struct StagePlan {
 ///   %e = map exp %d              stage 1, stored: two stages read it
 ///   %s = reduce add %e           stage 2
 ///   %y = map div %e, view(%s)    stage 3
-///
-/// With `recompute`, stages 2 and 3 each compute %e, and stage 1 is gone.
-StagePlan planStages(TraceOp trace, Extents &extents, bool recompute);
+StagePlan planStages(TraceOp trace, Extents &extents);
 
 } // namespace mlir::fuse
 

@@ -1,13 +1,12 @@
 // --fuse-to-linalg: hands a module back with no fuse op left in it.
 
-#include "Analysis/Products.h"
 #include "Conversion/Decompose/Decompose.h"
 #include "Conversion/HostAttributes.h"
 #include "Conversion/Importer.h"
 #include "Conversion/ToLinalg/InPlace.h"
 #include "Conversion/ToLinalg/TraceToLinalg.h"
 #include "Conversion/ToLinalg/TraceToStructured.h"
-#include "Transforms/Fusion/Grouping.h"
+#include "Transforms/Fusion/Merging.h"
 #include "mlir-fuse/Conversion/Passes.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -57,15 +56,14 @@ static FailureOr<SmallVector<Value>> buildNest(TraceOp trace,
   return buildLinalg(trace, *plan, extents);
 }
 
-static LogicalResult writeStructuredOps(Operation *root, bool recompute,
+static LogicalResult writeStructuredOps(Operation *root,
                                         Pass::Statistic &groupCount) {
   DenseSet<Operation *> written;
   SmallVector<std::pair<Value, Value>> hints;
   DenseMap<Operation *, int64_t> groupsOfFunction;
   auto build = [&](TraceOp trace, Extents &extents) {
     Operation *before = trace->getPrevNode();
-    SmallVector<Value> results =
-        buildStructuredOps(trace, extents, recompute, hints);
+    SmallVector<Value> results = buildStructuredOps(trace, extents, hints);
     SmallVector<Operation *> group;
     for (Operation *op = trace->getPrevNode(); op != before;
          op = op->getPrevNode()) {
@@ -139,17 +137,14 @@ struct ToLinalgPass final : impl::ToLinalgPassBase<ToLinalgPass> {
     decomposeAll(root);
     foldTruncatedConstants(root);
     auto isolate = [](Grouping &grouping) {
-      for (Operation *op : grouping.representatives())
-        if (Operation *product = matmul::findSummedProduct(op);
-            product && grouping.contains(product))
-          grouping.merge(grouping.groupOf(product), grouping.groupOf(op));
+      mergeProducts(grouping);
       grouping.apply(/*wrapReductions=*/true);
     };
     if (failed(groupPrimitives(root, {}, isolate)))
       return signalPassFailure();
     root->walk([&](TraceOp) { ++traceCount; });
     if (failed(nests ? replaceTraces(root, buildNest)
-                     : writeStructuredOps(root, recompute, groupCount)))
+                     : writeStructuredOps(root, groupCount)))
       return signalPassFailure();
     if (signless)
       dropSignedness(root);

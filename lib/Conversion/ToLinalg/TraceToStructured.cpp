@@ -5,7 +5,7 @@
 #include "Analysis/Placement.h"
 #include "Conversion/HostAttributes.h"
 #include "Conversion/PrimitiveBuilder.h"
-#include "Conversion/ToLinalg/NamedContractions.h"
+#include "Conversion/ToLinalg/NamedOps.h"
 #include "Conversion/ToLinalg/Reshapes.h"
 #include "Conversion/ToLinalg/Stages.h"
 #include "Conversion/ToLinalg/StepEmitter.h"
@@ -21,13 +21,17 @@ namespace {
 
 /// The body of a `linalg.generic`. It is written first, and finds the inputs.
 struct Body {
-  Body(const Stage &stage, const ScalarBuilder &outer)
-      : stage(stage), builder(outer) {
+  Body(const Stage &stage, Indices loops, const ScalarBuilder &outer)
+      : stage(stage), loops(std::move(loops)), builder(outer) {
     builder.setInsertionPointToEnd(&block);
   }
 
   /// The signless element of `tensor`, which becomes an input.
-  Value read(Value tensor, const Access &access);
+  Value read(Value tensor, AffineMap map);
+  Value read(Value tensor, const Access &access) {
+    return read(tensor, mapOf(access));
+  }
+  AffineMap mapOf(const Access &access);
   Value indexOf(int64_t loop) {
     return loop == noLoop ? builder.constant(builder.getIndexType(), 0)
                           : builder.make<linalg::IndexOp>(loop);
@@ -44,10 +48,12 @@ struct Body {
     Value value;
   };
   const Stage &stage;
+  /// Their extents.
+  Indices loops;
   Block block;
   ScalarBuilder builder;
   SmallVector<Value> inputs;
-  SmallVector<Access> accesses;
+  SmallVector<AffineMap> maps;
   DenseMap<Value, SmallVector<Element>> elements;
   /// The value so far of each result of a reduction.
   DenseMap<Value, Value> accumulators;
@@ -56,10 +62,9 @@ struct Body {
 
 class StructuredWriter {
 public:
-  StructuredWriter(TraceOp trace, Extents &extents, bool recompute,
+  StructuredWriter(TraceOp trace, Extents &extents,
                    OpBuilder::Listener *listener)
-      : trace(trace), extents(extents),
-        plan(planStages(trace, extents, recompute)),
+      : trace(trace), extents(extents), plan(planStages(trace, extents)),
         b(trace.getLoc(), OpBuilder(trace, listener)), host(b) {
     host.setInsertionPoint(b.constant(b.getIndexType(), 0).getDefiningOp());
   }
@@ -79,8 +84,7 @@ private:
   SmallVector<Value> compute(Body &body, Operation *op, const Access &access);
   Value computeView(Body &body, Operation *view, const Access &access);
   Value extract(Body &body, Value tensor, ValueRange position);
-  linalg::GenericOp finish(Body &body, ArrayRef<Index> loops,
-                           ValueRange outputs, ValueRange yielded);
+  linalg::GenericOp finish(Body &body, ValueRange outputs, ValueRange yielded);
   Value makeInit(Value result);
   void writeStage(const Stage &stage);
   Value writeUpdate(UpdateSliceOp update);
@@ -218,14 +222,22 @@ Value StructuredWriter::writeTensorOp(Operation *op) {
 
 //===- Bodies -------------------------------------------------------------===//
 
-Value Body::read(Value tensor, const Access &access) {
+AffineMap Body::mapOf(const Access &access) {
+  auto results = llvm::map_to_vector(access, [&](int64_t loop) {
+    return loop == noLoop ? builder.getAffineConstantExpr(0)
+                          : builder.getAffineDimExpr(loop);
+  });
+  return AffineMap::get(loops.size(), 0, results, builder.getContext());
+}
+
+Value Body::read(Value tensor, AffineMap map) {
   size_t number = 0;
   while (number < inputs.size() &&
-         (inputs[number] != tensor || accesses[number] != access))
+         (inputs[number] != tensor || maps[number] != map))
     ++number;
   if (number == inputs.size()) {
     inputs.push_back(tensor);
-    accesses.push_back(access);
+    maps.push_back(map);
     block.insertArgument(number, elementOf(tensor), tensor.getLoc());
   }
   return castSignedness(builder, block.getArgument(number),
@@ -254,8 +266,14 @@ SmallVector<Value> Body::inlineBody(Operation *op, ValueRange arguments) {
   visitUsedValuesDefinedAbove(op->getRegions(), [&](OpOperand *use) {
     mapping.map(use->get(), capture(use->get()));
   });
-  for (Operation &scalar : source.without_terminator())
-    makeDivisionSafe(builder.clone(scalar, mapping));
+  for (Operation &scalar : source.without_terminator()) {
+    // Positions ascend here, so a later element never wins a tie.
+    if (op->hasAttr(firstWinsAttrName) && isa<arith::CmpIOp>(scalar))
+      mapping.map(scalar.getResult(0),
+                  builder.constant(builder.getI1Type(), 0));
+    else
+      makeDivisionSafe(builder.clone(scalar, mapping));
+  }
   return llvm::map_to_vector(source.back().getOperands(), [&](Value value) {
     return mapping.lookupOrDefault(value);
   });
@@ -291,6 +309,9 @@ Value StructuredWriter::computeView(Body &body, Operation *view,
     return element(body, view->getOperand(0), form.compose(access));
   if (form.kind == ViewForm::Kind::Slice)
     return body.read(sliceOf(view), form.compose(access));
+  if (form.kind == ViewForm::Kind::Window)
+    return body.read(sliceOf(view),
+                     cast<ViewOp>(view).getMap().compose(body.mapOf(access)));
   Value result = view->getResult(0);
   if (!body.stage.isContraction)
     return extract(body, result, llvm::map_to_vector(access, [&](int64_t loop) {
@@ -299,22 +320,21 @@ Value StructuredWriter::computeView(Body &body, Operation *view,
 
   // A contraction reads tensors only, so the factor is copied out first.
   Stage stage;
-  Body copy(stage, b);
+  Body copy(stage, {}, b);
   Access kept;
-  Indices shape;
   SmallVector<Value> position;
   for (auto [axis, extent] : llvm::enumerate(extents.shapeOf(result))) {
     bool varies = cast<ViewOp>(view).getMap().isFunctionOfDim(axis);
     position.push_back(copy.indexOf(varies ? std::ssize(kept) : noLoop));
     if (varies) {
       kept.push_back(access[axis]);
-      shape.push_back(extent);
+      copy.loops.push_back(extent);
     }
   }
-  Value empty = b.make<tensor::EmptyOp>(build(shape), elementOf(result));
+  Value empty = b.make<tensor::EmptyOp>(build(copy.loops), elementOf(result));
   copy.block.addArgument(elementOf(result), b.getLoc());
   Value value = extract(copy, result, position);
-  return body.read(finish(copy, shape, empty, value).getResult(0), kept);
+  return body.read(finish(copy, empty, value).getResult(0), kept);
 }
 
 SmallVector<Value> StructuredWriter::compute(Body &body, Operation *op,
@@ -373,8 +393,7 @@ Value StructuredWriter::element(Body &body, Value value, const Access &access) {
 //===- Stages -------------------------------------------------------------===//
 
 /// The generic around `body`, whose last arguments are those of `outputs`.
-linalg::GenericOp StructuredWriter::finish(Body &body, ArrayRef<Index> loops,
-                                           ValueRange outputs,
+linalg::GenericOp StructuredWriter::finish(Body &body, ValueRange outputs,
                                            ValueRange yielded) {
   ScalarBuilder &s = body.builder;
   linalg::YieldOp::create(
@@ -382,30 +401,28 @@ linalg::GenericOp StructuredWriter::finish(Body &body, ArrayRef<Index> loops,
         auto [value, output] = pair;
         return castSignedness(s, value, elementOf(output));
       }));
-  SmallVector kinds(loops.size(), utils::IteratorType::parallel);
+  SmallVector kinds(body.loops.size(), utils::IteratorType::parallel);
+  // A loop takes its bound from an operand, even from one that is not read,
+  // such as a pooling's window.
+  Access unbounded;
+  Shape bounds;
   for (int64_t loop : body.stage.reduced) {
     kinds[loop] = utils::IteratorType::reduction;
-    // A loop takes its bound from an operand, even from one that is not read.
-    if (llvm::any_of(body.accesses, [&](const Access &access) {
-          return llvm::is_contained(access, loop);
-        }))
-      continue;
-    Shape extent = {build(loops[loop])};
-    body.block.insertArgument(body.inputs.size(), b.getI1Type(), b.getLoc());
-    body.inputs.push_back(b.make<tensor::EmptyOp>(extent, b.getI1Type()));
-    body.accesses.push_back({loop});
+    if (llvm::none_of(body.maps, [&](AffineMap map) {
+          return map.getResultPosition(b.getAffineDimExpr(loop)).has_value();
+        })) {
+      unbounded.push_back(loop);
+      bounds.push_back(build(body.loops[loop]));
+    }
   }
-  body.accesses.append(outputs.size(),
-                       otherAxes(std::ssize(loops), body.stage.reduced));
-  auto maps = llvm::map_to_vector(body.accesses, [&](const Access &access) {
-    auto results = llvm::map_to_vector(access, [&](int64_t loop) {
-      return loop == noLoop ? b.getAffineConstantExpr(0)
-                            : b.getAffineDimExpr(loop);
-    });
-    return AffineMap::get(loops.size(), 0, results, b.getContext());
-  });
+  if (!unbounded.empty())
+    body.read(
+        b.make<tensor::EmptyOp>(bounds, getBodyType(outputs[0].getType())),
+        unbounded);
+  body.maps.append(outputs.size(), body.mapOf(otherAxes(std::ssize(kinds),
+                                                        body.stage.reduced)));
   return linalg::GenericOp::create(
-      b, outputs.getTypes(), body.inputs, outputs, maps, kinds,
+      b, outputs.getTypes(), body.inputs, outputs, body.maps, kinds,
       [&](OpBuilder &builder, Location, ValueRange arguments) {
         for (auto [own, argument] :
              llvm::zip_equal(body.block.getArguments(), arguments))
@@ -430,7 +447,7 @@ Value StructuredWriter::makeInit(Value result) {
 void StructuredWriter::writeStage(const Stage &stage) {
   b.setLoc(b.getFusedLoc(llvm::map_to_vector(llvm::reverse(stage.members),
                                              std::mem_fn(&Operation::getLoc))));
-  Body body(stage, b);
+  Body body(stage, extents.shapeOf(stage.domain), b);
   SmallVector<Value> outputs;
   for (Value result : stage.results) {
     outputs.push_back(makeInit(result));
@@ -442,19 +459,18 @@ void StructuredWriter::writeStage(const Stage &stage) {
   auto yielded = llvm::map_to_vector(
       stage.results, [&](Value result) { return element(body, result, kept); });
   // A contraction's maps hold loops only, so unit axes that none reads go.
-  for (auto [input, access] : llvm::zip_equal(body.inputs, body.accesses)) {
-    llvm::SmallBitVector units(access.size());
-    for (auto [axis, loop] : llvm::enumerate(access))
-      units[axis] = loop == noLoop;
-    if (stage.isContraction && units.any() && typeOf(input).hasStaticShape()) {
-      input = tensor::dropGivenUnitDims(b, b.getLoc(), input, units);
-      llvm::erase(access, noLoop);
-    }
+  for (auto [input, map] : llvm::zip_equal(body.inputs, body.maps)) {
+    if (!stage.isContraction || !map.isProjectedPermutation(true) ||
+        !typeOf(input).hasStaticShape() || map.getNumOfZeroResults() == 0)
+      continue;
+    llvm::SmallBitVector units(map.getNumResults());
+    for (unsigned axis : map.getBroadcastDims())
+      units.set(axis);
+    input = tensor::dropGivenUnitDims(b, b.getLoc(), input, units);
+    map = map.dropZeroResults();
   }
 
-  linalg::GenericOp generic =
-      finish(body, extents.shapeOf(stage.domain), outputs, yielded);
-  Operation *op = stage.isContraction ? nameContraction(generic) : generic;
+  Operation *op = giveName(finish(body, outputs, yielded));
   for (NamedAttribute attribute : stage.attributes)
     op->setDiscardableAttr(attribute.getName(), attribute.getValue());
   tensors.map(stage.results, op->getResults());
@@ -491,10 +507,10 @@ StructuredWriter::run(SmallVectorImpl<std::pair<Value, Value>> &hints) {
 }
 
 SmallVector<Value>
-buildStructuredOps(TraceOp trace, Extents &extents, bool recompute,
+buildStructuredOps(TraceOp trace, Extents &extents,
                    SmallVectorImpl<std::pair<Value, Value>> &hints,
                    OpBuilder::Listener *listener) {
-  return StructuredWriter(trace, extents, recompute, listener).run(hints);
+  return StructuredWriter(trace, extents, listener).run(hints);
 }
 
 } // namespace mlir::fuse

@@ -14,7 +14,7 @@ namespace mlir::fuse {
 /// other results start from a `tensor.empty` of their own. `hints` gets those
 /// tensors that the imported program wrote into an argument, and that argument.
 SmallVector<Value>
-buildStructuredOps(TraceOp trace, Extents &extents, bool recompute,
+buildStructuredOps(TraceOp trace, Extents &extents,
                    SmallVectorImpl<std::pair<Value, Value>> &hints,
                    OpBuilder::Listener *listener = nullptr);
 

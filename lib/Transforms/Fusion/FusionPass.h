@@ -16,16 +16,20 @@ struct FusionPass : Base<Derived> {
   explicit FusionPass(Options options, FusionVeto veto = {})
       : Base<Derived>(options), veto(std::move(veto)) {}
 
-  void runOnOperation() override {
-    size_t traces = 0;
-    if (failed(groupPrimitives(this->getOperation(), veto,
-                               [&](Grouping &grouping) {
-                                 Derived::decide(grouping);
-                                 if (this->explain)
-                                   fuse::explain(grouping, traces);
-                                 grouping.apply(Derived::wrapsReductions);
-                               })))
+  void runOnOperation() override { regroup(/*reports=*/false); }
+
+  /// With `reports`, it emits remarks even if it is not asked to explain.
+  Explained regroup(bool reports) {
+    Explained counts;
+    if (failed(groupPrimitives(
+            this->getOperation(), veto, [&](Grouping &grouping) {
+              Derived::decide(grouping);
+              if (this->explain || reports)
+                fuse::explain(grouping, counts, this->explain);
+              grouping.apply(Derived::wrapsReductions);
+            })))
       this->signalPassFailure();
+    return counts;
   }
 
   FusionVeto veto;

@@ -108,9 +108,14 @@ void dissolve(TraceOp trace, Extents &extents);
 LogicalResult groupPrimitives(Operation *root, const FusionVeto &veto,
                               function_ref<void(Grouping &)> decide);
 
-/// Emits a remark for each group, and for each boundary between two.
-/// Groups are numbered from `count` on, which it advances.
-void explain(Grouping &grouping, size_t &count);
+struct Explained {
+  size_t traces = 0, boundaries = 0;
+};
+
+/// Emits a remark for each group, and for each boundary between two, through
+/// `mlir::remark` and with `asDiagnostics` as a diagnostic too. Groups are
+/// numbered from `counts` on, which it advances.
+void explain(Grouping &grouping, Explained &counts, bool asDiagnostics);
 
 } // namespace mlir::fuse
 

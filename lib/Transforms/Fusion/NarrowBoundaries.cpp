@@ -2,6 +2,7 @@
 // value on the chain of maps that crosses it.
 
 #include "Transforms/Fusion/FusionPass.h"
+#include "mlir/IR/Remarks.h"
 
 namespace mlir::fuse {
 #define GEN_PASS_DEF_NARROWBOUNDARIESPASS
@@ -103,10 +104,17 @@ struct NarrowBoundariesPass final
   }
 
   void runOnOperation() override {
-    if (explain || changesWidth(getOperation()))
-      FusionPass::runOnOperation();
-    else
-      markAllAnalysesPreserved();
+    // This pass is the last, so it reports. Only a remark can tell whether the
+    // context's filters let its kind through.
+    Location loc = getOperation()->getLoc();
+    auto total = remark::RemarkOpts::name("Total").category("fuse");
+    auto passed = remark::passed(loc, total),
+         missed = remark::missed(loc, total);
+    if (!passed && !missed && !explain && !changesWidth(getOperation()))
+      return markAllAnalysesPreserved();
+    Explained counts = regroup(/*reports=*/passed || missed);
+    passed << remark::metric("traces", counts.traces);
+    missed << remark::metric("boundaries", counts.boundaries);
   }
 };
 } // namespace

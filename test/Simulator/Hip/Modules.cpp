@@ -41,10 +41,19 @@ hipError_t hipModuleGetFunction(hipFunction_t *function, hipModule_t handle,
   });
 }
 
-static std::vector<uint8_t> getArguments(void **parameters, void **extra) {
-  if (parameters)
-    throw Failure(hipErrorNotSupported,
-                  "only arguments that are passed in `extra` are simulated");
+static std::vector<uint8_t> getArguments(const Kernel &kernel,
+                                         void **parameters, void **extra) {
+  if (parameters) {
+    std::vector<uint8_t> bytes;
+    for (const Argument &argument : kernel.arguments) {
+      if (argument.isHidden())
+        break;
+      const auto *value = static_cast<const uint8_t *>(*parameters++);
+      bytes.resize(argument.offset);
+      bytes.insert(bytes.end(), value, value + argument.size);
+    }
+    return bytes;
+  }
   if (!extra)
     return {};
   if (extra[0] != HIP_LAUNCH_PARAM_BUFFER_POINTER ||
@@ -88,7 +97,7 @@ hipError_t hipModuleLaunchKernel(hipFunction_t handle, unsigned gridX,
                      {gridX, gridY, gridZ},
                      {blockX, blockY, blockZ},
                      dynamicLdsBytes,
-                     getArguments(parameters, extra)};
+                     getArguments(*function.kernel, parameters, extra)};
     if (const char *sample = std::getenv("FUSE_SIM_PROFILE"))
       launch.profiledWorkgroups = std::strtoull(sample, nullptr, 10);
     try {

@@ -1,9 +1,9 @@
-// Contractions under the names by which hosts match them. Upstream's
-// specialization would take an unsigned widening for a signed one.
+// Contractions and convolutions under the names by which hosts match them.
 
-#include "Conversion/ToLinalg/NamedContractions.h"
+#include "Conversion/ToLinalg/NamedOps.h"
 
 #include "Analysis/Products.h"
+#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 
 namespace mlir::fuse {
 
@@ -14,7 +14,8 @@ static bool isPlain(linalg::GenericOp generic) {
       body.back().getOperand(0).getType().isInteger(1))
     return false;
   Operation *sum = body.back().getOperand(0).getDefiningOp();
-  if (!isa<arith::AddFOp, arith::AddIOp>(sum))
+  if (!isa_and_present<arith::AddFOp, arith::AddIOp>(sum) ||
+      !llvm::is_contained(sum->getOperands(), body.getArgument(2)))
     return false;
   Operation *product =
       sum->getOperand(sum->getOperand(0) == body.getArgument(2))
@@ -47,7 +48,8 @@ static bool fits(ArrayRef<AffineMap> maps) {
          });
 }
 
-Operation *nameContraction(linalg::GenericOp generic) {
+/// Upstream's specialization would take an unsigned widening for a signed one.
+static Operation *nameContraction(linalg::GenericOp generic) {
   SmallVector<AffineMap> maps = generic.getIndexingMapsArray();
   SmallVector<unsigned> summed;
   generic.getReductionDims(summed);
@@ -75,6 +77,26 @@ Operation *nameContraction(linalg::GenericOp generic) {
   named->setAttr("indexing_maps", generic.getIndexingMaps());
   generic.erase();
   return named;
+}
+
+/// Upstream's proposal counts only if it is the same op.
+static Operation *nameConvolution(linalg::GenericOp generic) {
+  IRRewriter rewriter(generic);
+  auto copy = cast<linalg::GenericOp>(rewriter.clone(*generic));
+  Operation *proposal =
+      linalg::specializeGenericOp(rewriter, copy).value_or(copy);
+  bool isSame = cast<linalg::LinalgOp>(proposal).getIndexingMapsArray() ==
+                    generic.getIndexingMapsArray() &&
+                OperationEquivalence::isRegionEquivalentTo(
+                    &proposal->getRegion(0), &generic.getRegion(),
+                    OperationEquivalence::IgnoreLocations);
+  (isSame ? generic : proposal)->erase();
+  return isSame ? proposal : generic;
+}
+
+Operation *giveName(linalg::GenericOp generic) {
+  return linalg::isaConvolutionOpInterface(generic) ? nameConvolution(generic)
+                                                    : nameContraction(generic);
 }
 
 } // namespace mlir::fuse
