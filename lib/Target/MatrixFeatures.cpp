@@ -2,6 +2,7 @@
 
 #include "Target/MatrixFeatures.h"
 
+#include "Target/CodeGenFeatures.h"
 #include "llvm/ADT/StringSwitch.h"
 
 namespace mlir::fuse {
@@ -16,11 +17,13 @@ MatrixFeatures getMatrixFeatures(const Target &target) {
                       .StartsWith("gfx11", MatrixUnit::Rdna3)
                       .StartsWith("gfx120", MatrixUnit::Rdna4)
                       .Default(MatrixUnit::None);
-  features.hasWgmma = target.chip == "sm_90";
-  // What a launch may ask for, less room for aligning it.
-  constexpr int64_t hopperBytes = int64_t{226} * 1024;
-  features.workgroupBytes =
-      features.hasWgmma ? hopperBytes : target.workgroupBytes;
+  CodeGenFeatures chip = getCodeGenFeatures(target);
+  features.hasWgmma = !chip.wgmmaProcessor.empty();
+  // Only `wgmma`'s tiles are tuned to want more. They need room to be aligned.
+  constexpr int64_t alignmentBytes = 1024;
+  features.workgroupBytes = features.hasWgmma
+                                ? chip.dynamicWorkgroupBytes - alignmentBytes
+                                : target.workgroupBytes;
   return features;
 }
 

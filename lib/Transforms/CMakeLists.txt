@@ -14,7 +14,9 @@ fuse_mlir_library(MLIRFuseTransforms
   Fusion/WriteTraces.cpp
   Host/AssignDestinations.cpp
   Host/Bufferize.cpp
+  Host/Destinations.cpp
   Host/MergeLaunches.cpp
+  Host/UpdateInPlace.cpp
   Kernel/Accesses.cpp
   Kernel/CollapseAxes.cpp
   Kernel/Contractions.cpp

@@ -50,6 +50,18 @@ def HoistReciprocalsPass : SmallPass<"hoist-reciprocals",
   }];
 }
 
+def UpdateInPlacePass : SmallPass<"update-in-place",
+    "Write only the elements that an update of a dead tensor changes"> {
+  let description = [{
+    ```
+    kernel ins(%row, %cache) outs(%new) axes [4096, 128]
+      %m = within [d0 - 5, 5 - d0]                kernel outs(%cache) axes [1, 128]
+      %v = select %m, %row[d1], %cache[d0, d1]  =>
+      store %v, %new[d0, d1]                        store %row[d1], %cache[5, d1]
+    ```
+  }];
+}
+
 def AssignDestinationsPass : SmallPass<"assign-destinations",
     "Store results into the arguments that the signature names or donates"> {
   let description = [{

@@ -150,6 +150,7 @@ private:
     switch (stage) {
     case Stage::Outline:
       return runPasses(createFormKernelsPass(), createHoistReciprocalsPass(),
+                       createUpdateInPlacePass(),
                        createAssignDestinationsPass());
     case Stage::Schedule:
       return runScheduling();

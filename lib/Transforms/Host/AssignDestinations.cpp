@@ -2,6 +2,7 @@
 // arguments, in another order of axes, or over inputs that are donated.
 
 #include "Dialect/Fuse/Attributes.h"
+#include "Transforms/Host/Destinations.h"
 #include "Transforms/Kernel/FormKernels.h"
 #include "Transforms/KernelPasses.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -65,13 +66,8 @@ static tensor::EmptyOp findFreshOutput(Value result) {
 /// Whether nothing needs an element of `argument` after `result` replaces it.
 static bool canOverwrite(Value argument, OpResult result,
                          const IndexedKernel &kernel) {
-  Operation *op = kernel.getOp();
-  for (Operation *user : argument.getUsers()) {
-    Operation *ancestor = op->getBlock()->findAncestorOpInBlock(*user);
-    if (!isa<tensor::DimOp, StridesOp>(user) &&
-        (!ancestor || op->isBeforeInBlock(ancestor)))
-      return false;
-  }
+  if (!isDeadAfter(argument, kernel.getOp()))
+    return false;
   if (!llvm::is_contained(kernel->getInputs(), argument))
     return true;
   // A thread may load a row twice, and an idle one loads another's elements.
@@ -137,7 +133,8 @@ void Destinations::collectRequests(func::ReturnOp exit) {
     Value result = returned.get(), into = destinationOf(returned);
     auto order = function.getResultAttrOfType<DenseI64ArrayAttr>(
         returned.getOperandNumber(), signature::order);
-    if (into == result || (!into && !order && !overwritten.contains(result)))
+    if (into == findStorage(result) ||
+        (!into && !order && !overwritten.contains(result)))
       continue;
     if (!findFreshOutput(result) || llvm::count(exit.getOperands(), result) > 1)
       result = returnCopy(returned);
@@ -167,6 +164,9 @@ Value Destinations::findDonated(OpResult result, const IndexedKernel &kernel) {
 void Destinations::assign(IndexedKernel &kernel) {
   for (OpResult result : kernel->getResults()) {
     tensor::EmptyOp fresh = findFreshOutput(result);
+    // An update in place has its destination already.
+    if (Value storage = findStorage(result); isa<BlockArgument>(storage))
+      destinations[result] = storage;
     Value into;
     if (auto request = requests.find(result); request == requests.end())
       into = fresh ? findDonated(result, kernel) : Value();
@@ -196,6 +196,8 @@ LogicalResult Destinations::run() {
   auto exit = dyn_cast<func::ReturnOp>(function.front().getTerminator());
   if (!exit)
     return success();
+  for (KernelOp kernel : function.getOps<KernelOp>())
+    taken.insert_range(kernel.getOutputs());
   collectRequests(exit);
   auto assignAll = [&](function_ref<bool(Operation *)> wanted) {
     return forEachWithExtents(function, wanted,

@@ -1,0 +1,353 @@
+// Makes an update cost what it changes. If a kernel's result equals a dead
+// tensor outside a few boxes, it is stored over that tensor, and only at those
+// boxes.
+
+#include "Analysis/Cost.h"
+#include "Dialect/Fuse/Attributes.h"
+#include "Transforms/Host/Destinations.h"
+#include "Transforms/Kernel/Splitting.h"
+#include "Transforms/KernelPasses.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Matchers.h"
+
+namespace mlir::fuse::kernel {
+
+#define GEN_PASS_DEF_UPDATEINPLACEPASS
+#include "Transforms/KernelPasses.h.inc"
+
+/// Not writing this many bytes pays for one more launch.
+constexpr double bytesWorthALaunch = 1 << 18;
+
+namespace {
+
+/// The points at which all `conditions` hold lie within this stretch of each
+/// axis.
+struct Box {
+  Indices conditions, starts, extents;
+};
+
+/// A store of a value that is `base`, except within some boxes.
+struct Update {
+  StoreOp store;
+  Value base;
+  SmallVector<Box> boxes;
+};
+
+} // namespace
+
+/// The conditions of `mask`, if it tests positions alone.
+static std::optional<Indices> conditionsOf(const IndexedKernel &kernel,
+                                           Value mask) {
+  auto within = mask.getDefiningOp<WithinOp>();
+  if (!within || !within.getWith().empty())
+    return std::nullopt;
+  return kernel.indicesOf(within);
+}
+
+/// The load in `value` of the element that `store` replaces, if `value` is that
+/// load behind selects. Adds a box for each other value that they may choose.
+static LoadOp findUnchanged(const IndexedKernel &kernel, StoreOp store,
+                            Value value, Indices conditions,
+                            SmallVectorImpl<Box> &boxes) {
+  if (auto load = value.getDefiningOp<LoadOp>()) {
+    std::optional<Indices> guard =
+        load.getMask() ? conditionsOf(kernel, load.getMask()) : Indices();
+    bool isLoaded = guard && llvm::all_of(*guard, [&](Index condition) {
+                      return llvm::is_contained(conditions, condition);
+                    });
+    return isLoaded && kernel.indicesOf(load) == kernel.indicesOf(store)
+               ? load
+               : nullptr;
+  }
+  auto select = value.getDefiningOp<arith::SelectOp>();
+  std::optional<Indices> own =
+      select ? conditionsOf(kernel, select.getCondition()) : std::nullopt;
+  LoadOp unchanged = own ? findUnchanged(kernel, store, select.getFalseValue(),
+                                         conditions, boxes)
+                         : nullptr;
+  if (!unchanged)
+    return nullptr;
+  // An update through a view is an update within an update.
+  conditions.append(*own);
+  SmallVector<Box> inner;
+  LoadOp same =
+      findUnchanged(kernel, store, select.getTrueValue(), conditions, inner);
+  if (same && same.getBuffer() == unchanged.getBuffer())
+    boxes.append(inner);
+  else
+    boxes.push_back({conditions});
+  return unchanged;
+}
+
+/// Whether the elements of `buffer` reach `store` only by being chosen, each
+/// for its own place. Storing twice then does no harm, nor does the order of
+/// threads.
+static bool onlyPassesThrough(const IndexedKernel &kernel, Value buffer,
+                              StoreOp store,
+                              const DenseSet<Operation *> &needed) {
+  DenseSet<Value> copies;
+  for (Operation &op : kernel.getBody()) {
+    if (!needed.contains(&op) || &op == store)
+      continue;
+    auto load = dyn_cast<LoadOp>(op);
+    auto isCopy = [&](Value operand) { return copies.contains(operand); };
+    if (load && load.getBuffer() == buffer) {
+      if (kernel.indicesOf(load) != kernel.indicesOf(store))
+        return false;
+    } else if (llvm::none_of(op.getOperands(), isCopy)) {
+      continue;
+    } else if (!isa<arith::SelectOp>(op) ||
+               !conditionsOf(kernel, op.getOperand(0))) {
+      return false;
+    }
+    copies.insert(op.getResult(0));
+  }
+  return true;
+}
+
+static DenseSet<Operation *> findNeeded(Operation *sink) {
+  DenseSet<Operation *> needed = {sink};
+  for (Operation &op : llvm::reverse(*sink->getBlock()))
+    if (needed.contains(&op))
+      for (Value operand : op.getOperands())
+        needed.insert(operand.getDefiningOp());
+  return needed;
+}
+
+/// Narrows each axis of `box` by the conditions `axis - first >= 0` and
+/// `last - axis >= 0`. The stretch may reach past the axis.
+static void measure(const IndexedKernel &kernel, Box &box, AxisSet narrowable) {
+  for (auto [axis, whole] : llvm::enumerate(kernel.getExtents())) {
+    Index first = whole * 0, last = whole - 1, variable = kernel.axis(axis);
+    for (Index condition : box.conditions) {
+      if (!(narrowable & axisBit(axis)) || !variable.varies())
+        break;
+      if (!(variable - condition).varies())
+        first = variable - condition;
+      if (!(variable + condition).varies())
+        last = variable + condition;
+    }
+    box.starts.push_back(first);
+    box.extents.push_back(last - first + 1);
+  }
+}
+
+static std::optional<Update> findUpdate(const IndexedKernel &kernel,
+                                        StoreOp store) {
+  Update update{store};
+  LoadOp unchanged =
+      findUnchanged(kernel, store, store.getValue(), {}, update.boxes);
+  DenseSet<Operation *> needed = findNeeded(store);
+  if (!unchanged || update.boxes.empty() ||
+      !onlyPassesThrough(kernel, unchanged.getBuffer(), store, needed))
+    return std::nullopt;
+  update.base = kernel.outerOf(unchanged.getBuffer());
+  AxisSet narrowable = toAxisSet(store.getOver());
+  for (ReduceOp reduce : kernel.getBody().getOps<ReduceOp>())
+    if (needed.contains(reduce))
+      narrowable &= ~toAxisSet(reduce.getOver());
+  for (Box &box : update.boxes)
+    measure(kernel, box, narrowable);
+  return update;
+}
+
+/// Whether the signature lets `result` take the memory of `base`.
+static bool mayReplace(Value base, OpResult result, Extents &host) {
+  auto function = dyn_cast<func::FuncOp>(result.getOwner()->getParentOp());
+  if (!function || base.getType() != result.getType() ||
+      !isDeadAfter(base, result.getOwner()))
+    return false;
+  Value storage = findStorage(base);
+  auto returns = llvm::filter_to_vector(
+      llvm::make_pointer_range(result.getUses()),
+      [](OpOperand *use) { return isa<func::ReturnOp>(use->getOwner()); });
+  for (OpOperand *returned : returns) {
+    unsigned number = returned->getOperandNumber();
+    if (auto into =
+            function.getResultAttrOfType<IntegerAttr>(number, signature::into))
+      return returns.size() == 1 &&
+             function.getArgument(into.getInt()) == storage &&
+             host.shapeOf(base) == host.shapeOf(result);
+    if (function.getResultAttr(number, signature::order))
+      return false;
+  }
+  auto isRequested = [&](unsigned number) {
+    auto into =
+        function.getResultAttrOfType<IntegerAttr>(number, signature::into);
+    return into && function.getArgument(into.getInt()) == storage;
+  };
+  return host.shapeOf(base) == host.shapeOf(result) &&
+         (storage.getDefiningOp<tensor::EmptyOp>() ||
+          (getSignatureAttr(storage, signature::donated) &&
+           !getSignatureAttr(storage, signature::strided) &&
+           llvm::none_of(llvm::seq(function.getNumResults()), isRequested)));
+}
+
+/// The box within which alone `check` can fail; null if there is none.
+static const Box *findGuardingBox(const IndexedKernel &kernel, Operation *check,
+                                  const Update &update) {
+  auto select = check->getOperand(0).getDefiningOp<arith::SelectOp>();
+  if (!isa<RequireOp>(check) || !select ||
+      !matchPattern(select.getFalseValue(), m_One()))
+    return nullptr;
+  Indices guard =
+      conditionsOf(kernel, select.getCondition()).value_or(Indices());
+  DenseSet<Operation *> needed = findNeeded(check);
+  // The check must not see elements that the update has already replaced.
+  for (LoadOp load : kernel.getBody().getOps<LoadOp>())
+    if (needed.contains(load) &&
+        kernel.outerOf(load.getBuffer()) == update.base)
+      return nullptr;
+  if (llvm::any_of(kernel.getBody().getOps<ReduceOp>(),
+                   [&](ReduceOp reduce) { return needed.contains(reduce); }))
+    return nullptr;
+  const Box *box = llvm::find_if(update.boxes, [&](const Box &each) {
+    return llvm::all_of(each.conditions, [&](Index condition) {
+      return llvm::is_contained(guard, condition);
+    });
+  });
+  return box == update.boxes.end() ? nullptr : box;
+}
+
+/// `index`, moved into the range from 0 to `most`.
+static Index clamp(IndexedKernel &kernel, Index index, Index most) {
+  bool isAbove = index.isNonNegative(),
+       isBelow = (most - index).isNonNegative();
+  if (isAbove && isBelow)
+    return index;
+  Value value = kernel.buildOnHost(index), zero = kernel.buildOnHost(index * 0),
+        limit = kernel.buildOnHost(most);
+  ImplicitLocOpBuilder b(kernel.getLoc(), kernel.getOp());
+  if (!isAbove)
+    value = b.createOrFold<arith::MaxSIOp>(value, zero);
+  return kernel.host.valueOf(b.createOrFold<arith::MinSIOp>(value, limit));
+}
+
+/// A box that sticks out is pushed back in, where its selects leave the extra
+/// points as they were. So its extents stay as static as the update's.
+static Box fitInside(IndexedKernel &kernel, Box box) {
+  for (auto [start, extent, whole] :
+       llvm::zip(box.starts, box.extents, kernel.getExtents())) {
+    extent = clamp(kernel, extent, whole);
+    start = clamp(kernel, start, whole - extent);
+  }
+  return box;
+}
+
+/// Makes `kernel` run over `box` alone, and drops the tests that then always
+/// hold.
+static void restrictTo(IndexedKernel &kernel, const Box &box) {
+  AxisSet used = 0;
+  for (auto [op, axes] : kernel.getVariation())
+    used |= axes;
+  for (StoreOp store : kernel.getBody().getOps<StoreOp>())
+    used |= toAxisSet(store.getOver());
+  for (ReduceOp reduce : kernel.getBody().getOps<ReduceOp>())
+    used |= toAxisSet(reduce.getOver());
+  Indices extents = box.extents;
+  Substitution shift;
+  for (auto [axis, extent] : llvm::enumerate(extents)) {
+    if (!(used & axisBit(axis)))
+      extent = kernel.getSpace().constant(1);
+    shift.set(kernel.axis(axis),
+              kernel.getSpace().axis(axis, extent) + box.starts[axis]);
+  }
+  kernel.substitute(shift, extents);
+
+  for (WithinOp within : kernel.getBody().getOps<WithinOp>()) {
+    if (!llvm::all_of(kernel.indicesOf(within),
+                      std::mem_fn(&Index::isNonNegative)))
+      continue;
+    for (Operation *user : llvm::to_vector(within->getUsers()))
+      if (auto load = dyn_cast<LoadOp>(user))
+        load.getMaskMutable().clear();
+      else if (auto select = dyn_cast<arith::SelectOp>(user);
+               select && select.getCondition() == within)
+        select.replaceAllUsesWith(select.getTrueValue());
+  }
+  kernel.prune();
+}
+
+/// Gives each box a kernel, after `kernel`, which keeps the rest of its work.
+static void tryInPlace(IndexedKernel &kernel, StoreOp store) {
+  std::optional<Update> update = findUpdate(kernel, store);
+  unsigned buffer = cast<BlockArgument>(store.getBuffer()).getArgNumber();
+  unsigned number = buffer - kernel->getInputs().size();
+  OpResult result = kernel->getResults()[number];
+  auto fresh = kernel->getOutputs()[number].getDefiningOp<tensor::EmptyOp>();
+  if (!update || !fresh || !store.getBuffer().hasOneUse() ||
+      !mayReplace(update->base, result, kernel.host))
+    return;
+  Operations sinks = sinksOf(kernel), moved = {store};
+  llvm::copy_if(sinks, std::back_inserter(moved), [&](Operation *sink) {
+    return findGuardingBox(kernel, sink, *update);
+  });
+
+  double whole = bytesOf(result, kernel.host), saved = whole;
+  for (const Box &box : update->boxes) {
+    double share = 1;
+    for (auto [own, all] : llvm::zip(box.extents, kernel.getExtents()))
+      share *=
+          std::clamp<double>(static_cast<double>(kernel.host.estimate(own)) /
+                                 std::max<double>(kernel.host.estimate(all), 1),
+                             0, 1);
+    saved -= share * whole;
+  }
+  size_t moreLaunches = update->boxes.size() - (moved.size() == sinks.size());
+  if (saved <= 0 || saved < whole / 4 ||
+      saved < moreLaunches * bytesWorthALaunch)
+    return;
+
+  kernel->getOutputsMutable()[number].set(update->base);
+  auto fitted = llvm::map_to_vector(
+      update->boxes, [&](const Box &box) { return fitInside(kernel, box); });
+  // Each copy goes right after the original, and so before those made earlier.
+  SmallVector<IndexedKernel, 1> parts;
+  for (auto [box, inside] : llvm::zip(update->boxes, fitted)) {
+    KernelCopy copy(kernel);
+    for (Operation *sink : sinks)
+      if (sink != store && findGuardingBox(kernel, sink, *update) != &box)
+        copy[sink]->erase();
+    copy.kernel.eraseDeadOps();
+    restrictTo(copy.kernel, inside);
+    parts.push_back(copy.kernel);
+  }
+  eraseSinks(kernel, moved);
+  // A later box finds the elements that it leaves alone in the earlier's
+  // result.
+  for (IndexedKernel &part : parts)
+    for (OpOperand &input : part->getInputsMutable())
+      if (input.get() == update->base)
+        input.set(part->getOutputs().front());
+  if (fresh.use_empty()) {
+    kernel.host.forget(fresh);
+    fresh.erase();
+  }
+}
+
+static LogicalResult updateInPlace(IndexedKernel &kernel, const Target &) {
+  for (StoreOp store : llvm::to_vector(kernel.getBody().getOps<StoreOp>()))
+    tryInPlace(kernel, store);
+  if (kernel.getBody().empty())
+    kernel.erase();
+  return success();
+}
+
+namespace {
+struct UpdateInPlacePass final
+    : impl::UpdateInPlacePassBase<UpdateInPlacePass> {
+  using Base::Base;
+  void runOnOperation() override {
+    auto mayUpdate = [](KernelOp kernel) {
+      return kernel->getParentOp()->hasAttr(needsDestinationsAttrName) &&
+             !kernel.getCollapsed() && !kernel.getOps<WithinOp>().empty();
+    };
+    if (failed(forEachKernel(getOperation(), mayUpdate, updateInPlace)))
+      signalPassFailure();
+  }
+};
+} // namespace
+
+} // namespace mlir::fuse::kernel

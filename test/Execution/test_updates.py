@@ -1,0 +1,139 @@
+"""An update of a dead tensor writes only what it changes."""
+
+import numpy as np
+import pytest
+
+DONATED = {"arguments": [{"donated": True}]}
+INTO = {"arguments": [{"strided": True}], "results": [{"into": 0}]}
+
+
+def tensor(shape):
+    return f"tensor<{'x'.join(map(str, shape))}xi32>"
+
+
+def updated(base, update, offsets, steps):
+    result = base.copy()
+    for position in np.ndindex(update.shape):
+        target = np.add(offsets, np.multiply(position, steps))
+        if ((target >= 0) & (target < base.shape)).all():
+            result[tuple(target)] = update[position]
+    return result
+
+
+class Updates:
+    """A random chain of updates of the first argument, and readers of them."""
+
+    def __init__(self, seed, shape):
+        self.rng, self.type = np.random.default_rng(seed), tensor(shape)
+        self.arguments, self.parameters, self.lines = [], [], []
+        self.base = self.value = self.data(shape)
+        self.name, self.others = self.argument(self.base), []
+        for _ in range(self.rng.integers(1, 4)):
+            self.update()
+            if self.rng.random() < 0.3:
+                self.read()
+
+    def data(self, shape):
+        return self.rng.integers(-99, 99, shape, np.int32)
+
+    def argument(self, value):
+        name = f"%arg{len(self.arguments)}"
+        kind = "index" if isinstance(value, int) else tensor(value.shape)
+        self.arguments.append(value)
+        self.parameters.append(f"{name}: {kind}")
+        return name
+
+    def emit(self, text):
+        self.lines.append(f"%{len(self.lines)} = {text}")
+        return f"%{len(self.lines) - 1}"
+
+    def source_of(self, shape):
+        """A new argument, its sums, or a corner of what is being updated."""
+        kind = self.rng.integers(3)
+        if kind == 0:
+            corner = self.emit(
+                f"fuse.view {self.name} at affine_map<(i, j) -> (i, j)> "
+                f": {self.type} to {tensor(shape)}"
+            )
+            return corner, self.value[: shape[0], : shape[1]]
+        x = self.data(shape if kind == 1 else (*shape, 5))
+        name = self.argument(x)
+        if kind == 1:
+            return name, x
+        sums = f"fuse.sum {name} axes [2] : ({tensor(x.shape)}) -> {tensor(shape)}"
+        return self.emit(sums), x.sum(2, np.int32)
+
+    def update(self):
+        rng, whole = self.rng, self.base.shape
+        shape = [int(rng.choice([1, 2, 3, n])) for n in whole]
+        shape[rng.integers(2)] = int(rng.integers(1, 3))
+        steps = [int(rng.choice([1, 1, 2])) for _ in whole]
+        offsets = [int(rng.choice([0, rng.integers(-2, n + 2)])) for n in whole]
+        names = [
+            self.argument(at)
+            if rng.random() < 0.5
+            else self.emit(f"arith.constant {at} : index")
+            for at in offsets
+        ]
+        name, update = self.source_of(shape)
+        self.name = self.emit(
+            f"fuse.update_slice {name} into {self.name} offsets [{', '.join(names)}] "
+            f"steps {steps} : {tensor(shape)} into {self.type}"
+        )
+        self.value = updated(self.value, update, offsets, steps)
+
+    def read(self):
+        kind = tensor(self.base.shape[:1])
+        name = self.emit(f"fuse.sum {self.name} axes [1] : ({self.type}) -> {kind}")
+        self.others.append((name, kind, self.value.sum(1, np.int32)))
+
+    def source(self):
+        names, types, _ = zip((self.name, self.type, None), *self.others, strict=True)
+        return (
+            f"func.func @main({', '.join(self.parameters)}) -> ({', '.join(types)}) {{\n"
+            + "\n".join(self.lines)
+            + f"\nreturn {', '.join(names)} : {', '.join(types)}\n}}"
+        )
+
+
+def check_updates(machine, seed, shape):
+    case = Updates(seed, shape)
+    options = (DONATED, INTO, {})[seed % 3]
+    arguments = [case.base.copy("F" if options is INTO else "C"), *case.arguments[1:]]
+    outcome = machine.run(case.source(), *arguments, fusion=seed % 4 > 0, **options)
+    expected = [case.value, *(value for _, _, value in case.others)]
+    for result, wanted in zip(outcome.results, expected, strict=True):
+        np.testing.assert_array_equal(result, wanted, case.source())
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_random_updates_of_small_tensors(machine, seed):
+    check_updates(machine, seed, (13, 24))
+
+
+@pytest.mark.devices("real")
+@pytest.mark.parametrize("seed", range(100, 124))
+def test_random_updates_that_are_worth_more_launches(machine, seed):
+    check_updates(machine, seed, (520, 516))
+
+
+ROW = """func.func @main(%cache: tensor<512x64xi32>, %row: tensor<1x64xi32>, %at: index)
+    -> tensor<512x64xi32> {
+  %r = tensor.insert_slice %row into %cache[%at, 0] [1, 64] [1, 1]
+      : tensor<1x64xi32> into tensor<512x64xi32>
+  return %r : tensor<512x64xi32>
+}"""
+
+
+@pytest.mark.devices("simulated")
+@pytest.mark.parametrize(
+    "options", [DONATED, INTO, {}], ids=["donated", "into", "live"]
+)
+def test_a_row_costs_its_own_bytes(machine, random, options):
+    cache, row = random((512, 64), "i32"), random((1, 64), "i32")
+    expected = updated(cache, row, (7, 0), (1, 1))
+    machine.take_simulated_launches()
+    outcome = machine.run(ROW, cache, row, 7, **options)
+    np.testing.assert_array_equal(outcome.results[0], expected)
+    [launch] = machine.take_simulated_launches()
+    assert launch["bytes_written"] == (row.nbytes if options else cache.nbytes)
