@@ -79,6 +79,10 @@ void inheritAttributes(Operation *op, Operation *before, ValueRange values) {
       inheritDestination(cast<OpResult>(value), destination);
   if (isa<tensor::InsertSliceOp>(op))
     made.front()->setAttr(inBoundsAttrName, UnitAttr::get(op->getContext()));
+  if (auto expansion = dyn_cast<tensor::ExpandShapeOp>(op);
+      expansion && expansion.getResultType().getNumDynamicDims() >
+                       expansion.getSrcType().getNumDynamicDims())
+    made.front()->setAttr(expandsAttrName, UnitAttr::get(op->getContext()));
 
   // The attributes go to the primitive that has the loops of `op`: the last one
   // that reduces, if `op` does, and else the last one that does any work.

@@ -14,6 +14,10 @@ inline constexpr StringLiteral destinationsAttrName = "fuse.destinations";
 /// On a `fuse.update_slice`: no element of the update lands outside.
 inline constexpr StringLiteral inBoundsAttrName = "fuse.in_bounds";
 
+/// On a `fuse.reshape`: the host itself expands an axis into several dynamic
+/// ones here, so it can lower that.
+inline constexpr StringLiteral expandsAttrName = "fuse.expands";
+
 /// On a `fuse.reduce`: a reduction that reads it along its own axes gets the
 /// same result from its value so far, if both run in order.
 inline constexpr StringLiteral runningAttrName = "fuse.running";

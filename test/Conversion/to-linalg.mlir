@@ -158,3 +158,22 @@ func.func @an_update_at_an_offset_from_data_keeps_its_destination(%cache: !x, %r
   %1 = tensor.insert_slice %row into %cache[%at, 0] [1, 1024] [1, 1] : tensor<1024xf32> into !x
   return %1 : !x
 }
+
+// Hosts fuse across an expansion, and not across a tensor.reshape.
+// CHECK-LABEL: func @a_dynamic_expansion_stays_one
+// CHECK: tensor.expand_shape %arg0 {{.+}} output_shape [%arg1, %arg2]
+// CHECK: linalg.generic
+func.func @a_dynamic_expansion_stays_one(%x: tensor<?xf32>, %n: index, %m: index) -> tensor<?x?xf32> {
+  %0 = tensor.expand_shape %x [[0, 1]] output_shape [%n, %m] : tensor<?xf32> into tensor<?x?xf32>
+  %1 = math.tanh %0 : tensor<?x?xf32>
+  return %1 : tensor<?x?xf32>
+}
+
+// CHECK-LABEL: func @convolutions_keep_their_names
+// CHECK: linalg.conv_2d_nchw_fchw {{.+}} ins(%arg0, %arg1 : {{.+}} outs(%arg2 :
+func.func @convolutions_keep_their_names(%x: tensor<1x3x9x9xf32>, %w: tensor<8x3x3x3xf32>, %y: tensor<1x8x4x4xf32>)
+    -> tensor<1x8x4x4xf32> {
+  %0 = linalg.conv_2d_nchw_fchw {strides = dense<2> : tensor<2xi64>}
+    ins(%x, %w : tensor<1x3x9x9xf32>, tensor<8x3x3x3xf32>) outs(%y : tensor<1x8x4x4xf32>) -> tensor<1x8x4x4xf32>
+  return %0 : tensor<1x8x4x4xf32>
+}

@@ -38,7 +38,8 @@ static std::pair<Groups, Groups> findGroups(ArrayRef<Index> from,
 }
 
 Value buildReshape(ScalarBuilder &b, ScalarBuilder &host, Extents &extents,
-                   Value tensor, ArrayRef<Index> from, Value like) {
+                   Value tensor, ArrayRef<Index> from, Value like,
+                   bool mayExpand) {
   RankedTensorType type = typeOf(like);
   auto castTo = [&](Type to) {
     return tensor.getType() == to ? tensor : b.make<tensor::CastOp>(to, tensor);
@@ -52,8 +53,8 @@ Value buildReshape(ScalarBuilder &b, ScalarBuilder &host, Extents &extents,
   Shape shape = getMixedValues(type.getShape(), dynamic, b);
 
   auto [collapsed, expanded] = findGroups(from, to);
-  // Upstream cannot lower an expansion of one axis into several dynamic ones.
-  if (llvm::any_of(expanded, [&](const ReassociationIndices &group) {
+  if (!mayExpand &&
+      llvm::any_of(expanded, [&](const ReassociationIndices &group) {
         return llvm::count_if(group, [&](int64_t axis) {
                  return type.isDynamicDim(axis);
                }) > 1;

@@ -9,10 +9,12 @@
 namespace mlir::fuse {
 
 /// The elements of `tensor`, whose extents are `from`, in row-major order and
-/// in the type and shape of `like`. `host` builds the sizes.
+/// in the type and shape of `like`. `host` builds the sizes. Upstream's MLIR
+/// cannot lower an expansion of one axis into several dynamic ones, so that is
+/// a `tensor.reshape` unless `mayExpand`.
 Value buildReshape(ScalarBuilder &builder, ScalarBuilder &host,
                    Extents &extents, Value tensor, ArrayRef<Index> from,
-                   Value like);
+                   Value like, bool mayExpand = false);
 
 } // namespace mlir::fuse
 

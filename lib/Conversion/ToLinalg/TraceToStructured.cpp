@@ -217,7 +217,7 @@ Value StructuredWriter::writeTensorOp(Operation *op) {
                       form.kind == ViewForm::Kind::Slice
                           ? form.getSliceShape()
                           : extents.shapeOf(op->getOperand(0)),
-                      result);
+                      result, op->hasAttr(expandsAttrName));
 }
 
 //===- Bodies -------------------------------------------------------------===//
