@@ -17,6 +17,7 @@ MatrixFeatures getMatrixFeatures(const Target &target) {
                       .StartsWith("gfx11", MatrixUnit::Rdna3)
                       .StartsWith("gfx120", MatrixUnit::Rdna4)
                       .Default(MatrixUnit::None);
+  features.dies = features.unit == MatrixUnit::Cdna3 ? 8 : 1;
   CodeGenFeatures chip = getCodeGenFeatures(target);
   features.hasWgmma = !chip.wgmmaProcessor.empty();
   // Only `wgmma`'s tiles are tuned to want more. They need room to be aligned.

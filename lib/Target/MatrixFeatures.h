@@ -13,6 +13,8 @@ enum class MatrixUnit { None, TensorCore, Cdna2, Cdna3, Rdna3, Rdna4 };
 struct MatrixFeatures {
   MatrixUnit unit = MatrixUnit::None;
   bool hasWgmma = false;
+  /// The dies, each with a cache of its own, to which workgroups go in turn.
+  int64_t dies = 1;
   /// The workgroup memory that a kernel with matrix instructions may use.
   int64_t workgroupBytes = 0;
 };

@@ -89,11 +89,9 @@ class Updates:
 
     def source(self):
         names, types, _ = zip((self.name, self.type, None), *self.others, strict=True)
-        return (
-            f"func.func @main({', '.join(self.parameters)}) -> ({', '.join(types)}) {{\n"
-            + "\n".join(self.lines)
-            + f"\nreturn {', '.join(names)} : {', '.join(types)}\n}}"
-        )
+        head = f"func.func @main({', '.join(self.parameters)}) -> ({', '.join(types)})"
+        last = f"return {', '.join(names)} : {', '.join(types)}"
+        return "\n".join([head, "{", *self.lines, last, "}"])
 
 
 def check_updates(machine, seed, shape):

@@ -13,6 +13,10 @@ static bool takesBlocksInTurn(const Schedule &schedule) {
   return schedule.wave == 1;
 }
 
+int64_t getMfmaLanes(int64_t intrinsic, int64_t operandBytes) {
+  return intrinsic == Tiling::Mfma2 ? 4 : 8 / operandBytes;
+}
+
 MatrixInstruction MatrixInstruction::get(const Schedule &schedule,
                                          int64_t operandBytes) {
   auto reg = Digit::reg, lane = Digit::lane;
@@ -45,11 +49,15 @@ MatrixInstruction MatrixInstruction::get(const Schedule &schedule,
     return wgmma;
   }
   case Tiling::Mfma2:
+  case Tiling::Mfma3: {
+    // The order along K is free, so a thread loads 16 adjacent bytes for
+    // several instructions. Loads of 8 bytes would meet in the banks.
+    int64_t least = getMfmaLanes(tiling.intrinsic, operandBytes);
+    int64_t lanes =
+        std::max(std::min(tiling.tile[K] / 4, 16 / operandBytes), least);
     return row(amdLine, {thread(4, 16), lane(4)}, amdLine, amdLine,
-               {thread(4, 16), lane(4)});
-  case Tiling::Mfma3:
-    return row(amdLine, {thread(4, 16), lane(4)}, amdLine, amdLine,
-               {thread(4, 16), lane(8 / operandBytes)});
+               {thread(4, 16), lane(lanes)});
+  }
   case Tiling::Wmma3:
     return row(amdLine, {lane(8), thread(2, 16)}, amdLine, amdLine, {lane(16)});
   case Tiling::Wmma4:

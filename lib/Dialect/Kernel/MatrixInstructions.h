@@ -20,6 +20,9 @@ struct MatrixInstruction {
   Layout accumulator;
 };
 
+/// The elements of each operand that a thread gives to one MFMA instruction.
+int64_t getMfmaLanes(int64_t intrinsic, int64_t operandBytes);
+
 /// The least that a schedule may give a wave along M, N and K.
 Offsets getWaveStep(const Schedule &schedule, int64_t operandBytes);
 

@@ -27,7 +27,7 @@ Sweeps::Sweeps(const IndexedKernel &kernel) : body(kernel.getBody()) {
     if (auto store = dyn_cast<StoreOp>(op))
       scope = toAxisSet(store.getOver()) & (rowsBit | innerBit);
     if (reduce || (isa<StoreOp, RequireOp>(op) && scope & innerBit &&
-                 !afterRows.contains(&op))) {
+                   !afterRows.contains(&op))) {
       sinks.resize(std::max<size_t>(sinks.size(), depth + 1));
       sinks[depth].push_back(&op);
     } else if (isa<StoreOp, RequireOp>(op)) {
@@ -65,7 +65,8 @@ Sweeps::needsOf(ArrayRef<Operation *> sinks,
   return ops;
 }
 
-/// The values that a sweep would take from an earlier one, given which may stay.
+/// The values that a sweep would take from an earlier one, given which may
+/// stay.
 SmallVector<Operation *>
 Sweeps::reused(function_ref<bool(Operation *)> keeps) const {
   DenseSet<Operation *> available;
@@ -76,7 +77,7 @@ Sweeps::reused(function_ref<bool(Operation *)> keeps) const {
     found.insert_range(llvm::make_filter_range(ops, isAvailable));
     for (Operation *op : ops)
       if (scopeOf(op) == (rowsBit | innerBit) &&
- !isa<BroadcastOp, ConvertLayoutOp>(op) && keeps(op))
+          !isa<BroadcastOp, ConvertLayoutOp>(op) && keeps(op))
         available.insert(op);
   }
   return found.takeVector();
@@ -94,6 +95,5 @@ SmallVector<Operation *> Sweeps::heldValues(const Target &target) const {
            (target.isGpu() ? isa<LoadOp>(op) : instructionsOf(op) >= slow);
   });
 }
-
 
 } // namespace mlir::fuse::kernel

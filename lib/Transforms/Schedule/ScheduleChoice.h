@@ -34,7 +34,8 @@ struct KernelProfile {
   /// The 32-bit words of all reductions along each axis.
   std::array<int64_t, 2> stateWords = {0, 0};
   bool ordered = false, writesPoints = false;
-  /// Sweeps over a row if it is held, and if reductions are made to need just one.
+  /// Sweeps over a row if it is held, and if reductions are made to need just
+  /// one.
   int64_t sweeps = 1, streamedSweeps = 1;
   /// What a point keeps between sweeps, in registers or in workgroup memory.
   int64_t heldWords = 0, heldBytes = 0;

@@ -95,7 +95,8 @@ Tiling::Intrinsic Chooser::chipIntrinsic() const {
 }
 
 int64_t Chooser::operandBytes() const {
-  if (t.intrinsic == Tiling::Fma || profile.operands == Profile::Operands::Single)
+  if (t.intrinsic == Tiling::Fma ||
+      profile.operands == Profile::Operands::Single)
     return profile.sumBytes;
   return profile.operands == Profile::Operands::Half ? 2 : 1;
 }
@@ -115,9 +116,10 @@ bool Chooser::fits() const {
   int64_t operands = (t.tile[M] + t.tile[N]) * t.tile[K] * operandBytes();
   int64_t sums = (t.tile[N] * profile.sumBytes + getSumPadding(target)) *
                  t.tile[M] / t.subtiles;
-  int64_t total = target.isGpu() ? std::max(operands * t.stages, sums)
-                                 : operands + sums;
-  return total <= (isNvidia() ? features.workgroupBytes : target.workgroupBytes);
+  int64_t total =
+      target.isGpu() ? std::max(operands * t.stages, sums) : operands + sums;
+  return total <=
+         (isNvidia() ? features.workgroupBytes : target.workgroupBytes);
 }
 
 void Chooser::chooseIntrinsic() {
@@ -220,8 +222,9 @@ void Chooser::chooseWaves() {
 void Chooser::chooseDepth() {
   int64_t line = lineBytes / operandBytes();
   int64_t least = t.intrinsic == Tiling::Wgmma ? line
-                  : t.intrinsic == Tiling::Fma ? 8
-                                          : kernel::getWaveStep(s, operandBytes())[K];
+                  : t.intrinsic == Tiling::Fma
+                      ? 8
+                      : kernel::getWaveStep(s, operandBytes())[K];
   int64_t most = t.intrinsic == Tiling::Fma ? 16 : isNarrow() ? 32 : line;
   t.tile[K] = fit(profile.extents[K], least, most);
   t.stages = either(w.stages, isNvidia() ? 3 : 2);
@@ -300,13 +303,14 @@ llvm::Expected<Schedule> Chooser::run() {
   // Workgroups that run together then share both operands in the cache.
   constexpr int64_t band = 8;
   t.gridSwizzle = either(w.gridSwizzle, profile.extents[N] > band * t.tile[N] &&
-                                  profile.extents[M] > t.tile[M]
-                              ? band
-                              : 1);
+                                                profile.extents[M] > t.tile[M]
+                                            ? band
+                                            : 1);
   for (unsigned side : {M, N})
-    t.lanes[side] = std::min(
-        {t.lanes[side], t.tile[t.alongK[side] ? K : side],
-         side == N && !target.isGpu() ? kernel::getWaveStep(s, operandBytes())[N] : INT64_MAX});
+    t.lanes[side] = std::min({t.lanes[side], t.tile[t.alongK[side] ? K : side],
+                              side == N && !target.isGpu()
+                                  ? kernel::getWaveStep(s, operandBytes())[N]
+                                  : INT64_MAX});
   s.width = std::min(s.width, t.tile[N]);
   if (const char *fault = findFault())
     return llvm::createStringError("illegal schedule '" + s.str() + "': it " +

@@ -1,7 +1,9 @@
 // MFMA on CDNA and WMMA on RDNA, as `amdgpu` ops.
 
+#include "Dialect/Kernel/MatrixInstructions.h"
 #include "Transforms/Tile/Collectives.h"
 #include "mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 namespace mlir::fuse::kernel {
 
@@ -18,8 +20,27 @@ Value createAmdgpuMma(ImplicitLocOpBuilder &b, MmaOp op) {
   if (op.getIntrinsic() == Intrinsic::Wmma3 ||
       op.getIntrinsic() == Intrinsic::Wmma4)
     return amdgpu::WMMAOp::create(b, side, side, side, rhs, lhs, sums);
-  return amdgpu::MFMAOp::create(b, side, side, threadsAlongK * lanesOf(lhs),
-                                /*blocks=*/1, rhs, lhs, sums);
+  int64_t lanes = getMfmaLanes(static_cast<int64_t>(op.getIntrinsic()),
+                               op.getOperandType().getIntOrFloatBitWidth() / 8);
+  for (int64_t first = 0; first < lanesOf(lhs); first += lanes) {
+    auto part = [&](Value fragment) -> Value {
+      if (lanesOf(fragment) == lanes)
+        return fragment;
+      return vector::ShuffleOp::create(
+          b, fragment, fragment,
+          llvm::to_vector(llvm::seq(first, first + lanes)));
+    };
+    Value left = part(lhs), right = part(rhs);
+    sums = amdgpu::MFMAOp::create(b, side, side, threadsAlongK * lanes,
+                                  /*blocks=*/1, right, left, sums);
+  }
+  return sums;
+}
+
+void createAmdgpuSchedulingBarrier(ImplicitLocOpBuilder &b) {
+  amdgpu::SchedBarrierOp::create(b,
+                                 b.getAttr<amdgpu::sched_barrier_opt_enumAttr>(
+                                     amdgpu::sched_barrier_opt_enum::none));
 }
 
 } // namespace mlir::fuse::kernel

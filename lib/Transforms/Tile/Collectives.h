@@ -24,6 +24,10 @@ void createNvvmAsync(ImplicitLocOpBuilder &b, Operation *op, bool hasCopies,
 /// The result of a matrix instruction, as an `amdgpu` op.
 Value createAmdgpuMma(ImplicitLocOpBuilder &b, MmaOp op);
 
+/// Keeps LLVM from moving instructions across it. To save registers, it would
+/// wait for each load before it issues the next, and before it multiplies.
+void createAmdgpuSchedulingBarrier(ImplicitLocOpBuilder &b);
+
 void insertNvvmDialect(DialectRegistry &registry);
 void insertAmdgpuDialect(DialectRegistry &registry);
 

@@ -4,6 +4,7 @@
 
 #include "Analysis/Cost.h"
 #include "Dialect/Kernel/MatrixInstructions.h"
+#include "Target/MatrixFeatures.h"
 #include "Transforms/Kernel/Contractions.h"
 #include "Transforms/Schedule/TileChoice.h"
 #include "Transforms/Tile/TileEmitter.h"
@@ -95,7 +96,13 @@ Index ContractionLoops::placeWorkgroup() {
   for (unsigned axis : {M, N, K})
     tiles[axis] = extents[axis].ceilDiv(tiling.tile[axis]);
   int64_t band = tiling.gridSwizzle;
+  Index count = tiles[M] * tiles[N] * extents[Batch] * extents[SplitK];
   Number id = loops.createWorkgroupId();
+  // Each die takes a run of tiles, where it would get every eighth.
+  if (int64_t dies = getMatrixFeatures(loops.target).dies; dies > 1) {
+    Number run = loops.evaluate(count.floorDiv(dies));
+    id = (id % dies * run + id / dies).where(id.isBelow(run * dies), id);
+  }
   Number area = loops.evaluate(tiles[M] * tiles[N]),
          bandArea = loops.evaluate(tiles[N] * band);
   Number number = id % area, top = number / bandArea * band;
@@ -110,7 +117,7 @@ Index ContractionLoops::placeWorkgroup() {
   Number part = loops.evaluate(tiles[K].ceilDiv(tiling.splitK));
   origin[K] = origin[SplitK] * part * tiling.tile[K];
   steps = part.min(loops.evaluate(tiles[K]) - origin[SplitK] * part);
-  return tiles[M] * tiles[N] * extents[Batch] * extents[SplitK];
+  return count;
 }
 
 TileEmitter ContractionLoops::createEmitter() {

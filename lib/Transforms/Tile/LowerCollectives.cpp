@@ -78,6 +78,9 @@ static LogicalResult lowerCollectives(KernelOp kernel, const Target &target) {
     else if (isNvidia)
       createNvvmAsync(b, op, hasCopies,
                       schedule.tiling.intrinsic == Tiling::Wgmma);
+    else if (target.kind == Target::Kind::Amd &&
+             isa<CommitCopiesOp, AwaitProductsOp>(op))
+      createAmdgpuSchedulingBarrier(b);
     op->erase();
   }
   return success();

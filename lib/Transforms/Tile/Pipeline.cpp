@@ -147,13 +147,16 @@ Values Pipeliner::runStep(Number step, ValueRange state) {
   AwaitCopiesOp::create(b, ahead - 1);
   gpu::BarrierOp::create(b);
   // Whichever of the two goes on by itself is started first.
-  if (isAsynchronous)
+  if (isAsynchronous) {
     consume();
-  transfer(step + ahead, [&] {
-    if (!isAsynchronous)
+    transfer(step + ahead, [] {});
+    AwaitProductsOp::create(b, lag);
+  } else {
+    transfer(step + ahead, [&] {
       consume();
-  });
-  AwaitProductsOp::create(b, lag);
+      AwaitProductsOp::create(b, 0);
+    });
+  }
   return next;
 }
 

@@ -245,6 +245,7 @@ void RowLoops::finish(ArrayRef<Operation *> sinks, Tile &tile, bool isLastUse) {
   emitter.load(sweeps.needsOf(
                    sinks, [&](Operation *op) { return emitter.isStored(op); }),
                tile, isLastUse);
+  emitter.commitLoads();
   emitter.finish(sinks, tile);
 }
 

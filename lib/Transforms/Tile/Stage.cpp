@@ -128,8 +128,13 @@ static LogicalResult stageOperands(ContractOp op, const Schedule &schedule,
         AllocOp::create(outside, getStagedType(schedule, element, side, target),
                         /*alignment=*/isWgmma ? 8 * lineBytes : pieceBytes);
     Value operand = op.getOperand(side);
-    if (!canCopy || scope == op || !tryAsyncCopy(operand, buffers[side]))
-      StoreSharedOp::create(b, operand, buffers[side], ValueRange());
+    if (canCopy && scope != op && tryAsyncCopy(operand, buffers[side]))
+      continue;
+    // Registers that are adjacent in the buffer are stored as one vector.
+    unsigned fast = cast<SharedType>(buffers[side].getType()).getFast();
+    StoreSharedOp::create(
+        b, conform(b, operand, layoutOf(operand).withLanesAlong(fast)),
+        buffers[side], ValueRange());
   }
   AwaitCopiesOp await = AwaitCopiesOp::create(b, 0);
   gpu::BarrierOp::create(b);

@@ -113,6 +113,7 @@ Operation *TileEmitter::instantiate(Operation *op, Tile &tile) {
   copy->setOperands(operands);
   for (Value result : copy->getResults())
     result.setType(getTileType(result.getType(), layout));
+  hasOpenLoads |= isa<LoadOp>(op);
   if (isIndexed) {
     Values at = origin;
     for (int64_t axis : toAxisList(scope))
@@ -190,6 +191,11 @@ void TileEmitter::load(ArrayRef<Operation *> ops, Tile &tile, bool isLastUse) {
     if (instance && isLastUse && llvm::popcount(scopes.lookup(op)) > 1)
       instance.setNontemporal(true);
   }
+}
+
+void TileEmitter::commitLoads() {
+  if (std::exchange(hasOpenLoads, false))
+    CommitCopiesOp::create(b);
 }
 
 void TileEmitter::finish(ArrayRef<Operation *> sinks, Tile &tile) {

@@ -85,6 +85,8 @@ public:
   void prepare(ArrayRef<Operation *> ops, AxisSet scope, Tile &tile);
   /// Issues all loads of `ops`, so that they are in flight together.
   void load(ArrayRef<Operation *> ops, Tile &tile, bool isLastUse = false);
+  /// Ends the group of the loads made since the last call, if there are any.
+  void commitLoads();
   /// Emits the stores and checks among `sinks`.
   void finish(ArrayRef<Operation *> sinks, Tile &tile);
   /// A copy of `reduce` that takes `inputs` to the layout `result`.
@@ -111,6 +113,7 @@ private:
   Instances uniform;
   DenseMap<Operation *, Value> buffers;
   DenseSet<Operation *> stored;
+  bool hasOpenLoads = false;
 };
 
 /// Checks that each of `ops` has the digits of `tile` along its scope.

@@ -77,9 +77,23 @@ Layout getLoadLayout(const Schedule &schedule, Type element, unsigned side,
   int64_t lanes = tiling.lanes[side], threads = schedule.workgroupSize();
   int64_t vectors = tiling.tile[along] / lanes, rows = tiling.tile[other];
   int64_t across = std::min(vectors, threads);
+  bool transposes =
+      getStagedType(schedule, element, side, target).getFast() != along;
+  if (transposes && tiling.intrinsic >= Tiling::Mfma2) {
+    // AMD's instructions have no transposing load. A thread turns a few rows in
+    // its registers and stores 8 bytes of each column, beside its neighbours'.
+    int64_t square = std::max<int64_t>(
+        std::min({rows * vectors / threads, 8 / bytesOf(element), rows}), 1);
+    int64_t down = std::min(rows / square, threads);
+    across = std::min(vectors, threads / down);
+    return Layout()
+        .with(along, spread(vectors / across, across, down, lanes))
+        .with(other, {Digit::reg(rows / square / down), Digit::thread(down, 1),
+                      Digit::reg(square)});
+  }
   // Those that transpose store to the same banks, so they take just a sector.
   constexpr int64_t sectorBytes = 32;
-  if (getStagedType(schedule, element, side, target).getFast() != along)
+  if (transposes)
     across =
         std::min(across, std::max({sectorBytes / (lanes * bytesOf(element)),
                                    threads / rows, int64_t{1}}));

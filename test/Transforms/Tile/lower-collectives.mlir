@@ -51,7 +51,7 @@ func.func @neighbours_share_a_barrier(%OUT: tensor<f32>) -> tensor<f32> {
 
 // CHECK-LABEL: func @mfma
 // CHECK: amdgpu.mfma 16x16x16
-// CHECK-NOT: commit
+// CHECK: amdgpu.sched_barrier allow = <none>
 func.func @mfma(%OUT: tensor<f32>) -> tensor<f32> {
   %r = fuse_kernel.kernel of threads outs(%OUT : tensor<f32>) -> tensor<f32>
       axes [1, 1, 1, 1, 1] offsets ([0]) bounds [1]
