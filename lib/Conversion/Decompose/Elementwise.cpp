@@ -138,13 +138,8 @@ static Value sigmoid(ScalarBuilder &s, Value x) {
   // exp(-|x|) cannot overflow, so the result is exact down to the subnormals.
   Value small = s.make<math::ExpOp>(s.make<arith::NegFOp>(magnitude(s, x)));
   Value one = s.like(x, 1);
-  // Far below 0 the divisor is exactly 1. NVIDIA's division has a slow path for
-  // a tiny dividend, so that one goes around it.
-  Value isTiny = s.compare(x, Relation::Lt, -40.0);
   Value above = s.select(s.compare(x, Relation::Lt, 0.0), small, one);
-  Value quotient =
-      s.make<arith::DivFOp>(s.select(isTiny, one, above), s.add(small, one));
-  return s.select(isTiny, small, quotient);
+  return s.make<arith::DivFOp>(above, s.add(small, one));
 }
 
 static Value logAddExp(ScalarBuilder &s, Value x, Value y) {
