@@ -242,6 +242,20 @@ def test_a_live_intermediate_is_kept(monkeypatch, use):
     assert not results_in_place(monkeypatch, lambda x, w: use(x @ w), *inputs)
 
 
+def test_a_norm_of_constant_rows_is_zero():
+    def norms(x):
+        return [
+            functional.layer_norm(x, [1000]),
+            functional.group_norm(x.view(7, 4, 250), 2),
+            functional.batch_norm(x, None, None, training=True),
+        ]
+
+    compiled = fuse(norms, strict=True)
+    for value in [1234.567, 0.1]:
+        for y in compiled(torch.full((7, 1000), value)):
+            assert_close(y, torch.zeros_like(y), rtol=0, atol=1e-3)
+
+
 def test_types_promote():
     def function(half, whole, flag, scalar):
         return half * scalar, whole / 2, flag + flag, whole + flag, half > whole
