@@ -51,6 +51,16 @@ def test_a_call_that_a_translation_does_not_cover_runs_in_aten():
     assert explain().graphs == 1
 
 
+def test_the_first_call_may_be_a_bad_one():
+    def gradient(x, i):
+        return torch.ops.aten.select_backward(x[0], x.shape, 0, i) + x
+
+    compiled, x = fuse(gradient, dynamic=True), torch.randn(6, 3)
+    with pytest.raises((IndexError, RuntimeError), match="out of range"):
+        compiled(x, 9)
+    assert_close(compiled(x, -2), gradient(x, -2))
+
+
 def test_strict_mode_raises_for_such_a_call():
     compiled, x = fuse(put, dynamic=True, strict=True), torch.randn(6, 3)
     compiled(x, 2)

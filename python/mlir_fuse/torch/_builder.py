@@ -157,7 +157,8 @@ class Builder:
         condition = plain(condition)
         if condition is True:
             return
-        if condition is False or not as_python(condition):
+        # A region is first compiled for the example, so that must be a valid call.
+        if self.example(condition) is False or not as_python(condition):
             raise UnsupportedError(why)
         self.conditions.setdefault(condition, why)
 
