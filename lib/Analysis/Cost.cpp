@@ -16,6 +16,9 @@ namespace mlir::fuse {
 constexpr double launchNanoseconds = 2500;
 constexpr double bytesPerNanosecond = 3000;
 constexpr double instructionsPerNanosecond = 25000;
+/// A CPU's launch is worth only this many instructions, where a GPU's is worth
+/// 60 million. So a launch saved pays for little work that is done twice.
+constexpr double instructionsPerCpuLaunch = 250000;
 
 /// HIP reports 1,024 bytes; the rest is kept for sizes.
 constexpr int64_t maxArgumentBytes = 768;
@@ -79,6 +82,11 @@ double Cost::nanoseconds() const {
                                       instructions / instructionsPerNanosecond);
 }
 
+double Cost::portableNanoseconds() const {
+  return nanoseconds() - launchNanoseconds +
+         instructionsPerCpuLaunch / instructionsPerNanosecond;
+}
+
 bool Cost::isLaunchBound() const {
   return nanoseconds() < 2 * launchNanoseconds;
 }
@@ -95,6 +103,13 @@ static int64_t argumentBytesOf(Value tensor) {
 
 /// The instructions of one step, with its run-time scalars added to `scalars`.
 static int64_t lengthOf(const Step &step, DenseSet<Value> &scalars) {
+  // A condition takes a compare and an `and`. A masked read also needs its mask
+  // for each lane: on an EPYC, ten of them take as long as moving 40 bytes or
+  // more.
+  if (step.kind == Step::Kind::Choose)
+    return 2 * std::ssize(step.indices);
+  if (step.kind == Step::Kind::Read && !step.guard.empty())
+    return 16 + 4 * std::ssize(step.guard);
   if (step.kind != Step::Kind::Compute && step.kind != Step::Kind::Fold)
     return 2;
   auto noteScalar = [&](Value operand) {

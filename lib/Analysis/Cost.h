@@ -16,7 +16,11 @@ struct Cost {
   const char *excess = nullptr;
 
   double bytes() const { return bytesRead + bytesWritten; }
+  /// The time of the work and of the launch, on a GPU.
   double nanoseconds() const;
+  /// The same with a launch as cheap as a CPU's. Fusion does not know the
+  /// device, so this is what it must not make longer.
+  double portableNanoseconds() const;
   /// Whether the launch takes longer than the work.
   bool isLaunchBound() const;
 };

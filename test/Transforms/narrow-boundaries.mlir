@@ -1,4 +1,5 @@
 // RUN: fuse-opt %s --fuse-narrow-boundaries | FileCheck %s
+// RUN: fuse-opt %s --fuse-fusion-pipeline | FileCheck %s --check-prefix=PIPELINE
 
 !half = tensor<4096xf16>
 !full = tensor<4096xf32>
@@ -64,6 +65,7 @@ func.func @a_narrowing_moves_to_the_producer(%x: !full) -> !half {
 // CHECK: fuse.trace -> tensor<4096xf32> {
 // CHECK: arith.extf
 // CHECK-NOT: fuse.trace
+// CHECK: return
 func.func @a_result_of_the_function_stays_wide(%x: !half) -> !full {
   %wide = fuse.trace -> !full {
     %a = fuse.map %x : (!half) -> !half {
@@ -79,4 +81,28 @@ func.func @a_result_of_the_function_stays_wide(%x: !half) -> !full {
     fuse.yield %b : !full
   }
   return %wide : !full
+}
+
+!square = tensor<1024x1024xf16>
+
+// PIPELINE-LABEL: func @a_gated_layer_stores_only_halves
+// PIPELINE-NOT: fuse.trace -> {{.*}}xf32>
+// PIPELINE: return
+func.func @a_gated_layer_stores_only_halves(%x: !square, %g: !square, %u: !square, %d: !square) -> !square {
+  %gate = fuse.matmul %x, %g : (!square, !square) -> !square
+  %up = fuse.matmul %x, %u : (!square, !square) -> !square
+  %open = fuse.silu %gate : !square
+  %h = fuse.mul %open, %up : !square
+  %y = fuse.matmul %h, %d : (!square, !square) -> !square
+  return %y : !square
+}
+
+// PIPELINE-LABEL: func @attention_stores_only_halves
+// PIPELINE-NOT: fuse.trace -> {{.*}}x1024xf32>
+// PIPELINE: return
+func.func @attention_stores_only_halves(%q: !square, %k: !square, %v: !square) -> !square {
+  %s = fuse.matmul %q, %k : (!square, !square) -> !square
+  %p = fuse.softmax %s axis 1 : !square
+  %y = fuse.matmul %p, %v : (!square, !square) -> !square
+  return %y : !square
 }

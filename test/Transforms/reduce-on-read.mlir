@@ -68,3 +68,29 @@ func.func @a_cheap_value_is_recomputed(%x: tensor<4096x2048xf16>) -> !t {
   %r = fuse.mul %wide, %other : (!t, !t) -> !t
   return %r : !t
 }
+
+// CHECK-LABEL: func @a_stencil_is_not_computed_again_at_each_offset
+// CHECK: fuse.trace
+// CHECK: fuse.update_slice
+// CHECK: fuse.trace
+// CHECK: fuse.update_slice
+func.func @a_stencil_is_not_computed_again_at_each_offset(%u0: tensor<512x512xf32>) -> tensor<512x512xf32> {
+  %c1 = arith.constant 1 : index
+  %n0 = fuse.view %u0 at affine_map<(i, j) -> (i, j + 1)> : tensor<512x512xf32> to tensor<510x510xf32>
+  %s0 = fuse.view %u0 at affine_map<(i, j) -> (i + 2, j + 1)> : tensor<512x512xf32> to tensor<510x510xf32>
+  %w0 = fuse.view %u0 at affine_map<(i, j) -> (i + 1, j)> : tensor<512x512xf32> to tensor<510x510xf32>
+  %e0 = fuse.view %u0 at affine_map<(i, j) -> (i + 1, j + 2)> : tensor<512x512xf32> to tensor<510x510xf32>
+  %ns0 = fuse.add %n0, %s0 : tensor<510x510xf32>
+  %we0 = fuse.add %w0, %e0 : tensor<510x510xf32>
+  %sum0 = fuse.add %ns0, %we0 : tensor<510x510xf32>
+  %u1 = fuse.update_slice %sum0 into %u0 offsets [%c1, %c1] steps [1, 1] : tensor<510x510xf32> into tensor<512x512xf32>
+  %n1 = fuse.view %u1 at affine_map<(i, j) -> (i, j + 1)> : tensor<512x512xf32> to tensor<510x510xf32>
+  %s1 = fuse.view %u1 at affine_map<(i, j) -> (i + 2, j + 1)> : tensor<512x512xf32> to tensor<510x510xf32>
+  %w1 = fuse.view %u1 at affine_map<(i, j) -> (i + 1, j)> : tensor<512x512xf32> to tensor<510x510xf32>
+  %e1 = fuse.view %u1 at affine_map<(i, j) -> (i + 1, j + 2)> : tensor<512x512xf32> to tensor<510x510xf32>
+  %ns1 = fuse.add %n1, %s1 : tensor<510x510xf32>
+  %we1 = fuse.add %w1, %e1 : tensor<510x510xf32>
+  %sum1 = fuse.add %ns1, %we1 : tensor<510x510xf32>
+  %u2 = fuse.update_slice %sum1 into %u1 offsets [%c1, %c1] steps [1, 1] : tensor<510x510xf32> into tensor<512x512xf32>
+  return %u2 : tensor<512x512xf32>
+}

@@ -120,19 +120,23 @@ class Machine:
         }
         return self.call(self.compile(source, **options), *arguments, written=written)
 
-    def call(self, program, *arguments, written=()):
-        """Fails if anything but the results and the `written` arguments changes.
-
-        Those arguments are copied back into their arrays.
-        """
+    def upload(self, arguments):
+        """Copies of the arrays by position, which own the memory, and all views."""
         mirrors = {
             i: _Mirror(self.device, x)
             for i, x in enumerate(arguments)
             if isinstance(x, np.ndarray)
         }
-        views = [
+        return mirrors, [
             mirrors[i].view if i in mirrors else x for i, x in enumerate(arguments)
         ]
+
+    def call(self, program, *arguments, written=()):
+        """Fails if anything but the results and the `written` arguments changes.
+
+        Those arguments are copied back into their arrays.
+        """
+        mirrors, views = self.upload(arguments)
         guarded = []
         call = runtime.Call(program, views, functools.partial(self._allocate, guarded))
         before = self.device.counters()

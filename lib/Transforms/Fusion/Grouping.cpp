@@ -266,7 +266,8 @@ llvm::Expected<Grouping::Group> Grouping::tryMerged(Id a, Id b) {
   if (vetoes(first.members, second.members))
     return llvm::createStringError("the host compiler vetoed it");
 
-  double apart = costOf(a).nanoseconds() + costOf(b).nanoseconds();
+  double apart =
+      costOf(a).portableNanoseconds() + costOf(b).portableNanoseconds();
   std::pair<unsigned, unsigned> key =
       std::minmax(first.version, second.version);
   if (auto known = refusals.find(key); known != refusals.end())
@@ -294,7 +295,7 @@ llvm::Expected<Grouping::Group> Grouping::tryMerged(Id a, Id b) {
   llvm::Expected<Cost> cost = price(merged.members, merged.outputs);
   if (!cost)
     return refuse(llvm::toString(cost.takeError()));
-  if (cost->nanoseconds() > apart)
+  if (cost->portableNanoseconds() > apart)
     return refuse("recomputing the value would take longer than storing it");
   merged.version = ++versions;
   merged.cost = std::move(*cost);
@@ -318,8 +319,8 @@ bool Grouping::moveToProducer(ArrayRef<Operation *> ops, Id producer) {
   auto isMoved = [&](Operation *op) { return llvm::is_contained(ops, op); };
   if (ops.size() == from.members.size() || vetoes(ops, to.members))
     return false;
-  double before =
-      costOf(producer).nanoseconds() + costOf(consumer).nanoseconds();
+  double before = costOf(producer).portableNanoseconds() +
+                  costOf(consumer).portableNanoseconds();
 
   Group oldFrom = from, oldTo = to;
   auto reassign = [&](Id owner) {
@@ -345,9 +346,11 @@ bool Grouping::moveToProducer(ArrayRef<Operation *> ops, Id producer) {
     fits = fits && !group.outputs.empty() &&
            (group.cost =
                 llvm::expectedToOptional(price(group.members, group.outputs)));
-    after += fits ? group.cost->nanoseconds() : INFINITY;
+    after += fits ? group.cost->portableNanoseconds() : INFINITY;
   }
-  if (after < before)
+  // Between two kernels that are bound by arithmetic, it is a tie.
+  constexpr double roundingError = 1e-9;
+  if (after <= before * (1 + roundingError))
     return true;
   reassign(consumer);
   from = std::move(oldFrom);

@@ -111,20 +111,21 @@ bool Grouping::recompute(Value output, ArrayRef<Operation *> slice,
     }
 
   double before = costOf(producer).nanoseconds();
+  double gain = costOf(producer).portableNanoseconds();
   double bytes = bytesOf(output, extents);
   for (Id consumer : consumers) {
     before += costOf(consumer).nanoseconds();
+    gain += costOf(consumer).portableNanoseconds();
     bytes += costOf(consumer).reads.lookup(output);
   }
   // Unless a launch goes, only the value's own traffic can.
   if (!kept.empty() && nanosecondsToMove(bytes) < leastShare * before)
     return false;
 
-  double gain = before;
   auto charge = [&](ArrayRef<Operation *> members, ArrayRef<Value> outputs) {
     std::optional<Cost> cost =
         llvm::expectedToOptional(price(members, outputs));
-    gain -= cost ? cost->nanoseconds() : INFINITY;
+    gain -= cost ? cost->portableNanoseconds() : INFINITY;
   };
   if (!kept.empty())
     charge(groups[producer].members, kept.getArrayRef());
