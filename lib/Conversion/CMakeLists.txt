@@ -7,6 +7,7 @@ fuse_mlir_library(MLIRFuseConversion
   FromLinalg/FromLinalg.cpp
   FromLinalg/FromTensor.cpp
   FromLinalg/LiftScalars.cpp
+  FromLinalg/Packing.cpp
   FromLinalg/Reductions.cpp
   FromLinalg/ScalarBody.cpp
   FromStablehlo/Calls.cpp
@@ -25,6 +26,7 @@ fuse_mlir_library(MLIRFuseConversion
   FromStablehlo/SpecialFunctions.cpp
   FromStablehlo/Windows.cpp
   FromTosa/FromTosa.cpp
+  FromTosa/Windows.cpp
   HostAttributes.cpp
   Importer.cpp
   KeepOps.cpp

@@ -173,6 +173,15 @@ func.func @signedness_is_on_the_tensors(%x: tensor<4xui8>) -> tensor<4xi8> {
   return %r : tensor<4xi8>
 }
 
+// CHECK-LABEL: func @a_convolution_is_a_sum_over_windows
+// CHECK: fuse.view %arg0 at {{.+}} : tensor<7xf32> to tensor<4x4xf32>
+// CHECK: arith.mulf
+// CHECK: fuse.reduce {{.+}} axes [1]
+func.func @a_convolution_is_a_sum_over_windows(%x: tensor<7xf32>, %w: !r) -> !r {
+  %0 = linalg.conv_1d ins(%x, %w : tensor<7xf32>, !r) outs(%w : !r) -> !r
+  return %0 : !r
+}
+
 func.func private @unknown(f32) -> f32
 
 // CHECK-LABEL: func @foreign_ops_stay
@@ -188,7 +197,7 @@ func.func private @unknown(f32) -> f32
 func.func @foreign_ops_stay(%x: tensor<7xf32>, %w: !r, %small: tensor<4xf8E5M2>, %a: memref<f32>, %b: memref<f32>, %i: index)
     -> (!r, tensor<4xf8E5M2>) {
   %zero = arith.constant dense<0.0> : !r
-  %0 = linalg.conv_1d ins(%x, %w : tensor<7xf32>, !r) outs(%zero : !r) -> !r
+  %0 = linalg.conv_1d {fuse.opaque} ins(%x, %w : tensor<7xf32>, !r) outs(%zero : !r) -> !r
   %1 = linalg.generic {indexing_maps = [affine_map<(i) -> (i)>], iterator_types = ["parallel"]} outs(%0 : !r) {
   ^bb0(%e: f32):
     %called = func.call @unknown(%e) : (f32) -> f32

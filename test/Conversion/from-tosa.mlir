@@ -27,13 +27,12 @@ func.func @computed_shape(%x: tensor<?x6xf32>) -> tensor<?x3xf32> {
 }
 
 // CHECK-LABEL: func @foreign_ops_stay
-// CHECK-NEXT: tosa.max_pool2d
+// CHECK-NEXT: tosa.rfft2d
 // CHECK-NEXT: tosa.exp {{.+}} -> tensor<*xf32>
 // CHECK-NEXT: tosa.exp {{.+}} -> tensor<2xi32>
-func.func @foreign_ops_stay(%x: tensor<1x4x4x1xf32>, %i: tensor<2xi32>) -> (tensor<*xf32>, tensor<2xi32>) {
-  %0 = tosa.max_pool2d %x {kernel = array<i64: 2, 2>, pad = array<i64: 0, 0, 0, 0>, stride = array<i64: 2, 2>}
-      : (tensor<1x4x4x1xf32>) -> tensor<1x2x2x1xf32>
-  %1 = tosa.exp %0 : (tensor<1x2x2x1xf32>) -> tensor<*xf32>
+func.func @foreign_ops_stay(%x: tensor<1x4x4xf32>, %i: tensor<2xi32>) -> (tensor<*xf32>, tensor<2xi32>) {
+  %0, %imaginary = tosa.rfft2d %x : (tensor<1x4x4xf32>) -> (tensor<1x4x3xf32>, tensor<1x4x3xf32>)
+  %1 = tosa.exp %0 : (tensor<1x4x3xf32>) -> tensor<*xf32>
   %2 = tosa.exp %i : (tensor<2xi32>) -> tensor<2xi32>
   return %1, %2 : tensor<*xf32>, tensor<2xi32>
 }

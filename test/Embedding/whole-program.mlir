@@ -34,7 +34,7 @@ func.func @outside(%x: !t, %s: f32, %i: i8) -> !t {
 
 // SHORT: error: {{.*}}linalg.conv_1d: dimension #0 of input/output operand #0 is incompatible
 func.func @short(%x: tensor<?xf32>, %w: tensor<4xf32>, %y: !t) -> !t {
-  %r = linalg.conv_1d ins(%x, %w : tensor<?xf32>, tensor<4xf32>) outs(%y : !t) -> !t
+  %r = linalg.conv_1d {fuse.opaque} ins(%x, %w : tensor<?xf32>, tensor<4xf32>) outs(%y : !t) -> !t
   return %r : !t
 }
 

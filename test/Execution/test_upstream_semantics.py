@@ -1,4 +1,4 @@
-"""Corners of what linalg and tensor ops mean, with answers worked out by hand."""
+"""Corners of what linalg, tensor and TOSA ops mean, with answers worked out by hand."""
 
 import numpy as np
 import pytest
@@ -116,3 +116,88 @@ def test_a_generic_keeps_what_it_does_not_write(request, written, where):
     (result,) = cpu.run(source, matrix, new).results
     matrix[where] = new
     np.testing.assert_array_equal(result, matrix)
+
+
+def tensor_type(shape, hidden=False):
+    return f"tensor<{''.join('?x' if hidden else f'{n}x' for n in shape)}f32>"
+
+
+@pytest.mark.parametrize("hidden", [False, True], ids=["static", "dynamic"])
+def test_packing_and_unpacking(machine, hidden):
+    x = np.arange(2 * 7 * 10, dtype=np.float32).reshape(2, 7, 10)
+    padded = np.pad(x, [(0, 0), (0, 2), (0, 2)], constant_values=-1)
+    packed = padded.reshape(2, 3, 3, 3, 4).transpose(3, 0, 1, 4, 2)
+    plain = tensor_type(x.shape, hidden)
+    tiled = tensor_type(packed.shape[:3], hidden).replace("f32", "4x3xf32")
+    how = "outer_dims_perm = [2, 0, 1] inner_dims_pos = [2, 1] inner_tiles = [4, 3]"
+    source = f"""
+    func.func @main(%x: {plain}, %y: {tiled}) -> ({tiled}, {plain}) {{
+      %fill = arith.constant -1.0 : f32
+      %p = linalg.pack %x padding_value(%fill : f32) {how} into %y : {plain} -> {tiled}
+      %u = linalg.unpack %y {how} into %x : {tiled} -> {plain}
+      return %p, %u : {tiled}, {plain}
+    }}"""
+    results = machine.run(source, x, np.ascontiguousarray(packed * 2)).results
+    np.testing.assert_array_equal(results[0], packed)
+    np.testing.assert_array_equal(results[1], x * 2)
+
+
+@pytest.mark.parametrize("pad", [(0, 0, 0, 0), (-1, 2, 1, -1)], ids=str)
+def test_a_transposed_convolution(machine, pad):
+    rng = np.random.default_rng(0)
+    shapes = (2, 4, 3, 5), (6, 3, 2, 5), (6,)
+    x, w, bias = (rng.integers(-4, 5, shape).astype(np.float32) for shape in shapes)
+    # Each pixel adds a copy of the weights, within a margin of 2.
+    whole = np.zeros((2, 9 + 4, 8 + 4, 6), np.float32)
+    for i, j in np.ndindex(4, 3):
+        copy = np.einsum("nc,oyxc->nyxo", x[:, i, j], w)
+        whole[:, 2 + 2 * i :, 2 + 3 * j :][:, :3, :2] += copy
+    wanted = whole[:, 2 - pad[0] : 11 + pad[1], 2 - pad[2] : 10 + pad[3]] + bias
+    a, b, c, result = map(tensor_type, (*shapes, wanted.shape))
+    source = f"""
+    func.func @main(%x: {a}, %w: {b}, %bias: {c}) -> {result} {{
+      %z = "tosa.const"() <{{values = dense<0.0> : tensor<1xf32>}}>
+          : () -> tensor<1xf32>
+      %r = tosa.transpose_conv2d %x, %w, %bias, %z, %z {{acc_type = f32,
+          out_pad = array<i64: {str(pad)[1:-1]}>, stride = array<i64: 2, 3>}}
+          : ({a}, {b}, {c}, tensor<1xf32>, tensor<1xf32>) -> {result}
+      return %r : {result}
+    }}"""
+    np.testing.assert_array_equal(machine.run(source, x, w, bias).results[0], wanted)
+
+
+def test_a_half_convolution_is_a_tiled_product(machine):
+    rng = np.random.default_rng(0)
+    x = rng.integers(-3, 4, (1, 10, 10, 16)).astype(np.float16)
+    w = rng.integers(-3, 4, (3, 3, 16, 64)).astype(np.float16)
+    windows = np.lib.stride_tricks.sliding_window_view(x, (3, 3), (1, 2))
+    wanted = np.einsum("nyxcij,ijco->nyxo", windows, w, dtype=np.float32)
+    source = """
+    !x = tensor<1x10x10x16xf16>
+    !w = tensor<3x3x16x64xf16>
+    !y = tensor<1x8x8x64xf16>
+    func.func @main(%x: !x, %w: !w) -> !y {
+      %zero = arith.constant dense<0.0> : !y
+      %r = linalg.conv_2d_nhwc_hwcf ins(%x, %w : !x, !w) outs(%zero : !y) -> !y
+      return %r : !y
+    }"""
+    outcome = machine.run(source, x, w)
+    np.testing.assert_array_equal(outcome.results[0], wanted)
+    assert "tiled=1" in outcome.launches[0]["description"]
+
+
+def test_an_integer_resize_repeats_the_edge_before_the_first_pixel(machine):
+    shape = lambda name, values: (
+        f"%{name} = tosa.const_shape {{values = dense<{values}> : "
+        f"tensor<{len(values)}xindex>}} : () -> !tosa.shape<{len(values)}>\n"
+    )
+    source = f"""
+    func.func @main(%x: tensor<1x1x2x1xi8>) -> tensor<1x1x6x1xi32> {{
+      {shape("scale", [1, 1, 4, 1])} {shape("offset", [0, -1])} {shape("end", [0, 0])}
+      %r = tosa.resize %x, %scale, %offset, %end {{mode = BILINEAR}}
+          : (tensor<1x1x2x1xi8>, !tosa.shape<4>, !tosa.shape<2>, !tosa.shape<2>)
+          -> tensor<1x1x6x1xi32>
+      return %r : tensor<1x1x6x1xi32>
+    }}"""
+    (result,) = machine.run(source, np.int8([10, 20]).reshape(1, 1, 2, 1)).results
+    assert result.ravel().tolist() == [40, 40, 50, 60, 70, 80]

@@ -2,6 +2,7 @@
 
 #include "Conversion/Decompose/Decompose.h"
 #include "Conversion/Decompose/Statistics.h"
+#include "Conversion/FromLinalg/Packing.h"
 #include "Conversion/FromLinalg/Reductions.h"
 #include "Conversion/Importer.h"
 #include "mlir-fuse/Conversion/Passes.h"
@@ -29,15 +30,6 @@ getWrittenLoops(PrimitiveBuilder &b, linalg::LinalgOp op, OpOperand &init) {
       return std::nullopt;
   }
   return loops;
-}
-
-/// Whether an index moves with several loops, as a convolution's does.
-static bool hasSlidingWindow(AffineMap map) {
-  return llvm::any_of(map.getResults(), [&](AffineExpr index) {
-    return llvm::count_if(llvm::seq(map.getNumDims()), [&](unsigned loop) {
-             return index.isFunctionOfDim(loop);
-           }) > 1;
-  });
 }
 
 namespace {
@@ -70,7 +62,7 @@ std::optional<LoopNest> LoopNest::match(PrimitiveBuilder &b,
       op->getNumResults() == 0)
     return std::nullopt;
   for (AffineMap map : op.getIndexingMapsArray())
-    if (map.getNumSymbols() != 0 || hasSlidingWindow(map))
+    if (map.getNumSymbols() != 0)
       return std::nullopt;
   auto written = getWrittenLoops(b, op, *op.getDpsInitOperand(0));
   for (OpOperand &init : op.getDpsInitsMutable()) {
@@ -141,20 +133,30 @@ Value LoopNest::write(PrimitiveBuilder &b, Value value, OpOperand &init) {
   return b.spread(value, places, Shape(indices.size(), b.getIndexAttr(1)));
 }
 
-/// Whether `op` is a matrix product that is written all in f16 or all in bf16.
+static bool isMatrixProduct(linalg::LinalgOp op) {
+  return linalg::isaContractionOpInterface(op) &&
+         !linalg::inferContractionDims(op)->m.empty() &&
+         !linalg::inferContractionDims(op)->n.empty();
+}
+
+/// Whether `op` is a matrix product or a convolution that is written all in f16
+/// or all in bf16.
 static bool isHalfProduct(linalg::LinalgOp op) {
   Type type = elementOf(op->getResult(0));
   Block &body = *op.getBlock();
   return (type.isF16() || type.isBF16()) &&
-         linalg::isaContractionOpInterface(op) &&
+         (isMatrixProduct(op) || linalg::isaConvolutionOpInterface(op)) &&
          llvm::all_equal(body.getArgumentTypes()) &&
          body.getOperations().size() == 3 && isa<arith::MulFOp>(body.front()) &&
          isa<arith::AddFOp>(body.front().getNextNode()) &&
-         llvm::none_of(
-             op.getDpsInputs(),
-             [](Value input) { return !isa<TensorType>(input.getType()); }) &&
-         !linalg::inferContractionDims(op)->m.empty() &&
-         !linalg::inferContractionDims(op)->n.empty();
+         std::ranges::is_permutation(
+             llvm::to_vector(body.front().getOperands()),
+             SmallVector<Value>(body.getArguments().drop_back())) &&
+         std::ranges::is_permutation(
+             llvm::to_vector(body.front().getNextNode()->getOperands()),
+             SmallVector<Value>{body.front().getResult(0),
+                                body.getArguments().back()}) &&
+         llvm::all_of(op->getOperandTypes(), llvm::IsaPred<TensorType>);
 }
 
 /// Like `fuse.matmul` and every matrix unit, it does not round the products.
@@ -267,6 +269,8 @@ static Replacement importUpstream(PrimitiveBuilder &b, Operation *op) {
     std::optional<LoopNest> nest = LoopNest::match(b, structured);
     return nest ? Replacement(nest->import(b)) : std::nullopt;
   }
+  if (isa<linalg::PackOp, linalg::UnPackOp>(op))
+    return importPacking(b, op);
   if (auto softmax = dyn_cast<linalg::SoftmaxOp>(op)) {
     Value input = softmax.getInput();
     if (!hasPrimitiveTensors(op) || !isa<FloatType>(elementOf(input)) ||

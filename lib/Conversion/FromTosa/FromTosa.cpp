@@ -1,6 +1,8 @@
 // --fuse-from-tosa: TOSA as primitives. Upstream's own lowering turns a dynamic
 // extent that may be 1 into branches, which nothing can fuse across.
 
+#include "Conversion/FromTosa/FromTosa.h"
+
 #include "Conversion/Decompose/Decompose.h"
 #include "Conversion/Importer.h"
 #include "Conversion/Selection.h"
@@ -16,7 +18,9 @@ namespace mlir::fuse {
 #define GEN_PASS_DEF_FROMTOSAPASS
 #include "mlir-fuse/Conversion/Passes.h.inc"
 
-static bool ignoresNan(Operation *op) {
+using namespace from_tosa;
+
+bool from_tosa::ignoresNan(Operation *op) {
   auto mode = op->getAttrOfType<tosa::NanPropagationModeAttr>("nan_mode");
   return mode && mode.getValue() == tosa::NanPropagationMode::IGNORE &&
          isa<FloatType>(elementOf(op->getOperand(0)));
@@ -89,8 +93,7 @@ static Value importAs(PrimitiveBuilder &b, Operation *op, OpKind kind) {
 
 //===- Arithmetic ---------------------------------------------------------===//
 
-/// A zero point or a shift, which TOSA keeps in a tensor of one element.
-static Value asScalar(PrimitiveBuilder &b, Value tensor) {
+Value from_tosa::asScalar(PrimitiveBuilder &b, Value tensor) {
   return b.reshape(tensor, {});
 }
 
@@ -100,8 +103,17 @@ static bool isZero(Value tensor) {
                    matchPattern(value, m_AnyZeroFloat()));
 }
 
-/// The i64 `value`, brought into the range of the narrower integer `type`.
-static Value saturate(ScalarBuilder &s, Value value, Type type) {
+Value from_tosa::subtractZeroPoint(PrimitiveBuilder &b, Value tensor,
+                                   Value zeroPoint, Type type) {
+  if (isZero(zeroPoint))
+    return tensor;
+  return buildElementwise(b, OpKind::Sub,
+                          {b.convertElements(tensor, type),
+                           b.convertElements(asScalar(b, zeroPoint), type)},
+                          type, type);
+}
+
+Value from_tosa::saturate(ScalarBuilder &s, Value value, Type type) {
   int width = static_cast<int>(type.getIntOrFloatBitWidth());
   if (width == 64)
     return value;
@@ -112,8 +124,7 @@ static Value saturate(ScalarBuilder &s, Value value, Type type) {
   return s.convert(value, type);
 }
 
-/// `value / 2^shift` with halves rounded up, for a shift that may be 0.
-static Value shiftRounding(ScalarBuilder &s, Value value, Value shift) {
+Value from_tosa::shiftRounding(ScalarBuilder &s, Value value, Value shift) {
   Value one = s.like(value, 1);
   Value half = s.make<arith::ShRUIOp>(s.make<arith::ShLIOp>(one, shift), one);
   Value dropped = s.compare(s.both(value, half), Relation::Ne, 0.0);
@@ -272,16 +283,9 @@ static Value convert(PrimitiveBuilder &b, tosa::ArgMaxOp op) {
 
 static Value convert(PrimitiveBuilder &b, tosa::MatMulOp op) {
   Type type = elementOf(op);
-  auto centered = [&](Value matrix, Value zeroPoint) {
-    if (isZero(zeroPoint))
-      return matrix;
-    return buildElementwise(b, OpKind::Sub,
-                            {b.convertElements(matrix, type),
-                             b.convertElements(asScalar(b, zeroPoint), type)},
-                            type, type);
-  };
-  Value lhs = centered(op.getA(), op.getAZp());
-  return buildMatmul(b, lhs, centered(op.getB(), op.getBZp()), type);
+  Value lhs = subtractZeroPoint(b, op.getA(), op.getAZp(), type);
+  return buildMatmul(b, lhs, subtractZeroPoint(b, op.getB(), op.getBZp(), type),
+                     type);
 }
 
 //===- Data layout --------------------------------------------------------===//
@@ -297,7 +301,7 @@ static bool isReadableShape(Value shape) {
          llvm::all_of(op->getOperands(), isReadableShape);
 }
 
-static Shape readShape(PrimitiveBuilder &b, Value shape) {
+Shape from_tosa::readShape(PrimitiveBuilder &b, Value shape) {
   Operation *op = shape.getDefiningOp();
   Shape extents;
   if (auto constant = dyn_cast<tosa::ConstShapeOp>(op)) {
@@ -418,7 +422,7 @@ static Value importOp(PrimitiveBuilder &b, Operation *op) {
         return b.transpose(transpose.getInput1(),
                            llvm::to_vector_of<int64_t>(transpose.getPerms()));
       })
-      .Default([](Operation *) { return Value(); });
+      .Default([&](Operation *) { return importWindow(b, op); });
 }
 
 static Replacement importTosa(PrimitiveBuilder &b, Operation *op) {

@@ -136,7 +136,6 @@ func.func @gather_rows(%values: tensor<2x7x4xf32>, %ids: tensor<2x5xi32>) -> ten
   return %0 : tensor<2x5x4xf32>
 }
 
-// case: traces=foreign
 func.func @convolution(%x: tensor<1x6x6x2xf32>, %w: tensor<3x2x2x2xf32>, %bias: tensor<3xf32>) -> tensor<1x6x6x3xf32> {
   %zero = "tosa.const"() <{values = dense<0.0> : tensor<1xf32>}> : () -> tensor<1xf32>
   %0 = tosa.conv2d %x, %w, %bias, %zero, %zero

@@ -177,6 +177,43 @@ class LinalgFunction(Function):
         operands = f"ins({x}, {y} : {x.type}, {y.type}) outs({init} : TYPE)"
         return self.into(init, f"linalg.matmul {operands} -> TYPE")
 
+    def slide(self, x):
+        """A convolution or a pool, of an image with its channels first or last."""
+        require(3 <= x.rank <= 5 and x.dtype in ("f32", "f64", "i32", "i64"))
+        x, spatial = self.small(x), x.rank - 2
+        is_first = self.chance(0.5)
+        kinds = ["conv", "depthwise_conv", *["pooling"] * (spatial < 3 or not is_first)]
+        kind = self.choice(kinds)
+        batch, *extents = x.shape
+        channels = extents.pop(0 if is_first else -1)
+        strides, dilations = ([self.randint(1, 2) for _ in extents] for _ in range(2))
+        sizes, counts = [], []
+        for n, stride, dilation in zip(extents, strides, dilations, strict=True):
+            sizes.append(self.randint(1, min(3, (n - 1) // dilation + 1)))
+            counts.append((n - 1 - (sizes[-1] - 1) * dilation) // stride + 1)
+
+        axes = "dhw"[-spatial:]
+        layout = f"nc{axes}" if is_first else f"n{axes}c"
+        name, filters = f"{kind}_{spatial}d_{layout}_", channels
+        if kind == "conv":
+            filters = self.choice([1, 3, 8])
+            name += f"fc{axes}" if is_first else f"{axes}cf"
+            ends = [filters, channels]
+            sizes = ends + sizes if is_first else sizes + ends[::-1]
+        elif kind == "depthwise_conv":
+            name += f"c{axes}" if is_first else f"{axes}c"
+            sizes = [channels, *sizes] if is_first else [*sizes, channels]
+        else:
+            name = f"pooling_{layout}_{self.choice(['sum', 'max'])}"
+        shape = [batch, filters, *counts] if is_first else [batch, *counts, filters]
+        window, init = self.fresh(sizes, x.dtype), self.fresh(shape, x.dtype)
+        steps = join(
+            f"{key} = dense<{values}> : tensor<{spatial}xi64>"
+            for key, values in (("strides", strides), ("dilations", dilations))
+        )
+        operands = f"ins({x}, {window} : {x.type}, {window.type}) outs({init} : TYPE)"
+        return self.into(init, f"linalg.{name} {{{steps}}} {operands} -> TYPE")
+
     def window(self, x):
         """A slice of `x`: as text, and its shape and dynamic axes."""
         offsets, sizes, steps, shape, dynamic = [], [], [], [], []
@@ -260,5 +297,6 @@ class LinalgFunction(Function):
     MOVES = (
         *[generic] * 10,
         *[extract_slice, insert_slice, pad, concat, collapse, expand, matmul] * 2,
+        *[slide] * 5,
         *[arithmetic, cast, transpose],
     )

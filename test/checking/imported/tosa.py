@@ -234,7 +234,86 @@ class TosaFunction(Function):
             shape=[batch, rows, y.shape[2]],
         )
 
+    def windows(self, x, dilates):
+        """The sizes of windows on an image, how many fit, and the attributes."""
+        sizes, counts, pad, strides, dilations = [], [], [], [], []
+        for n in x.shape[1:-1]:
+            sizes.append(self.randint(1, 3))
+            pad += [self.randint(0, sizes[-1] - 1) for _ in range(2)]
+            dilations.append(self.randint(1, 1 + dilates))
+            room = n + sum(pad[-2:]) - 1 - (sizes[-1] - 1) * dilations[-1]
+            require(room >= 0)
+            strides.append(self.choice([k for k in (1, 2, 3) if room % k == 0]))
+            counts.append(room // strides[-1] + 1)
+        lists = {"pad": pad, "stride": strides}
+        lists |= {"dilation": dilations} if dilates else {"kernel": sizes}
+        text = join(f"{key} = array<i64: {join(v)}>" for key, v in lists.items())
+        return sizes, counts, text
+
+    def image(self, x, ranks=(4,)):
+        """Upstream lowers windows for sure only if the image's size is static."""
+        require(x.dtype in ("f32", "i8"))
+        if x.rank in ranks and not any(x.dynamic[1:]):
+            return self.small(x)
+        shape = [self.choice(SIZES[:10]) for _ in range(self.choice(ranks))]
+        dynamic = [*self.hidden(1), *[False] * (len(shape) - 1)]
+        return self.fresh(shape, x.dtype, dynamic=dynamic)
+
+    def convolve(self, x):
+        x = self.image(x, (4, 4, 5))
+        sizes, counts, attributes = self.windows(x, dilates=True)
+        channels, filters = x.shape[-1], self.choice([1, 2, 5])
+        name, shape = f"conv{len(sizes)}d", [filters, *sizes, channels]
+        if x.rank == 4 and self.chance(0.4):
+            name, shape = "depthwise_conv2d", [*sizes, channels, filters]
+            filters *= channels
+        dtype = "i32" if x.dtype == "i8" else "f32"
+        weights = self.fresh(shape, x.dtype, dynamic=[False] * x.rank)
+        bias = self.fresh([filters], dtype, dynamic=[False])
+        return self.op(
+            name,
+            [x, weights, bias, self.zero_point(x.dtype), self.zero_point(x.dtype)],
+            f"{attributes}, acc_type = {dtype}",
+            dtype=dtype,
+            shape=[x.shape[0], *counts, filters],
+        )
+
+    def pool(self, x):
+        x = self.image(x)
+        _, counts, attributes = self.windows(x, dilates=False)
+        shape = [x.shape[0], *counts, x.shape[3]]
+        if self.chance(0.5):
+            return self.op("max_pool2d", [x], attributes, shape=shape)
+        operands = [x, self.zero_point(x.dtype), self.zero_point(x.dtype)]
+        attributes += f", acc_type = {'i32' if x.dtype == 'i8' else 'f32'}"
+        means = self.op("avg_pool2d", operands, attributes, shape=shape)
+        return self.op("floor", [means]) if x.dtype == "f32" else means
+
+    def resize(self, x):
+        """By powers of two, which keep floats exact."""
+        x = self.image(x)
+        scale, offset, border, shape = [], [], [], list(x.shape)
+        for axis in (1, 2):
+            require(x.shape[axis] > 1)
+            up, down = self.choice([1, 2, 4]), self.choice([1, 2, 3])
+            scale += [up, down]
+            # Upstream extrapolates integers before the first pixel.
+            offset.append(self.randint(-up if x.dtype == "f32" else 0, up - 1))
+            span = (x.shape[axis] - 1) * up - offset[-1]
+            border.append(-(span % down))
+            shape[axis] = span // down + 1
+        mode = self.choice(["NEAREST_NEIGHBOR", "BILINEAR"])
+        resized = self.op(
+            "resize",
+            [x, *map(self.extents, (scale, offset, border))],
+            f"mode = {mode}",
+            dtype="i32" if (mode, x.dtype) == ("BILINEAR", "i8") else None,
+            shape=shape,
+        )
+        return self.op("floor", [resized]) if x.dtype == "f32" else resized
+
     MOVES = (
+        *[convolve, convolve, pool, pool, resize],
         *[binary, reduce] * 4,
         *[multiply, cast, reshape, matmul, gather, argmax] * 2,
         *[unary, select, shift, negate, clamp, rescale, table],
