@@ -204,6 +204,18 @@ void Extents::equate(Index a, Index b) {
     bool isStride = source && source.getDefiningOp<kernel::StridesOp>();
     order.insert(isStride ? order.begin() : order.end(), term);
   }
+  // Union by size: solving for a symbol rewrites every solution that holds it.
+  // Arguments are all there from the start, so either may stand for the other.
+  auto weigh = [&](const Term &term) -> std::optional<size_t> {
+    if (term.atoms.size() != 1 || term.atoms[0]->kind != Atom::Kind::Symbol)
+      return std::nullopt;
+    auto [value, axis] = leaves[term.atoms[0]->number];
+    if (axis == notATensor || !isa<BlockArgument>(value))
+      return std::nullopt;
+    return dependents[term.atoms[0]].size();
+  };
+  if (order.size() == 2 && weigh(order[1]) && weigh(order[0]) > weigh(order[1]))
+    std::swap(order[0], order[1]);
   for (const Term &term : order) {
     if (term.atoms.size() != 1 || (term.factor != 1 && term.factor != -1))
       continue;
