@@ -1,5 +1,9 @@
-// Places spread from one tensor along the ops that pair elements one to one.
-// What they do not reach is placed by its element count.
+// Finds a group's iteration space, and the indexing map of each tensor in it.
+//
+// One tensor gives the axes. Its map is propagated along the ops that pair
+// elements one to one: maps, transposes, flips and reshapes. A tensor that this
+// does not reach is laid over some axes in row-major order, if its number of
+// elements fits.
 
 #include "Analysis/Placement.h"
 
@@ -36,12 +40,12 @@ AxisSet Domain::axesIn(ArrayRef<Index> indices) const {
 
 std::pair<Indices, Indices> splitByAxes(ReduceOp reduce,
                                         ArrayRef<Index> indices) {
-  Indices kept, folded;
+  Indices kept, reduced;
   for (auto [axis, index] : llvm::enumerate(indices))
-    (llvm::is_contained(reduce.getAxes(), static_cast<int64_t>(axis)) ? folded
+    (llvm::is_contained(reduce.getAxes(), static_cast<int64_t>(axis)) ? reduced
                                                                       : kept)
         .push_back(index);
-  return {kept, folded};
+  return {kept, reduced};
 }
 
 bool foldsAnything(Operation *op, Extents &extents) {
@@ -124,7 +128,7 @@ private:
   SmallVector<Operation *> ops;
   DenseMap<Value, const Placement *> placed;
   std::deque<Placement> placements;
-  bool foldsRows = false;
+  bool reducesRows = false;
 };
 
 void Placer::collectOps() {
@@ -204,18 +208,18 @@ void Placer::spreadThroughView(Operation *op) {
 }
 
 bool Placer::placeReduction(ReduceOp reduce, ArrayRef<Index> position) {
-  auto [kept, folded] = splitByAxes(reduce, position);
-  AxisSet over = domain.axesIn(folded), rest = domain.all() & ~over;
+  auto [kept, reduced] = splitByAxes(reduce, position);
+  AxisSet over = domain.axesIn(reduced), rest = domain.all() & ~over;
   if ((over != domain.inner && over != domain.rows()) ||
       domain.axesIn(kept) != rest)
     return false;
   if (!reduce.getIdentityAttr()) {
     Indices shape =
         splitByAxes(reduce, extents.shapeOf(reduce.getOperand(0))).second;
-    if (over != domain.inner || folded != spreadOver(over, shape))
+    if (over != domain.inner || reduced != spreadOver(over, shape))
       return false;
   }
-  foldsRows |= over != domain.inner;
+  reducesRows |= over != domain.inner;
   domain.reductions[reduce] = {Indices(position), over};
   for (Value input : reduce.getInputs())
     place(input, {Indices(position), domain.all()});
@@ -264,15 +268,15 @@ void Placer::spread() {
 
 bool Placer::guessReduction(ReduceOp reduce) {
   Indices shape = extents.shapeOf(reduce.getOperand(0));
-  auto [keptShape, foldedShape] = splitByAxes(reduce, shape);
+  auto [keptShape, reducedShape] = splitByAxes(reduce, shape);
   for (AxisSet over : {domain.inner, domain.rows()}) {
     AxisSet rest = domain.all() & ~over;
-    if (space.product(foldedShape) != count(over) ||
+    if (space.product(reducedShape) != count(over) ||
         space.product(keptShape) != count(rest))
       continue;
     Indices position = spreadOver(rest, keptShape);
     for (auto [axis, index] :
-         llvm::zip(reduce.getAxes(), spreadOver(over, foldedShape)))
+         llvm::zip(reduce.getAxes(), spreadOver(over, reducedShape)))
       position.insert(position.begin() + axis, index);
     if (placeReduction(reduce, position))
       return true;
@@ -283,7 +287,7 @@ bool Placer::guessReduction(ReduceOp reduce) {
 bool Placer::guessOutput(Value output) {
   Indices shape = extents.shapeOf(output);
   SmallVector<AxisSet> choices = {domain.all(), domain.rows()};
-  if (foldsRows)
+  if (reducesRows)
     choices.push_back(domain.inner);
   for (AxisSet over : choices)
     if (space.product(shape) == count(over)) {

@@ -38,7 +38,7 @@ private:
   List positionIn(Value tensor, Indices position);
   StepResult request(Value tensor, List position, List guard);
   StepResult derive(Value tensor, Operation *op, List position, List guard);
-  StepResult deriveFold(ReduceOp reduce, List position, List guard);
+  StepResult deriveReduction(ReduceOp reduce, List position, List guard);
   StepResult deriveConcat(ConcatOp concat, List position, List guard);
   StepResult deriveUpdate(UpdateSliceOp update, List position, List guard);
   StepResult deriveGather(GatherOp gather, List position, List guard);
@@ -162,7 +162,7 @@ StepResult Planner::derive(Value tensor, Operation *op, List position,
   if (isa<FullOp>(op))
     return add({Step::Kind::Compute, op});
   if (auto reduce = dyn_cast<ReduceOp>(op))
-    return deriveFold(reduce, position, guard);
+    return deriveReduction(reduce, position, guard);
   if (auto concat = dyn_cast<ConcatOp>(op))
     return deriveConcat(concat, position, guard);
   if (auto update = dyn_cast<UpdateSliceOp>(op))
@@ -176,7 +176,8 @@ StepResult Planner::derive(Value tensor, Operation *op, List position,
   return add(std::move(step));
 }
 
-StepResult Planner::deriveFold(ReduceOp reduce, List position, List guard) {
+StepResult Planner::deriveReduction(ReduceOp reduce, List position,
+                                    List guard) {
   Step step{Step::Kind::Fold, reduce};
   Indices inputPosition(position);
   if (auto place = plan.domain.reductions.find(reduce);
@@ -303,7 +304,8 @@ llvm::Expected<TracePlan> Planner::run() {
       refuse("each row needs a reduction that ends only after all rows");
     plan.results.push_back(result);
   }
-  // With no fold along them, empty inner axes would leave the rows unwritten.
+  // With no reduction along them, empty inner axes would leave the rows
+  // unwritten.
   if (plan.domain.inner && llvm::none_of(plan.steps, [&](const Step &step) {
         return step.over == plan.domain.inner;
       }))

@@ -1,4 +1,4 @@
-// --fuse-share-values: equal primitives and sizes of a block become one.
+// --fuse-share-values: CSE. Equal primitives and sizes of a block become one.
 //
 // Upstream's CSE does not hash regions. It would compare all traces of one
 // type, and all maps of one input, with each other.

@@ -68,11 +68,11 @@ func.func @sizes_and_indices_are_checked(%x: !r, %i: tensor<?xi64>, %j: tensor<?
 
 // CHECK-LABEL: func @foreign_op_keeps_its_fill
 // CHECK: %[[FILL:.+]] = linalg.fill
-// CHECK: linalg.conv_1d {{.+}} outs(%[[FILL]] :
-func.func @foreign_op_keeps_its_fill(%x: tensor<514xf32>, %w: tensor<3xf32>, %s: f32) -> !r {
+// CHECK: tensor.insert {{.+}} into %[[FILL]]
+func.func @foreign_op_keeps_its_fill(%i: index, %x: f32, %s: f32) -> !r {
   %0 = tensor.empty() : !r
   %1 = linalg.fill ins(%s : f32) outs(%0 : !r) -> !r
-  %2 = linalg.conv_1d ins(%x, %w : tensor<514xf32>, tensor<3xf32>) outs(%1 : !r) -> !r
+  %2 = tensor.insert %x into %1[%i] : !r
   return %2 : !r
 }
 

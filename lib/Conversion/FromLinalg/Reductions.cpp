@@ -13,7 +13,7 @@ namespace mlir::fuse {
 namespace {
 
 /// A step that is `combiner(accumulator, element)`.
-struct Fold {
+struct Combination {
   Combiner combiner;
   Value element;
 };
@@ -30,12 +30,13 @@ public:
 private:
   bool isCarried(Value value);
   bool isAccumulator(Value value);
-  std::optional<Fold> matchFold(Value value);
-  std::optional<Fold> matchTerm(Combiner combiner, Value rest, Value term);
-  std::optional<Fold> matchMinOrMax();
+  std::optional<Combination> matchCombination(Value value);
+  std::optional<Combination> matchTerm(Combiner combiner, Value rest,
+                                       Value term);
+  std::optional<Combination> matchMinOrMax();
   std::optional<Selection> matchStep(const Accumulator &best,
                                      const Accumulator &where);
-  Value emitFold(Fold fold);
+  Value emitCombination(Combination found);
   SmallVector<Value> emitSelection(Selection selection, const Accumulator &best,
                                    const Accumulator &where);
 
@@ -80,20 +81,20 @@ bool ReductionImporter::isAccumulator(Value value) {
   return (widened ? widened.getIn() : value) == group.front().current;
 }
 
-std::optional<Fold> ReductionImporter::matchTerm(Combiner combiner, Value rest,
-                                                 Value term) {
+std::optional<Combination>
+ReductionImporter::matchTerm(Combiner combiner, Value rest, Value term) {
   if (isCarried(term))
     return std::nullopt;
   if (isAccumulator(rest))
-    return Fold{combiner, term};
-  std::optional<Fold> inner = matchFold(rest);
+    return Combination{combiner, term};
+  std::optional<Combination> inner = matchCombination(rest);
   if (!inner || inner->combiner != combiner)
     return std::nullopt;
-  return Fold{combiner, arith::getReductionOp(combiner, s, s.getLoc(),
-                                              inner->element, term)};
+  return Combination{combiner, arith::getReductionOp(combiner, s, s.getLoc(),
+                                                     inner->element, term)};
 }
 
-std::optional<Fold> ReductionImporter::matchFold(Value value) {
+std::optional<Combination> ReductionImporter::matchCombination(Value value) {
   Operation *op = value.getDefiningOp();
   if (!op || !isCarried(value))
     return std::nullopt;
@@ -111,18 +112,18 @@ std::optional<Fold> ReductionImporter::matchFold(Value value) {
       isAccumulator(x[1]) == isAccumulator(x[2]))
     return std::nullopt;
 
-  // A masked step folds the identity in.
+  // A masked step combines with the identity.
   bool skipsIfTrue = isAccumulator(x[1]);
-  std::optional<Fold> fold = matchFold(x[skipsIfTrue ? 2 : 1]);
-  if (!fold)
+  std::optional<Combination> found = matchCombination(x[skipsIfTrue ? 2 : 1]);
+  if (!found)
     return std::nullopt;
   Value skipped =
-      fold->combiner == Combiner::addf
+      found->combiner == Combiner::addf
           ? s.like(value, -0.0)
-          : s.constant(b.identityOf(fold->combiner, value.getType()));
-  fold->element = skipsIfTrue ? s.select(x[0], skipped, fold->element)
-                              : s.select(x[0], fold->element, skipped);
-  return fold;
+          : s.constant(b.identityOf(found->combiner, value.getType()));
+  found->element = skipsIfTrue ? s.select(x[0], skipped, found->element)
+                               : s.select(x[0], found->element, skipped);
+  return found;
 }
 
 std::optional<Selection>
@@ -132,7 +133,7 @@ ReductionImporter::matchStep(const Accumulator &best,
                         [&](Value value) { return isCarried(value); });
 }
 
-std::optional<Fold> ReductionImporter::matchMinOrMax() {
+std::optional<Combination> ReductionImporter::matchMinOrMax() {
   std::optional<Selection> selection = matchStep(group.front(), {});
   if (!selection)
     return std::nullopt;
@@ -140,17 +141,18 @@ std::optional<Fold> ReductionImporter::matchMinOrMax() {
   const Ranking &ranking = selection->ranking;
   Combiner combiner = ranking.getCombiner(key.getType());
   if (ranking.nan == Ranking::Nan::Wins)
-    return Fold{combiner, key};
+    return Combination{combiner, key};
   if (!selection->keepsNan)
-    return Fold{ranking.largest ? Combiner::maxnumf : Combiner::minnumf, key};
+    return Combination{ranking.largest ? Combiner::maxnumf : Combiner::minnumf,
+                       key};
   Value worst = s.constant(b.identityOf(combiner, key.getType()));
-  return Fold{combiner, s.select(s.isNan(key), worst, key)};
+  return Combination{combiner, s.select(s.isNan(key), worst, key)};
 }
 
-Value ReductionImporter::emitFold(Fold fold) {
+Value ReductionImporter::emitCombination(Combination found) {
   Value init = group.front().init;
-  Type result = elementOf(init), type = fold.element.getType();
-  if (fold.combiner == Combiner::addf || fold.combiner == Combiner::mulf)
+  Type result = elementOf(init), type = found.element.getType();
+  if (found.combiner == Combiner::addf || found.combiner == Combiner::mulf)
     type = getComputeType(type);
   if (type == getBodyType(result)) {
     type = result;
@@ -159,8 +161,8 @@ Value ReductionImporter::emitFold(Fold fold) {
     init = b.full(b.constant(type, start.getValueAsDouble()), type,
                   b.shapeOf(init));
   }
-  Value input = body.materialize(s.convert(fold.element, type), type);
-  return b.convertElements(b.reduce(fold.combiner, input, axes, init), result);
+  Value input = body.materialize(s.convert(found.element, type), type);
+  return b.convertElements(b.reduce(found.combiner, input, axes, init), result);
 }
 
 /// Finds the best element, and then takes the body's own step once, from the
@@ -213,9 +215,10 @@ SmallVector<Value> ReductionImporter::run() {
     // A directed rounding at each step is asked for, and has to stay.
     if (rounded && rounded.getRoundingmode())
       rounded = nullptr;
-    std::optional<Fold> fold = matchFold(rounded ? rounded.getIn() : next);
-    if (fold || (fold = matchMinOrMax()))
-      return {emitFold(*fold)};
+    std::optional<Combination> found =
+        matchCombination(rounded ? rounded.getIn() : next);
+    if (found || (found = matchMinOrMax()))
+      return {emitCombination(*found)};
   }
   for (unsigned first = 0; group.size() == 2 && first < 2; ++first) {
     const Accumulator &best = group[first], &where = group[1 - first];
