@@ -13,14 +13,14 @@
 // CHECK-LABEL: func @mixed(%arg0: tensor<66xf32>, %arg1: tensor<3xf32>) -> tensor<64xf32>
 // CHECK: %[[IN:.+]] = bufferization.to_buffer %arg0 read_only
 // CHECK: %[[OUT:.+]]:2 = call @mixed_segment(%[[IN]])
-// CHECK: linalg.conv_1d {fuse.opaque, host.tiles = [8]}
+// CHECK: linalg.conv_1d {host.tiles = [8]}
 // CHECK: call @mixed_segment_
 func.func @mixed(%x: tensor<66xf32>, %w: tensor<3xf32>) -> tensor<64xf32> {
   %0 = fuse.mul %x, %x : tensor<66xf32>
   %empty = tensor.empty() : tensor<64xf32>
   %zero = arith.constant 0.0 : f32
   %zeros = linalg.fill ins(%zero : f32) outs(%empty : tensor<64xf32>) -> tensor<64xf32>
-  %1 = linalg.conv_1d {fuse.opaque, host.tiles = [8]} ins(%0, %w : tensor<66xf32>, tensor<3xf32>)
+  %1 = linalg.conv_1d {host.tiles = [8]} ins(%0, %w : tensor<66xf32>, tensor<3xf32>)
     outs(%zeros : tensor<64xf32>) -> tensor<64xf32>
   %2 = fuse.neg %1 : tensor<64xf32>
   return %2 : tensor<64xf32>

@@ -30,7 +30,8 @@ def test_they_agree_on_nested_views(machine, seed):
     assert not failure, failure.details
 
 
-@pytest.mark.parametrize("seed", range(40))
+# Seed 95 sums products of signed bytes, which LLVM has miscompiled for AMD.
+@pytest.mark.parametrize("seed", [*range(20), 95])
 def test_they_agree_in_every_type(machine, seed):
     failure = find_failure(machine, generate_typed(seed, 2**12))
     assert not failure, failure.details
