@@ -139,7 +139,8 @@ static Value sigmoid(ScalarBuilder &s, Value x) {
   Value small = s.make<math::ExpOp>(s.make<arith::NegFOp>(magnitude(s, x)));
   Value one = s.like(x, 1);
   Value above = s.select(s.compare(x, Relation::Lt, 0.0), small, one);
-  return s.make<arith::DivFOp>(above, s.add(small, one));
+  // NVIDIA's division has a slow path for a tiny dividend, which this avoids.
+  return s.mul(above, s.make<arith::DivFOp>(one, s.add(small, one)));
 }
 
 static Value logAddExp(ScalarBuilder &s, Value x, Value y) {

@@ -240,7 +240,13 @@ LogicalResult KernelOp::verify() {
       return emitOpError() << "expected no negative extent, got "
                            << known.getValue();
   TypeRange arguments = getOperands().drop_back(getSizes().size()).getTypes();
-  if (!llvm::equal(getBody()->getArgumentTypes(), arguments))
+  // Canonicalization may make an operand's shape more static than the body's.
+  auto fits = [](Type inside, Type outer) {
+    return getElementTypeOrSelf(inside) == getElementTypeOrSelf(outer) &&
+           isa<RankedTensorType>(inside) == isa<RankedTensorType>(outer) &&
+           succeeded(verifyCompatibleShape(inside, outer));
+  };
+  if (!llvm::equal(getBody()->getArgumentTypes(), arguments, fits))
     return emitOpError() << "expected the body to take (" << arguments << ")";
   return verifyMaps(*this);
 }
