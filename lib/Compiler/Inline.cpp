@@ -28,9 +28,11 @@ visitNeeded(ModuleOp module, const SymbolTable &symbols,
       needed.insert(symbol);
   };
   module->getAttrDictionary().walk(need);
-  for (size_t next = 0; next < needed.size(); ++next) {
-    visit(needed[next]);
-    needed[next]->walk([&](Operation *op) {
+  // The set grows as it is read.
+  for (size_t visited = 0; visited < needed.size();) {
+    Operation *next = needed[visited++];
+    visit(next);
+    next->walk([&](Operation *op) {
       op->getAttrDictionary().walk(need);
       // The properties of an unregistered op are not in its dictionary.
       if (!op->isRegistered())
