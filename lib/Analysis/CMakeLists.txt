@@ -3,8 +3,8 @@ fuse_mlir_library(MLIRFuseAnalysis
   Extents.cpp
   Index.cpp
   IndexRanges.cpp
+  IterationSpace.cpp
   MergeGraph.cpp
-  Placement.cpp
   Products.cpp
   TracePlan.cpp
   LINK MLIRFuseDialect MLIRFuseTarget)

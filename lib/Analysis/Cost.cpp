@@ -110,7 +110,7 @@ static int64_t lengthOf(const Step &step, DenseSet<Value> &scalars) {
     return 2 * std::ssize(step.indices);
   if (step.kind == Step::Kind::Read && !step.guard.empty())
     return 16 + 4 * std::ssize(step.guard);
-  if (step.kind != Step::Kind::Compute && step.kind != Step::Kind::Fold)
+  if (step.kind != Step::Kind::Compute && step.kind != Step::Kind::Reduce)
     return 2;
   auto noteScalar = [&](Value operand) {
     if (!matchPattern(operand, m_Constant()))
@@ -133,7 +133,7 @@ static int64_t lengthOf(const Step &step, DenseSet<Value> &scalars) {
 
 Cost estimateCost(const TracePlan &plan, ArrayRef<Value> outputs,
                   Extents &extents) {
-  const Domain &domain = plan.domain;
+  const IterationSpace &domain = plan.domain;
   SmallVector<double> sizes;
   for (Index extent : domain.extents(domain.all()))
     sizes.push_back(extents.estimate(extent));

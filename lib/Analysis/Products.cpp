@@ -78,7 +78,7 @@ bool PlannedProduct::fitsTiles(const TracePlan &plan) const {
             !(step.varies & m && step.varies & n && step.varies & k));
   };
   return llvm::all_of(plan.steps, belongs) &&
-         llvm::all_of(plan.domain.outputs, [&](const Placement &output) {
+         llvm::all_of(plan.domain.outputs, [&](const IndexingMap &output) {
            return output.over == (all & ~k);
          });
 }

@@ -20,7 +20,7 @@ constexpr unsigned maxGatherDepth = 12;
 
 class Planner {
 public:
-  Planner(const Candidate &candidate, Extents &extents, Domain domain)
+  Planner(const Candidate &candidate, Extents &extents, IterationSpace domain)
       : candidate(candidate), extents(extents), space(extents.getSpace()),
         members(llvm::from_range, candidate.members) {
     plan.domain = std::move(domain);
@@ -79,7 +79,7 @@ Planner::List Planner::positionIn(Value tensor, Indices position) {
   if (members.size() > 1 && exceedsIndexBudget(position))
     refuse("the indices would take too long to compute");
   for (auto [index, extent] : llvm::zip(position, extents.shapeOf(tensor))) {
-    plan.reach.insert(extent);
+    plan.bounds.insert(extent);
     if (extent.is(1))
       index = space.constant(0);
   }
@@ -126,7 +126,7 @@ StepResult Planner::request(Value tensor, List position, List guard) {
     auto [source, isNew] = sources.try_emplace({op, position.data()});
     if (isNew) {
       if (isa<ReshapeOp>(op))
-        plan.reach.insert(extents.countOf(tensor));
+        plan.bounds.insert(extents.countOf(tensor));
       source->second =
           positionIn(op->getOperand(0), sourcePosition(op, position, extents));
     }
@@ -178,7 +178,7 @@ StepResult Planner::derive(Value tensor, Operation *op, List position,
 
 StepResult Planner::deriveReduction(ReduceOp reduce, List position,
                                     List guard) {
-  Step step{Step::Kind::Fold, reduce};
+  Step step{Step::Kind::Reduce, reduce};
   Indices inputPosition(position);
   if (auto place = plan.domain.reductions.find(reduce);
       place != plan.domain.reductions.end()) {
@@ -268,7 +268,7 @@ StepResult Planner::deriveUpdate(UpdateSliceOp update, List position,
     own.push_back(offset.floorDiv(step));
     conditions.append(
         {offset, extent * step - 1 - offset, offset.mod(step) * -1});
-    plan.reach.insert_range(ArrayRef{start, start * -1, extent * step});
+    plan.bounds.insert_range(ArrayRef{start, start * -1, extent * step});
   }
   return choose(conditions, update.getUpdate(), own, guard,
                 [&] { return request(update.getBase(), position, guard); });
@@ -312,14 +312,15 @@ llvm::Expected<TracePlan> Planner::run() {
     refuse("no result needs the reduction");
   if (reason)
     return llvm::createStringError(reason);
-  plan.reach.insert(space.product(plan.domain.extents(plan.domain.rows())));
-  plan.reach.insert(space.product(plan.domain.extents(plan.domain.inner)));
+  plan.bounds.insert(space.product(plan.domain.extents(plan.domain.rows())));
+  plan.bounds.insert(space.product(plan.domain.extents(plan.domain.inner)));
   return std::move(plan);
 }
 
 llvm::Expected<TracePlan> planAround(ReduceOp lead, const Candidate &candidate,
                                      Extents &extents) {
-  llvm::Expected<Domain> domain = findDomain(candidate, lead, extents);
+  llvm::Expected<IterationSpace> domain =
+      findIterationSpace(candidate, lead, extents);
   if (!domain)
     return domain.takeError();
   return Planner(candidate, extents, std::move(*domain)).run();
@@ -331,7 +332,7 @@ llvm::Expected<TracePlan> planTrace(const Candidate &candidate,
                                     Extents &extents) {
   SmallVector<ReduceOp> reductions;
   for (Operation *op : candidate.members)
-    if (foldsAnything(op, extents))
+    if (reducesAnything(op, extents))
       reductions.push_back(cast<ReduceOp>(op));
   ReduceOp lead = reductions.empty() ? nullptr : reductions.front();
   llvm::Expected<TracePlan> plan = planAround(lead, candidate, extents);

@@ -4,7 +4,7 @@
 #ifndef MLIR_FUSE_ANALYSIS_TRACEPLAN_H
 #define MLIR_FUSE_ANALYSIS_TRACEPLAN_H
 
-#include "Analysis/Placement.h"
+#include "Analysis/IterationSpace.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Support/Allocator.h"
 
@@ -23,7 +23,7 @@ struct Step {
     /// The body of the map `op`, or the value of the full `op`.
     Compute,
     /// The reduction `op` along the axes `over`: inputs first, then inits.
-    Fold,
+    Reduce,
     /// `indices[0]` as an element of `tensor`.
     Position,
     /// The first operand if all `indices` are at least 0, else the second.
@@ -40,12 +40,12 @@ struct Step {
   ArrayRef<Index> guard;
   SmallVector<StepResult, 2> operands;
   AxisSet over = 0, varies = 0;
-  /// Whether it needs a fold along the rows, which ends after the kernel.
+  /// Whether it needs a reduction along the rows, which ends after the kernel.
   bool needsAllRows = false;
 };
 
 struct TracePlan {
-  Domain domain;
+  IterationSpace domain;
   /// Operands come before their users.
   std::vector<Step> steps;
   /// The value of each output.
@@ -53,7 +53,7 @@ struct TracePlan {
   /// The step behind each subscript variable, which are numbered from maxAxes.
   SmallVector<unsigned> subscripts;
   /// No index that it computes exceeds the largest of these.
-  llvm::SmallSetVector<Index, 8> reach;
+  llvm::SmallSetVector<Index, 8> bounds;
   llvm::BumpPtrAllocator storage;
 };
 

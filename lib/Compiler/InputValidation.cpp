@@ -65,9 +65,9 @@ namespace {
 
 /// Finds the ops whose parsers build from types that they have not checked.
 /// What it cannot read is left to the parser.
-class OpScreen {
+class OpValidator {
 public:
-  OpScreen(StringRef text, MLIRContext &context)
+  OpValidator(StringRef text, MLIRContext &context)
       : whole(text), text(text), context(context) {}
 
   llvm::Error run();
@@ -89,7 +89,7 @@ private:
 } // namespace
 
 /// Replaces aliases. Each may double the one before it, so there is a limit.
-std::string OpScreen::spellOut(StringRef part) const {
+std::string OpValidator::spellOut(StringRef part) const {
   std::string spelled;
   while (!part.empty() && spelled.size() <= kMaxSpelling) {
     const char *start = part.begin();
@@ -102,7 +102,7 @@ std::string OpScreen::spellOut(StringRef part) const {
   return spelled.size() <= kMaxSpelling ? spelled : "";
 }
 
-TypeRange OpScreen::readTypes(StringRef list) const {
+TypeRange OpValidator::readTypes(StringRef list) const {
   ScopedDiagnosticHandler quiet(&context, [](Diagnostic &) {});
   auto tuple = cast_or_null<TupleType>(
       parseType("tuple<" + spellOut(list) + ">", &context));
@@ -110,14 +110,14 @@ TypeRange OpScreen::readTypes(StringRef list) const {
 }
 
 /// Takes a group of operands, such as `(%a, %b : A, B)`.
-SmallVector<Type> OpScreen::takeElementTypes() {
+SmallVector<Type> OpValidator::takeElementTypes() {
   StringRef group = takeUntil(text, ")");
   takeUntil(group, ":");
   return llvm::map_to_vector(
       readTypes(group), [](Type type) { return getElementTypeOrSelf(type); });
 }
 
-bool OpScreen::fitsElementwise() {
+bool OpValidator::fitsElementwise() {
   takeUntil(text, "=");
   std::string attribute = spellOut(takeTerm(text));
   StringRef kind = StringRef(attribute).split('<').second.split('>').first;
@@ -137,7 +137,7 @@ bool OpScreen::fitsElementwise() {
                          llvm::all_of(types, llvm::IsaPred<ComplexType>));
 }
 
-bool OpScreen::fitsProduct() {
+bool OpValidator::fitsProduct() {
   takeUntil(text, "ins");
   SmallVector<Type> inputs = takeElementTypes();
   SmallVector<Type> outputs = takeElementTypes();
@@ -153,7 +153,7 @@ bool OpScreen::fitsProduct() {
 }
 
 /// The parser lists a type for each element before it counts the operands.
-bool OpScreen::fitsElements() {
+bool OpValidator::fitsElements() {
   size_t most = text.size();
   takeUntil(text, ":");
   TypeRange types = readTypes(takeTerm(text));
@@ -167,7 +167,7 @@ bool OpScreen::fitsElements() {
 }
 
 /// Says what is wrong with the op whose name has just been taken, if anything.
-const char *OpScreen::findProblem(StringRef name) {
+const char *OpValidator::findProblem(StringRef name) {
   if (name == "tensor.from_elements" && !fitsElements())
     return "needs an operand for each element";
   bool isProduct =
@@ -178,7 +178,7 @@ const char *OpScreen::findProblem(StringRef name) {
   return nullptr;
 }
 
-llvm::Error OpScreen::run() {
+llvm::Error OpValidator::run() {
   while (!text.empty()) {
     StringRef name = takeToken(text);
     if (StringRef("#!").contains(name.front()) && text.starts_with("=")) {
@@ -195,7 +195,7 @@ llvm::Error OpScreen::run() {
 }
 
 /// One scan, which knows only brackets, operators and aliases.
-static llvm::Error screenNesting(StringRef text) {
+static llvm::Error validateNesting(StringRef text) {
   int brackets = 0, operators = 0;
   // The longest chain of aliases behind each, and that of the last one defined.
   llvm::StringMap<int> chains;
@@ -237,31 +237,31 @@ static llvm::Error screenNesting(StringRef text) {
   return llvm::Error::success();
 }
 
-static llvm::Error screenText(StringRef text, MLIRContext &context) {
-  if (llvm::Error error = screenNesting(text))
+static llvm::Error validateText(StringRef text, MLIRContext &context) {
+  if (llvm::Error error = validateNesting(text))
     return error;
-  return OpScreen(text, context).run();
+  return OpValidator(text, context).run();
 }
 
 llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
-screenSource(StringRef source, StringRef name, MLIRContext &context) {
+validateSource(StringRef source, StringRef name, MLIRContext &context) {
   source.consume_front("\xEF\xBB\xBF");
   if (llvm::Error error = isBytecode({source, name})
                               ? rejectStablehloBytecode(source)
-                              : screenText(source, context))
+                              : validateText(source, context))
     return llvm::createStringError(name + ": " +
                                    llvm::toString(std::move(error)));
   return llvm::MemoryBuffer::getMemBufferCopy(source, name);
 }
 
-static WalkResult screenConcat(tensor::ConcatOp op) {
+static WalkResult validateConcat(tensor::ConcatOp op) {
   if (op.getDimAttr() && op.getDimAttr().getValue().isNegative())
     return op.emitOpError("expected an axis that is not negative");
   return WalkResult::advance();
 }
 
 /// The lowest number marks an amount that an operand gives.
-static WalkResult screenPad(tensor::PadOp op) {
+static WalkResult validatePad(tensor::PadOp op) {
   auto fits = [](DenseI64ArrayAttr amounts, int32_t given) {
     return !amounts ||
            llvm::count_if(amounts.asArrayRef(), ShapedType::isDynamic) == given;
@@ -272,13 +272,13 @@ static WalkResult screenPad(tensor::PadOp op) {
   return WalkResult::advance();
 }
 
-bool mayHoldScreenedOps(StringRef source) {
+bool mayNeedValidation(StringRef source) {
   return source.contains("concat") || source.contains("pad");
 }
 
-LogicalResult screenOps(Operation *root) {
-  return failure(root->walk(screenConcat).wasInterrupted() ||
-                 root->walk(screenPad).wasInterrupted());
+LogicalResult validateOps(Operation *root) {
+  return failure(root->walk(validateConcat).wasInterrupted() ||
+                 root->walk(validatePad).wasInterrupted());
 }
 
 } // namespace mlir::fuse

@@ -12,13 +12,13 @@ namespace mlir::fuse {
 /// Copies text or bytecode, without a BOM, into a buffer that is safe to parse.
 /// The error says why it would not be.
 llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
-screenSource(StringRef source, StringRef name, MLIRContext &context);
+validateSource(StringRef source, StringRef name, MLIRContext &context);
 
-/// False if `screenOps` can find nothing in this text or bytecode.
-bool mayHoldScreenedOps(StringRef source);
+/// False if `validateOps` can find nothing in this text or bytecode.
+bool mayNeedValidation(StringRef source);
 
 /// The checks that upstream's ops lack, on IR that has not been verified.
-LogicalResult screenOps(Operation *root);
+LogicalResult validateOps(Operation *root);
 
 } // namespace mlir::fuse
 

@@ -23,11 +23,11 @@ static LogicalResult report(const Twine &message) {
   return failure();
 }
 
-/// Upstream's driver verifies as it parses, so the screen needs a parse of its
+/// Upstream's driver verifies as it parses, so validation needs a parse of its
 /// own. A source that does not parse is left to that driver.
-static LogicalResult screenParsed(llvm::MemoryBufferRef source,
-                                  const DialectRegistry &registry) {
-  if (!mayHoldScreenedOps(source.getBuffer()))
+static LogicalResult validateParsed(llvm::MemoryBufferRef source,
+                                    const DialectRegistry &registry) {
+  if (!mayNeedValidation(source.getBuffer()))
     return success();
   MLIRContext context(registry, MLIRContext::Threading::DISABLED);
   context.allowUnregisteredDialects();
@@ -44,7 +44,7 @@ static LogicalResult screenParsed(llvm::MemoryBufferRef source,
   // The printer would verify the op.
   context.printOpOnDiagnostic(false);
   SourceMgrDiagnosticHandler printer(sources, &context);
-  return screenOps(*module);
+  return validateOps(*module);
 }
 
 static LogicalResult process(const std::string &input, raw_ostream &output,
@@ -58,14 +58,14 @@ static LogicalResult process(const std::string &input, raw_ostream &output,
     return report(bytes.getError().message);
   MLIRContext scratch(MLIRContext::Threading::DISABLED);
   llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> buffer =
-      screenSource(*bytes, name, scratch);
+      validateSource(*bytes, name, scratch);
   if (!buffer)
     return report(llvm::toString(buffer.takeError()));
-  auto screen = [&](std::unique_ptr<llvm::MemoryBuffer> part, raw_ostream &) {
-    return screenParsed(*part, registry);
+  auto validate = [&](std::unique_ptr<llvm::MemoryBuffer> part, raw_ostream &) {
+    return validateParsed(*part, registry);
   };
   if (failed(splitAndProcessBuffer(llvm::MemoryBuffer::getMemBuffer(**buffer),
-                                   screen, llvm::nulls(),
+                                   validate, llvm::nulls(),
                                    config.inputSplitMarker())))
     return failure();
   return MlirOptMain(output, std::move(*buffer), registry, config);

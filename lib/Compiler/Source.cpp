@@ -13,7 +13,7 @@ namespace mlir::fuse {
 OwningOpRef<ModuleOp> parseSource(StringRef source, StringRef name,
                                   MLIRContext &context) {
   llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> buffer =
-      screenSource(source, name, context);
+      validateSource(source, name, context);
   if (!buffer) {
     emitError(UnknownLoc::get(&context)) << llvm::toString(buffer.takeError());
     return nullptr;
@@ -23,7 +23,7 @@ OwningOpRef<ModuleOp> parseSource(StringRef source, StringRef name,
   manager->AddNewSourceBuffer(std::move(*buffer), SMLoc());
   OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(
       manager, ParserConfig(&context, /*verifyAfterParse=*/false));
-  if (!module || failed(screenOps(*module)) || failed(verify(*module)))
+  if (!module || failed(validateOps(*module)) || failed(verify(*module)))
     return nullptr;
   return module;
 }

@@ -24,12 +24,12 @@ struct Element {
   Type type, result;
 };
 
-enum class Domain : uint8_t { Any, Numbers, Floats, Integers, Bits };
+enum class IterationSpace : uint8_t { Any, Numbers, Floats, Integers, Bits };
 
 struct Row {
   StringLiteral name;
   unsigned arity;
-  Domain domain;
+  IterationSpace domain;
   Value (*compute)(const Element &);
   /// Whether the host's expressions can compute it on integers.
   bool onHost = false;
@@ -172,7 +172,7 @@ static Value reducePrecision(const Element &e) {
 
 static const Row *findRow(StringRef name) {
   using K = OpKind;
-  using enum Domain;
+  using enum IterationSpace;
   static constexpr Row rows[] = {
       {"stablehlo.abs", 1, Numbers, named<K::Abs>},
       {"stablehlo.add", 2, Any, arithmetic<K::Add, K::Or>, true},
@@ -253,11 +253,12 @@ static const Row *findRow(StringRef name) {
 
 bool isElementwise(const HloOp &op) { return findRow(op.getName()); }
 
-static bool isInDomain(Type type, Domain domain) {
+static bool isInDomain(Type type, IterationSpace domain) {
   if (isa<FloatType>(type))
-    return domain != Domain::Integers && domain != Domain::Bits;
-  return type.isInteger(1) ? domain == Domain::Any || domain == Domain::Bits
-                           : domain != Domain::Floats;
+    return domain != IterationSpace::Integers && domain != IterationSpace::Bits;
+  return type.isInteger(1)
+             ? domain == IterationSpace::Any || domain == IterationSpace::Bits
+             : domain != IterationSpace::Floats;
 }
 
 static bool checkElementTypes(HloOp &op, const Row &row) {

@@ -3,7 +3,7 @@
 
 #include "Conversion/ToLinalg/Stages.h"
 
-#include "Analysis/Placement.h"
+#include "Analysis/IterationSpace.h"
 #include "Analysis/Products.h"
 #include "Conversion/HostAttributes.h"
 #include "Conversion/PrimitiveBuilder.h"

@@ -137,13 +137,13 @@ SmallVector<Value> StepEmitter::inlineBody(Scope &scope, const Step &step,
   });
 }
 
-SmallVector<Value> StepEmitter::combine(Scope &scope, const Step &fold,
+SmallVector<Value> StepEmitter::combine(Scope &scope, const Step &reduction,
                                         ValueRange accumulators) {
   SmallVector<Value> arguments(accumulators);
-  size_t inputs = cast<ReduceOp>(fold.op).getInputs().size();
-  for (StepResult operand : ArrayRef(fold.operands).take_front(inputs))
+  size_t inputs = cast<ReduceOp>(reduction.op).getInputs().size();
+  for (StepResult operand : ArrayRef(reduction.operands).take_front(inputs))
     arguments.push_back(emit(scope, operand));
-  return inlineBody(scope, fold, arguments);
+  return inlineBody(scope, reduction, arguments);
 }
 
 SmallVector<Value> StepEmitter::emitLoops(
@@ -196,7 +196,7 @@ SmallVector<Value> StepEmitter::derive(Scope &scope, const Step &step) {
                          "gather index out of range");
     return {index};
   }
-  case Step::Kind::Fold: {
+  case Step::Kind::Reduce: {
     auto reduce = cast<ReduceOp>(step.op);
     SmallVector<Value> starts = operands(reduce.getInputs().size());
     if (starts.empty())
@@ -225,7 +225,7 @@ Value StepEmitter::emit(Scope &scope, StepResult result) {
   return (scope.steps[result.step] = std::move(values))[result.number];
 }
 
-void StepEmitter::emitFolds(Scope &scope, AxisSet over) {
+void StepEmitter::emitReductions(Scope &scope, AxisSet over) {
   for (auto [number, step] : llvm::enumerate(plan.steps))
     if (step.over && step.over == over)
       emit(scope, StepResult{static_cast<unsigned>(number)});

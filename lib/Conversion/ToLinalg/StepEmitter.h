@@ -43,10 +43,10 @@ public:
   Value emit(Scope &scope, StepResult result);
   Value emit(Scope &scope, Index index);
   /// Emits the reductions along `over`, so that inner loops do not repeat them.
-  void emitFolds(Scope &scope, AxisSet over);
-  /// One step of the reduction `fold`, from `accumulators` to their next
+  void emitReductions(Scope &scope, AxisSet over);
+  /// One step of `reduction`, from `accumulators` to their next
   /// values.
-  SmallVector<Value> combine(Scope &scope, const Step &fold,
+  SmallVector<Value> combine(Scope &scope, const Step &reduction,
                              ValueRange accumulators);
   /// Opens a loop for each of `axes`, which carry `inits`.
   SmallVector<Value>

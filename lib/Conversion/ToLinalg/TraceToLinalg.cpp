@@ -35,22 +35,22 @@ private:
   using Stores = ArrayRef<Store *>;
 
   std::optional<SmallVector<int64_t>> findOrder(Value output,
-                                                const Placement &place);
+                                                const IndexingMap &place);
   Store makeStore(StepResult value, Type element, SmallVector<int64_t> axes);
   Value makeEmpty(ArrayRef<int64_t> axes, Type element);
   Value makeEmpty(Value like);
-  bool arePlainFolds(Stores stores, AxisSet over);
+  bool arePlainReductions(Stores stores, AxisSet over);
   void writeGeneric(Scope &outer, Stores stores, AxisSet reduced,
                     function_ref<void(Scope &, ValueRange)> prepare);
   void fill(Store &store, Value scalar);
-  void writeFolds(Stores stores, AxisSet over);
+  void writeReductions(Stores stores, AxisSet over);
   void writeRows(Stores narrow, Stores wide);
   void writeRow(Scope &row, Stores narrow, Stores wide);
-  Value scatter(const Layout &layout, Value like, const Placement &place);
+  Value scatter(const Layout &layout, Value like, const IndexingMap &place);
 
   TraceOp trace;
   const TracePlan &plan;
-  const Domain &domain;
+  const IterationSpace &domain;
   Extents &extents;
   Scope top;
   ScalarBuilder &b;
@@ -70,7 +70,7 @@ static SmallVector<Value> tensorsOf(ArrayRef<Store *> stores) {
 
 /// The order of axes in which `output` is row-major, if there is one.
 std::optional<SmallVector<int64_t>>
-TraceWriter::findOrder(Value output, const Placement &place) {
+TraceWriter::findOrder(Value output, const IndexingMap &place) {
   IndexSpace &space = extents.getSpace();
   Index rest = space.linearize(place.position, extents.shapeOf(output));
   Index stride = space.constant(1);
@@ -107,7 +107,7 @@ Store TraceWriter::makeStore(StepResult value, Type element,
 
 /// Copies each element of `layout` to its place, for places in no axis order.
 Value TraceWriter::scatter(const Layout &layout, Value like,
-                           const Placement &place) {
+                           const IndexingMap &place) {
 
   auto copy = [&](Scope &scope, ValueRange carried) -> SmallVector<Value> {
     Value element = castSignedness(scope.builder, steps.read(scope, layout),
@@ -182,21 +182,21 @@ void TraceWriter::writeGeneric(
 
 /// Whether `stores` are just the results of the reductions along `over`, and
 /// these can run side by side from their identities.
-bool TraceWriter::arePlainFolds(Stores stores, AxisSet over) {
-  SmallVector<bool> needsFold;
+bool TraceWriter::arePlainReductions(Stores stores, AxisSet over) {
+  SmallVector<bool> needsReduction;
   size_t results = 0;
   for (const Step &step : plan.steps) {
     bool needs = llvm::any_of(step.operands, [&](StepResult operand) {
-      return needsFold[operand.step];
+      return needsReduction[operand.step];
     });
-    bool folds = step.over && step.over == over;
+    bool reduces = step.over && step.over == over;
     // A gather's subscript is no operand, so look no further than that.
-    if (needs && (folds || step.kind == Step::Kind::Subscript))
+    if (needs && (reduces || step.kind == Step::Kind::Subscript))
       return false;
-    if (folds && !cast<ReduceOp>(step.op).getInits().empty())
+    if (reduces && !cast<ReduceOp>(step.op).getInits().empty())
       return false;
-    results += folds ? step.op->getNumResults() : 0;
-    needsFold.push_back(needs || folds);
+    results += reduces ? step.op->getNumResults() : 0;
+    needsReduction.push_back(needs || reduces);
   }
   DenseSet<std::pair<unsigned, unsigned>> stored;
   for (Store *store : stores)
@@ -212,7 +212,7 @@ void TraceWriter::fill(Store &store, Value scalar) {
 }
 
 /// One generic for `stores`, which may need the reductions along `over`.
-void TraceWriter::writeFolds(Stores stores, AxisSet over) {
+void TraceWriter::writeReductions(Stores stores, AxisSet over) {
   if (stores.empty())
     return;
   if (auto full = dyn_cast_if_present<FullOp>(plan.steps.front().op);
@@ -221,9 +221,9 @@ void TraceWriter::writeFolds(Stores stores, AxisSet over) {
       fill(*store, full.getValue());
     return;
   }
-  if (!arePlainFolds(stores, over))
+  if (!arePlainReductions(stores, over))
     return writeGeneric(top, stores, 0, [&](Scope &scope, ValueRange) {
-      steps.emitFolds(scope, over);
+      steps.emitReductions(scope, over);
     });
   for (Store *store : stores) {
     auto reduce = cast<ReduceOp>(plan.steps[store->value.step].op);
@@ -247,7 +247,7 @@ void TraceWriter::writeFolds(Stores stores, AxisSet over) {
 
 /// Fills the tensors of one row: `narrow` are 0-d, and `wide` lie along it.
 void TraceWriter::writeRow(Scope &row, Stores narrow, Stores wide) {
-  steps.emitFolds(row, domain.inner);
+  steps.emitReductions(row, domain.inner);
   for (Store *store : narrow) {
     Value &tensor = store->layout.tensor;
     Value element = castSignedness(row.builder, steps.emit(row, store->value),
@@ -338,14 +338,14 @@ SmallVector<Value> TraceWriter::run() {
   }
 
   if (wide.empty())
-    writeFolds(narrow, domain.inner);
+    writeReductions(narrow, domain.inner);
   else
     writeRows(narrow, wide);
   for (auto &[number, results] : kept)
     steps.setStored(number, llvm::map_to_vector(results, [](Store *store) {
                       return store->layout;
                     }));
-  writeFolds(columns, domain.rows());
+  writeReductions(columns, domain.rows());
 
   SmallVector<Value> results;
   for (auto [output, place, store, isOrdered] :

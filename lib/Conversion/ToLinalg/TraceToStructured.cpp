@@ -2,7 +2,7 @@
 
 #include "Conversion/ToLinalg/TraceToStructured.h"
 
-#include "Analysis/Placement.h"
+#include "Analysis/IterationSpace.h"
 #include "Conversion/HostAttributes.h"
 #include "Conversion/PrimitiveBuilder.h"
 #include "Conversion/ToLinalg/NamedOps.h"

@@ -1,4 +1,4 @@
-// Building and checking the scalar bodies of maps, reductions and folds.
+// Building and checking the scalar bodies of maps and reductions.
 
 #ifndef MLIR_FUSE_DIALECT_FUSE_BODIES_H
 #define MLIR_FUSE_DIALECT_FUSE_BODIES_H

@@ -3,7 +3,7 @@
 
 #include "Transforms/Fusion/ResolveSizes.h"
 
-#include "Analysis/Placement.h"
+#include "Analysis/IterationSpace.h"
 #include "mlir-fuse/Transforms/Passes.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"

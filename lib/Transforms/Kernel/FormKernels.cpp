@@ -211,7 +211,7 @@ SmallVector<Value> Outliner::emit(const Step &step) {
     if (auto full = dyn_cast<FullOp>(step.op))
       return {capture(full.getValue())};
     return inlineBody(step.op, operands, step.guard);
-  case Step::Kind::Fold:
+  case Step::Kind::Reduce:
     return emitReduction(step, operands);
   case Step::Kind::Position:
     return {convertScalarToDtype(builder, kernel.getLoc(),
@@ -255,7 +255,7 @@ void Outliner::run() {
   kernel->setDescription(describeWork(
       llvm::to_vector(llvm::make_pointer_range(*trace.getBody()))));
   kernel.setExtents(plan.domain.extents(plan.domain.all()));
-  for (Index bound : plan.reach)
+  for (Index bound : plan.bounds)
     kernel.addBound(bound);
   SmallVector<Value> outputs(kernel.getBody().getArguments());
   for (const Step &step : plan.steps)

@@ -5,7 +5,7 @@
 // does not reach is laid over some axes in row-major order, if its number of
 // elements fits.
 
-#include "Analysis/Placement.h"
+#include "Analysis/IterationSpace.h"
 
 #include "llvm/ADT/SmallPtrSet.h"
 
@@ -18,17 +18,17 @@ bool costsNothing(Operation *op) {
   return primitive && primitive.isRematerializable();
 }
 
-Indices Domain::select(AxisSet set) const {
+Indices IterationSpace::select(AxisSet set) const {
   return llvm::map_to_vector<4>(toAxisList(set),
                                 [&](int64_t axis) { return axes[axis]; });
 }
 
-Indices Domain::extents(AxisSet set) const {
+Indices IterationSpace::extents(AxisSet set) const {
   return llvm::map_to_vector<4>(
       select(set), [](Index axis) { return axis.getAtom()->limit; });
 }
 
-AxisSet Domain::axesIn(ArrayRef<Index> indices) const {
+AxisSet IterationSpace::axesIn(ArrayRef<Index> indices) const {
   AxisSet set = 0;
   for (Index index : indices)
     index.walk([&](const Atom &atom) {
@@ -48,7 +48,7 @@ std::pair<Indices, Indices> splitByAxes(ReduceOp reduce,
   return {kept, reduced};
 }
 
-bool foldsAnything(Operation *op, Extents &extents) {
+bool reducesAnything(Operation *op, Extents &extents) {
   auto reduce = dyn_cast<ReduceOp>(op);
   if (!reduce)
     return false;
@@ -96,7 +96,7 @@ public:
   Placer(const Candidate &candidate, Extents &extents)
       : candidate(candidate), extents(extents), space(extents.getSpace()) {}
 
-  llvm::Expected<Domain> run(ReduceOp lead);
+  llvm::Expected<IterationSpace> run(ReduceOp lead);
 
 private:
   /// A source axis of a view is a result axis, maybe backwards, or has one
@@ -111,7 +111,7 @@ private:
   void spreadThrough(Operation *op);
   void spreadThroughView(Operation *op);
   std::optional<SmallVector<Pairing>> pairAxes(ViewOp view);
-  void place(Value tensor, const Placement &placement);
+  void place(Value tensor, const IndexingMap &placement);
   bool placeReduction(ReduceOp reduce, ArrayRef<Index> position);
   bool guessReduction(ReduceOp reduce);
   bool guessOutput(Value output);
@@ -124,10 +124,10 @@ private:
   const Candidate &candidate;
   Extents &extents;
   IndexSpace &space;
-  Domain domain;
+  IterationSpace domain;
   SmallVector<Operation *> ops;
-  DenseMap<Value, const Placement *> placed;
-  std::deque<Placement> placements;
+  DenseMap<Value, const IndexingMap *> placed;
+  std::deque<IndexingMap> placements;
   bool reducesRows = false;
 };
 
@@ -147,7 +147,7 @@ void Placer::collectOps() {
   placed.reserve(2 * ops.size());
 }
 
-void Placer::place(Value tensor, const Placement &placement) {
+void Placer::place(Value tensor, const IndexingMap &placement) {
   if (exceedsIndexBudget(placement.position))
     return;
   if (auto [entry, isNew] = placed.try_emplace(tensor); isNew)
@@ -190,11 +190,11 @@ void Placer::spreadThroughView(Operation *op) {
   if (view && !(pairings = pairAxes(view)))
     return;
   if (placed.contains(result)) {
-    const Placement &known = *placed.at(result);
+    const IndexingMap &known = *placed.at(result);
     return place(source,
                  {sourcePosition(op, known.position, extents), known.over});
   }
-  const Placement &known = *placed.at(source);
+  const IndexingMap &known = *placed.at(source);
   if (!view)
     return place(
         result,
@@ -235,7 +235,7 @@ void Placer::spreadThrough(Operation *op) {
   if (auto reduce = dyn_cast<ReduceOp>(op)) {
     auto input = placed.find(reduce.getOperand(0));
     if (input != placed.end() && input->second->over == domain.all() &&
-        !domain.reductions.contains(op) && foldsAnything(op, extents))
+        !domain.reductions.contains(op) && reducesAnything(op, extents))
       placeReduction(reduce, input->second->position);
     return;
   }
@@ -248,7 +248,7 @@ void Placer::spreadThrough(Operation *op) {
       llvm::find_if(alike, [&](Value value) { return placed.contains(value); });
   if (known == alike.end())
     return;
-  const Placement *placement = placed.at(*known);
+  const IndexingMap *placement = placed.at(*known);
   for (Value value : alike)
     placed.try_emplace(value, placement);
 }
@@ -297,7 +297,7 @@ bool Placer::guessOutput(Value output) {
   return false;
 }
 
-llvm::Expected<Domain> Placer::run(ReduceOp lead) {
+llvm::Expected<IterationSpace> Placer::run(ReduceOp lead) {
   Value anchor =
       lead ? lead.getOperand(0)
            : *llvm::max_element(candidate.outputs, [&](Value a, Value b) {
@@ -323,7 +323,7 @@ llvm::Expected<Domain> Placer::run(ReduceOp lead) {
   spread();
 
   for (Operation *op : candidate.members) {
-    if (!foldsAnything(op, extents) || domain.reductions.contains(op))
+    if (!reducesAnything(op, extents) || domain.reductions.contains(op))
       continue;
     if (!guessReduction(cast<ReduceOp>(op)))
       return llvm::createStringError(
@@ -344,8 +344,9 @@ llvm::Expected<Domain> Placer::run(ReduceOp lead) {
 
 } // namespace
 
-llvm::Expected<Domain> findDomain(const Candidate &candidate, ReduceOp lead,
-                                  Extents &extents) {
+llvm::Expected<IterationSpace> findIterationSpace(const Candidate &candidate,
+                                                  ReduceOp lead,
+                                                  Extents &extents) {
   return Placer(candidate, extents).run(lead);
 }
 

@@ -1,8 +1,8 @@
 // The axes that a group of primitives runs over, and where on them each of its
 // results and reductions lies.
 
-#ifndef MLIR_FUSE_ANALYSIS_PLACEMENT_H
-#define MLIR_FUSE_ANALYSIS_PLACEMENT_H
+#ifndef MLIR_FUSE_ANALYSIS_ITERATIONSPACE_H
+#define MLIR_FUSE_ANALYSIS_ITERATIONSPACE_H
 
 #include "Analysis/Extents.h"
 #include "Dialect/Kernel/Axes.h"
@@ -25,20 +25,20 @@ struct Candidate {
 bool costsNothing(Operation *op);
 
 /// Pairs the elements of a tensor one to one with the points of some axes.
-struct Placement {
+struct IndexingMap {
   Indices position;
   AxisSet over = 0;
 };
 
-struct Domain {
+struct IterationSpace {
   /// Axis variables; none has extent 1.
   Indices axes;
-  /// Those that the leading reduction folds away. The others are rows.
+  /// Those that the leading reduction removes. The others are rows.
   AxisSet inner = 0;
   /// Each output's place.
-  SmallVector<Placement> outputs;
-  /// For each reduction, the position of its inputs and the axes it folds.
-  DenseMap<Operation *, Placement> reductions;
+  SmallVector<IndexingMap> outputs;
+  /// For each reduction, the position of its inputs and the axes it reduces.
+  DenseMap<Operation *, IndexingMap> reductions;
 
   AxisSet all() const { return axisBit(axes.size()) - 1; }
   AxisSet rows() const { return all() & ~inner; }
@@ -48,13 +48,13 @@ struct Domain {
 };
 
 /// Whether `op` is a reduction that has more than one element to combine.
-bool foldsAnything(Operation *op, Extents &extents);
+bool reducesAnything(Operation *op, Extents &extents);
 
 /// Takes the axes from the inputs of the reduction `lead`, or from the largest
 /// output if it is null. A place found here is a proposal: whether values meet
 /// where they are needed is for the plan to check. The error is a reason.
-llvm::Expected<Domain> findDomain(const Candidate &candidate, ReduceOp lead,
-                                  Extents &extents);
+llvm::Expected<IterationSpace>
+findIterationSpace(const Candidate &candidate, ReduceOp lead, Extents &extents);
 
 /// The position in the source of a view or reshape, given that in its result.
 Indices sourcePosition(Operation *op, ArrayRef<Index> position,
@@ -64,10 +64,10 @@ Indices sourcePosition(Operation *op, ArrayRef<Index> position,
 /// Each reshape of a transposition multiplies both its length and its factors.
 bool exceedsIndexBudget(ArrayRef<Index> position);
 
-/// The entries of `indices` that `reduce` keeps, and those that it folds.
+/// The entries of `indices` that `reduce` keeps, and those that it reduces.
 std::pair<Indices, Indices> splitByAxes(ReduceOp reduce,
                                         ArrayRef<Index> indices);
 
 } // namespace mlir::fuse
 
-#endif // MLIR_FUSE_ANALYSIS_PLACEMENT_H
+#endif // MLIR_FUSE_ANALYSIS_ITERATIONSPACE_H
