@@ -125,7 +125,7 @@ def parse_arguments():
         kinds.add_argument(
             flag, dest="generate", action="store_const", const=make, help=text
         )
-    add("--foreign", action="store_true", help="add an op that does not fuse (CPU)")
+    add("--foreign", action="store_true", help="run it all as code for the host")
     add("-j", "--jobs", type=int, default=1)
     add("--shrink", type=int, default=3, help="how many failures of each kind")
     add("--out", type=Path, default=DEFAULT_PREFIX / "failures")

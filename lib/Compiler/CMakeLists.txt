@@ -3,13 +3,16 @@ fuse_mlir_library(MLIRFuseCompiler
   CompilerApi.cpp
   Dialects.cpp
   Expressions.cpp
+  ForeignOps.cpp
   Graphviz.cpp
+  HostCode.cpp
+  HostCodeInterface.cpp
   Inline.cpp
   InputValidation.cpp
   Manifest.cpp
+  ManifestControlFlow.cpp
+  NormalizeHost.cpp
   OptDriver.cpp
   Pipelines.cpp
   Source.cpp
-  WholeProgram.cpp
-  WholeProgramInterface.cpp
   LINK MLIRFuseCodeGen MLIRFuseConversion MLIRFuseExecutable)

@@ -7,7 +7,6 @@
 #include "Compiler/Manifest.h"
 #include "Compiler/Source.h"
 #include "Compiler/Stages.h"
-#include "Compiler/WholeProgram.h"
 #include "Conversion/ToLaunches/DeviceMemory.h"
 #include "Dialect/Fuse/Attributes.h"
 #include "mlir/IR/Verifier.h"
@@ -89,76 +88,78 @@ LogicalResult Compilation::compileLaunchForm(ModuleOp source,
   return success();
 }
 
-LogicalResult
-Compilation::compileWholeProgram(func::FuncOp source, const Target &target,
-                                 mlir_fuse::Entry entry,
-                                 mlir_fuse::TargetProgram &program) {
-  OwningOpRef<ModuleOp> module = extractEntry(source);
-  auto function = module->lookupSymbol<func::FuncOp>(source.getNameAttr());
-  if (failed(runStage(*module, addInlining)) ||
-      failed(lowerWholeProgram(function, options.fusion, entry)))
+/// Nothing says which processor a GPU's host has.
+static Target getHostTarget(const Target &target) {
+  return target.isGpu() ? llvm::cantFail(Target::get("cpu:x86-64")) : target;
+}
+
+FailureOr<HostCode> Compilation::compileForHost(const ForeignFunction &foreign,
+                                                const Target &host) {
+  OwningOpRef<ModuleOp> module = foreign.module.get().clone();
+  auto function = module->lookupSymbol<func::FuncOp>(foreign.name);
+  HostCode code;
+  if (failed(lowerToHostCode(function, options.fusion, code)))
     return failure();
-  // The entry's own name may be one of libc's.
-  constexpr StringLiteral symbol = "fuse_whole_program";
-  function.setName(symbol);
-  loadCodeGenDialects(module->getContext(), target);
+  loadCodeGenDialects(module->getContext(), host);
   FailureOr<CodeObject> object =
-      generateHostLibrary(*module, {target, options.fastMath});
+      generateHostLibrary(*module, {host, options.fastMath});
   if (failed(object))
     return failure();
   ++report.kernelsCompiled;
-  entry.wholeProgram = program.kernels.size();
-  program.entries.push_back(std::move(entry));
-  program.features = target.cpuFeatures;
-  program.kernels.push_back(
-      {.id = llvm::toHex(
-           llvm::BLAKE3::hash<16>(llvm::arrayRefFromStringRef(object->bytes)),
-           /*LowerCase=*/true),
-       .symbol = symbol.str(),
-       .description = "the whole program, foreign ops included, on one thread",
-       .code = std::move(object->bytes)});
-  return success();
+  code.kernel = {
+      .id = llvm::toHex(
+          llvm::BLAKE3::hash<16>(llvm::arrayRefFromStringRef(object->bytes)),
+          /*LowerCase=*/true),
+      .symbol = foreign.name,
+      .description = foreign.description,
+      .code = std::move(object->bytes)};
+  return code;
 }
 
 LogicalResult Compilation::compileEntry(func::FuncOp entry,
                                         ArrayRef<Target> targets,
                                         bool isRequired) {
   FailureOr<mlir_fuse::Signature> signature = getSignature(entry);
-  if (failed(signature))
+  OwningOpRef<ModuleOp> traced = extractEntry(entry);
+  if (failed(signature) || failed(runStage(*traced, buildImportStage)))
     return failure();
-  auto find = [&](ModuleOp module) {
-    return module.lookupSymbol<func::FuncOp>(entry.getNameAttr());
-  };
+
+  std::vector<ForeignFunction> foreignOps = outlineForeignOps(*traced);
+  std::vector<llvm::StringMap<HostCode>> hostCode(targets.size());
+  for (auto [target, compiled] : llvm::zip_equal(targets, hostCode)) {
+    for (const ForeignFunction &foreign : foreignOps) {
+      FailureOr<HostCode> code = compileForHost(foreign, getHostTarget(target));
+      if (failed(code) && isRequired)
+        return failure();
+      if (failed(code)) {
+        entry.emitWarning()
+            << "'" << entry.getName() << "' is left out: cannot compile "
+            << foreign.description;
+        return success();
+      }
+      compiled[foreign.name] = std::move(*code);
+    }
+  }
+
   GpuPipelineOptions stage{.fusion = options.fusion,
                            .schedule = options.schedule,
                            .explain = options.explain ||
                                       !options.explainGraph.empty()};
-  OwningOpRef<ModuleOp> traced = extractEntry(entry);
   if (failed(runStage(*traced,
                       [&](PassManager &pm) { buildTraceStage(pm, stage); })))
     return failure();
-
-  Operation *foreign = findForeignOp(find(*traced));
-  if (foreign && !isRequired) {
-    foreign->emitWarning() << "'" << entry.getName()
-                           << "' is left out: cannot make a kernel of '"
-                           << foreign->getName() << "'";
-    return success();
-  }
-  for (auto [target, program] : llvm::zip_equal(targets, executable.targets)) {
-    if (foreign && !target.isGpu()) {
-      if (failed(compileWholeProgram(entry, target, {*signature}, program)))
-        return failure();
-      continue;
-    }
+  for (auto [target, program, compiled] :
+       llvm::zip_equal(targets, executable.targets, hostCode)) {
     OwningOpRef<ModuleOp> module =
         &target == &targets.back() ? traced.release() : traced->clone();
     stage.target = target.name;
+    if (!compiled.empty() && !target.isGpu())
+      program.features = target.cpuFeatures;
     if (failed(runStage(
             *module, [&](PassManager &pm) { buildLaunchStage(pm, stage); })) ||
         failed(generateCode(*module, target)) ||
-        failed(
-            addEntry(find(*module), *signature, program, executable.constants)))
+        failed(addEntry(module->lookupSymbol<func::FuncOp>(entry.getNameAttr()),
+                        *signature, program, executable.constants, compiled)))
       return failure();
   }
   return success();

@@ -4,6 +4,8 @@
 #define MLIR_FUSE_COMPILER_COMPILATION_H
 
 #include "CodeGen/Binaries.h"
+#include "Compiler/ForeignOps.h"
+#include "Compiler/HostCode.h"
 #include "mlir-fuse/Executable/CompileOptions.h"
 #include "mlir-fuse/Target.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -33,10 +35,8 @@ private:
                                   ArrayRef<func::FuncOp> entries);
   LogicalResult compileEntry(func::FuncOp entry, ArrayRef<Target> targets,
                              bool isRequired);
-  /// For a function with foreign ops, on the CPU.
-  LogicalResult compileWholeProgram(func::FuncOp source, const Target &target,
-                                    mlir_fuse::Entry entry,
-                                    mlir_fuse::TargetProgram &program);
+  FailureOr<HostCode> compileForHost(const ForeignFunction &foreign,
+                                     const Target &host);
   LogicalResult generateCode(ModuleOp module, const Target &target);
 
   const mlir_fuse::CompileOptions &options;

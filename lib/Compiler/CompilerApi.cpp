@@ -10,7 +10,6 @@
 #include "Conversion/FromStablehlo/Placeholders.h"
 #include "Executable/Files.h"
 #include "mlir-fuse/Compiler/Pipelines.h"
-#include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
 using namespace mlir::fuse;
@@ -27,17 +26,6 @@ struct Storage {
 };
 
 } // namespace
-
-/// "file:line:column", as far as it is known.
-static std::string getPlace(Location location) {
-  auto place = location->findInstanceOf<FileLineColLoc>();
-  if (!place)
-    return "";
-  if (!place.getLine())
-    return place.getFilename().str();
-  return llvm::formatv("{0}:{1}:{2}", place.getFilename().getValue(),
-                       place.getLine(), place.getColumn());
-}
 
 static FailureOr<std::string> compile(Compilation &compilation,
                                       ModuleOp source) {
@@ -69,7 +57,7 @@ static bool run(FuseBytes source, const mlir_fuse::CompileOptions &options,
   context.printOpOnDiagnostic(false);
   ScopedDiagnosticHandler handler(&context, [&](Diagnostic &diagnostic) {
     std::string place = getPlace(diagnostic.getLocation());
-    std::string line = place + (place.empty() ? "" : ": ") + diagnostic.str();
+    std::string line = withPlace(diagnostic.getLocation(), diagnostic.str());
     DiagnosticSeverity severity = diagnostic.getSeverity();
     if (severity == DiagnosticSeverity::Remark)
       storage.picture.add(diagnostic.str(), place);

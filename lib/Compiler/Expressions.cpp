@@ -2,6 +2,7 @@
 
 #include "Compiler/Expressions.h"
 
+#include "mlir-fuse/Dialect/Dialect.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/Matchers.h"
@@ -19,9 +20,19 @@ uint8_t getBitWidth(Type type) {
 
 ExprId Expressions::intern(const Expr &expr) {
   auto [position, isNew] = ids.try_emplace(expr, table.size());
-  if (isNew)
+  if (isNew) {
     table.push_back(expr);
+    varying.push_back(llvm::any_of(
+        ArrayRef(expr.operands).take_front(getOperandCount(expr.op)),
+        [&](ExprId operand) { return varies(operand); }));
+  }
   return position->second;
+}
+
+ExprId Expressions::variable(uint8_t bits) {
+  table.push_back({ExprOp::Variable, bits});
+  varying.push_back(true);
+  return table.size() - 1;
 }
 
 ExprId Expressions::make(ExprOp op, uint8_t bits, ArrayRef<ExprId> operands) {
@@ -171,11 +182,31 @@ std::optional<ExprId> Expressions::compose(Operation *op, ArrayRef<ExprId> x) {
                 select(first, x[0], x[1]));
 }
 
+bool Expressions::canTranslate(Operation *op) {
+  auto isNumber = [](Type type) {
+    return type.isIndex() || type.isF32() || type.isF64() ||
+           (type.isInteger() && type.getIntOrFloatBitWidth() <= 64);
+  };
+  // A launch takes the bits of a float constant of any width.
+  if (APFloat value(0.0); matchPattern(op, m_ConstantFloat(&value)))
+    return isElementType(op->getResultTypes()[0]);
+  if (op->getNumResults() == 0 ||
+      !llvm::all_of(op->getResultTypes(), isNumber) ||
+      !llvm::all_of(op->getOperandTypes(), isNumber))
+    return false;
+  std::vector<Expr> table;
+  Expressions scratch(table);
+  SmallVector<ExprId> operands(op->getNumOperands(), scratch.variable());
+  return !scratch.translate(op, operands).empty();
+}
+
 SmallVector<ExprId> Expressions::translate(Operation *op,
                                            ArrayRef<ExprId> operands) {
   uint8_t bits = getBitWidth(op->getResultTypes()[0]);
   if (APInt value; matchPattern(op, m_ConstantInt(&value)))
     return {constant(value.getSExtValue(), bits)};
+  if (APFloat value(0.0); matchPattern(op, m_ConstantFloat(&value)))
+    return {constant(value.bitcastToAPInt().getSExtValue(), bits)};
   if (auto compare = dyn_cast<arith::CmpIOp>(op)) {
     auto [comparison, reversed] = getComparison(compare.getPredicate());
     return {make(comparison, bits, {operands[reversed], operands[!reversed]})};

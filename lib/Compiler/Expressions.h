@@ -29,13 +29,19 @@ public:
   /// An operation whose result is as wide as its operands.
   ExprId apply(ExprOp op, ExprId lhs, ExprId rhs);
   std::optional<int64_t> getConstant(ExprId id) const;
+  /// A new one, which steps assign.
+  ExprId variable(uint8_t bits = 64);
+  /// Whether it is or depends on a variable.
+  bool varies(ExprId id) const { return varying[id]; }
+  ExprId make(ExprOp op, uint8_t bits, ArrayRef<ExprId> operands);
 
-  /// The results of `op`, or none if the host has no such arithmetic.
+  /// Whether the table has the arithmetic of `op`.
+  static bool canTranslate(Operation *op);
+  /// The results of `op`, or none if the table has no such arithmetic.
   SmallVector<ExprId> translate(Operation *op, ArrayRef<ExprId> operands);
 
 private:
   ExprId intern(const mlir_fuse::Expr &expr);
-  ExprId make(ExprOp op, uint8_t bits, ArrayRef<ExprId> operands);
   /// A bit for each outcome, as in LLVM's predicates: 1 for equal, 2 for
   /// greater, 4 for less and 8 for a NaN.
   ExprId compareFloats(unsigned outcomes, ExprId lhs, ExprId rhs);
@@ -44,6 +50,7 @@ private:
 
   std::vector<mlir_fuse::Expr> &table;
   std::map<mlir_fuse::Expr, ExprId> ids;
+  std::vector<bool> varying;
 };
 
 } // namespace mlir::fuse

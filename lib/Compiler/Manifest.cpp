@@ -1,29 +1,16 @@
-// Translates host code in launch form into the manifest of an executable, by
-// running it once on symbols. The input may be a file that someone has edited,
-// so whatever does not fit is an error.
+// Translates host code in launch form into the manifest of an executable. The
+// input may be a file that someone has edited, so whatever does not fit is an
+// error.
 
 #include "Compiler/Manifest.h"
 
-#include "CodeGen/Binaries.h"
-#include "Compiler/Expressions.h"
+#include "Compiler/EntryBuilder.h"
+#include "Compiler/Source.h"
 #include "Dialect/Fuse/Attributes.h"
 #include "mlir-fuse/Dialect/Dialect.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
-#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
-#include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
-#include "llvm/Support/SaveAndRestore.h"
-
-using mlir_fuse::BufferRef;
-using mlir_fuse::ExprId;
-using mlir_fuse::ExprOp;
-using mlir_fuse::LaunchArgument;
-using mlir_fuse::ResultRef;
-using mlir_fuse::Step;
 
 namespace mlir::fuse {
 
@@ -56,67 +43,7 @@ static FailureOr<std::string> getContents(memref::GlobalOp global) {
   return bytes;
 }
 
-namespace {
-
-class EntryBuilder {
-public:
-  EntryBuilder(mlir_fuse::Entry &entry, mlir_fuse::TargetProgram &program,
-               std::vector<std::string> &constants)
-      : entry(entry), program(program), constants(constants),
-        expressions(entry.expressions) {}
-
-  LogicalResult build(func::FuncOp function);
-
-private:
-  ExprId readScalar(BlockArgument argument);
-  void bindArgument(BlockArgument argument);
-  LogicalResult visit(Block &block);
-  LogicalResult visit(Operation *op);
-  LogicalResult visitArithmetic(Operation *op);
-  LogicalResult visit(memref::DimOp op);
-  LogicalResult visit(memref::ExtractStridedMetadataOp op);
-  LogicalResult visit(memref::ExtractAlignedPointerAsIndexOp op);
-  LogicalResult visit(memref::GetGlobalOp op);
-  LogicalResult visit(memref::CastOp op);
-  LogicalResult visit(memref::ReinterpretCastOp op);
-  LogicalResult visit(LLVM::IntToPtrOp op);
-  LogicalResult visit(cf::AssertOp op);
-  LogicalResult visit(scf::IfOp op);
-  LogicalResult visit(gpu::AllocOp op);
-  LogicalResult visit(gpu::DeallocOp op);
-  LogicalResult visit(gpu::LaunchFuncOp op);
-  LogicalResult visit(func::ReturnOp op);
-
-  FailureOr<LaunchArgument> getLaunchArgument(Value value);
-  uint32_t addKernel(const Binary &binary);
-  std::optional<BufferRef> getDerivedBase(Operation *op) const;
-  std::vector<ExprId> getExprs(ArrayRef<OpFoldResult> values);
-  ResultRef makeDense(BufferRef buffer, std::vector<ExprId> shape);
-  ExprId getAddress(BufferRef buffer);
-  ExprId negate(ExprId truth) {
-    return expressions.apply(ExprOp::Xor, truth, expressions.constant(-1, 1));
-  }
-
-  /// Stands for the one mutable global, the word that kernels report faults in.
-  static constexpr BufferRef kFaultWord = {BufferRef::Kind::Constant, ~0u};
-
-  mlir_fuse::Entry &entry;
-  mlir_fuse::TargetProgram &program;
-  std::vector<std::string> &constants;
-  Expressions expressions;
-  SymbolTableCollection symbols;
-  /// Every scalar and pointer so far, and every memref.
-  DenseMap<Value, ExprId> scalars;
-  DenseMap<Value, ResultRef> memrefs;
-  /// The buffer of each integer or pointer that is an address.
-  DenseMap<Value, BufferRef> bases;
-  /// What the enclosing `scf.if` ops ask.
-  std::optional<ExprId> condition;
-};
-
-} // namespace
-
-static LogicalResult unsupported(Operation *op) {
+LogicalResult EntryBuilder::unsupported(Operation *op) {
   return op->emitError() << "the host cannot run this '" << op->getName()
                          << "': it only computes sizes and launches kernels";
 }
@@ -145,15 +72,21 @@ ExprId EntryBuilder::getAddress(BufferRef buffer) {
              : expressions.constant(0);
 }
 
-ExprId EntryBuilder::readScalar(BlockArgument argument) {
-  return expressions.read(ExprOp::Scalar, argument.getArgNumber(), 0,
-                          getBitWidth(argument.getType()));
+/// Most float arguments go straight to a kernel, so they are read on demand.
+ExprId EntryBuilder::getScalar(Value value) {
+  if (auto known = scalars.find(value); known != scalars.end())
+    return known->second;
+  return expressions.read(ExprOp::Scalar,
+                          cast<BlockArgument>(value).getArgNumber(), 0,
+                          getBitWidth(value.getType()));
 }
 
 void EntryBuilder::bindArgument(BlockArgument argument) {
   uint32_t index = argument.getArgNumber();
-  if (argument.getType().isIntOrIndex())
-    scalars[argument] = readScalar(argument);
+  if (argument.getType().isIntOrIndex()) {
+    ExprId value = getScalar(argument);
+    scalars[argument] = value;
+  }
   auto type = dyn_cast<MemRefType>(argument.getType());
   if (!type)
     return;
@@ -203,10 +136,10 @@ LogicalResult EntryBuilder::visit(Operation *op) {
       .Case<memref::DimOp, memref::ExtractStridedMetadataOp,
             memref::ExtractAlignedPointerAsIndexOp, memref::GetGlobalOp,
             memref::CastOp, memref::ReinterpretCastOp, LLVM::IntToPtrOp,
-            cf::AssertOp, scf::IfOp, gpu::AllocOp, gpu::DeallocOp,
-            gpu::LaunchFuncOp, func::ReturnOp>(
-          [&](auto known) { return visit(known); })
-      .Case([](scf::YieldOp) { return success(); })
+            memref::LoadOp, cf::AssertOp, scf::IfOp, scf::ForOp, scf::WhileOp,
+            func::CallOp, gpu::AllocOp, gpu::DeallocOp, gpu::LaunchFuncOp,
+            func::ReturnOp>([&](auto known) { return visit(known); })
+      .Case<scf::YieldOp, scf::ConditionOp>([](auto) { return success(); })
       .Default([&](Operation *) { return visitArithmetic(op); });
 }
 
@@ -227,30 +160,12 @@ std::optional<BufferRef> EntryBuilder::getDerivedBase(Operation *op) const {
 }
 
 LogicalResult EntryBuilder::visitArithmetic(Operation *op) {
-  // A launch takes the bits of a float constant.
-  if (APFloat value(0.0); matchPattern(op, m_ConstantFloat(&value)) &&
-                          isElementType(op->getResultTypes()[0])) {
-    APInt bits = value.bitcastToAPInt();
-    scalars[op->getResult(0)] =
-        expressions.constant(bits.getSExtValue(), bits.getBitWidth());
-    return success();
-  }
-  auto isNumber = [](Type type) {
-    return type.isIndex() || type.isF32() || type.isF64() ||
-           (type.isInteger() && type.getIntOrFloatBitWidth() <= 64);
-  };
-  if (op->getNumResults() == 0 ||
-      !llvm::all_of(op->getResultTypes(), isNumber) ||
-      !llvm::all_of(op->getOperandTypes(), isNumber))
+  if (!Expressions::canTranslate(op))
     return unsupported(op);
-  auto operands = llvm::map_to_vector(op->getOperands(), [&](Value operand) {
-    // Most float arguments go straight to a kernel, and need no expression.
-    auto argument = dyn_cast<BlockArgument>(operand);
-    return argument ? readScalar(argument) : scalars[operand];
-  });
-  SmallVector<ExprId> results = expressions.translate(op, operands);
-  if (results.empty())
-    return unsupported(op);
+  SmallVector<ExprId> results = expressions.translate(
+      op, llvm::map_to_vector(op->getOperands(), [&](Value operand) {
+        return getScalar(operand);
+      }));
   for (auto [result, id] : llvm::zip_equal(op->getResults(), results))
     scalars[result] = id;
   if (std::optional<BufferRef> base = getDerivedBase(op))
@@ -335,33 +250,6 @@ LogicalResult EntryBuilder::visit(LLVM::IntToPtrOp op) {
   return success();
 }
 
-LogicalResult EntryBuilder::visit(cf::AssertOp op) {
-  ExprId holds = scalars[op.getArg()];
-  if (condition)
-    holds = expressions.apply(ExprOp::Or, negate(*condition), holds);
-  entry.assertions.push_back(
-      {holds, op.getMsg().str(), op->hasAttr(guardAttrName)});
-  return success();
-}
-
-LogicalResult EntryBuilder::visit(scf::IfOp op) {
-  if (op.getNumResults() != 0)
-    return unsupported(op);
-  for (Region &region : op->getRegions()) {
-    if (region.empty())
-      continue;
-    ExprId taken = scalars[op.getCondition()];
-    if (&region == &op.getElseRegion())
-      taken = negate(taken);
-    if (condition)
-      taken = expressions.apply(ExprOp::And, *condition, taken);
-    llvm::SaveAndRestore<std::optional<ExprId>> scope(condition, taken);
-    if (failed(visit(region.front())))
-      return failure();
-  }
-  return success();
-}
-
 LogicalResult EntryBuilder::visit(gpu::AllocOp op) {
   MemRefType type = op.getMemref().getType();
   if (!type.getLayout().isIdentity() || !isElementType(type.getElementType()))
@@ -395,10 +283,15 @@ FailureOr<LaunchArgument> EntryBuilder::getLaunchArgument(Value value) {
     return emitError(value.getLoc())
            << "a kernel cannot take an argument of type " << value.getType();
   uint8_t bytes = getByteWidth(value.getType());
-  if (auto argument = dyn_cast<BlockArgument>(value))
+  if (auto argument = dyn_cast<BlockArgument>(value);
+      argument && isa<func::FuncOp>(argument.getOwner()->getParentOp()))
     return LaunchArgument{
         Scalar, {BufferRef::Kind::Argument, argument.getArgNumber()}, 0, bytes};
-  return LaunchArgument{Integer, {}, scalars[value], bytes};
+  // A true condition is held as -1.
+  ExprId bits = value.getType().isInteger(1)
+                    ? expressions.make(ExprOp::UnsignedCast, 8, scalars[value])
+                    : scalars[value];
+  return LaunchArgument{Integer, {}, bits, bytes};
 }
 
 uint32_t EntryBuilder::addKernel(const Binary &binary) {
@@ -451,23 +344,46 @@ LogicalResult EntryBuilder::visit(gpu::LaunchFuncOp op) {
   return success();
 }
 
+/// The signature has checked the types.
 LogicalResult EntryBuilder::visit(func::ReturnOp op) {
-  for (Value result : op.getOperands()) {
-    if (!memrefs.contains(result))
-      return op.emitError()
-             << "expected the host to return memrefs, got " << result.getType();
-    entry.results.push_back(memrefs[result]);
-  }
+  entry.results = getSources(op.getOperands());
   return success();
+}
+
+static void addHostCode(const HostCode &code, mlir_fuse::Entry &function,
+                        mlir_fuse::TargetProgram &program) {
+  function.faults = code.faults;
+  function.traces = code.traces;
+  function.wholeProgram = program.kernels.size();
+  program.kernels.push_back(code.kernel);
 }
 
 LogicalResult addEntry(func::FuncOp function, mlir_fuse::Signature signature,
                        mlir_fuse::TargetProgram &program,
-                       std::vector<std::string> &constants) {
+                       std::vector<std::string> &constants,
+                       const llvm::StringMap<HostCode> &hostCode) {
+  SetVector<Operation *> callees;
   mlir_fuse::Entry entry{std::move(signature)};
-  if (failed(EntryBuilder(entry, program, constants).build(function)))
+  if (failed(EntryBuilder(entry, program, constants, callees).build(function)))
     return failure();
+  std::vector<mlir_fuse::Entry> functions;
+  // The set grows as it is read.
+  while (functions.size() < callees.size()) {
+    auto callee = cast<func::FuncOp>(callees[functions.size()]);
+    FailureOr<mlir_fuse::Signature> own = getSignature(callee);
+    if (failed(own))
+      return failure();
+    mlir_fuse::Entry &built = functions.emplace_back(mlir_fuse::Entry{*own});
+    if (auto code = hostCode.find(callee.getName()); code != hostCode.end())
+      addHostCode(code->second, built, program);
+    else if (callee.isExternal())
+      built.external = true;
+    else if (failed(EntryBuilder(built, program, constants, callees)
+                        .build(callee)))
+      return failure();
+  }
   program.entries.push_back(std::move(entry));
+  llvm::append_range(program.functions, functions);
   return success();
 }
 

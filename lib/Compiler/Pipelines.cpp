@@ -3,36 +3,14 @@
 #include "mlir-fuse/Compiler/Pipelines.h"
 
 #include "CodeGen/Passes.h"
+#include "Compiler/ForeignOps.h"
 #include "Compiler/Inline.h"
+#include "Compiler/NormalizeHost.h"
 #include "Compiler/Stages.h"
-#include "Conversion/HostAttributes.h"
-#include "Dialect/Kernel/KernelOps.h"
-#include "mlir-fuse/Conversion/Passes.h"
-#include "mlir-fuse/Dialect/Dialect.h"
-#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "Conversion/Pipeline.h"
 #include "mlir/Pass/PassRegistry.h"
 
 namespace mlir::fuse {
-
-Operation *findForeignOp(func::FuncOp function) {
-  for (Operation &op : function.getOps()) {
-    if ((isa_and_nonnull<FuseDialect, kernel::KernelDialect>(op.getDialect()) &&
-         !isWithinOpaque(&op)) ||
-        op.hasTrait<OpTrait::ConstantLike>() ||
-        isa<func::ReturnOp, tensor::DimOp, tensor::CastOp, tensor::EmptyOp>(op))
-      continue;
-    // A scalar result is returned as the 0-d tensor that it comes from.
-    if (isa<tensor::ExtractOp>(op) && op.getNumOperands() == 1 &&
-        llvm::all_of(op.getUsers(), llvm::IsaPred<func::ReturnOp>))
-      continue;
-    if (op.getNumRegions() || op.getNumSuccessors() ||
-        isa<CallOpInterface>(op) ||
-        llvm::any_of(op.getOperandTypes(), llvm::IsaPred<ShapedType>) ||
-        llvm::any_of(op.getResultTypes(), llvm::IsaPred<ShapedType>))
-      return &op;
-  }
-  return nullptr;
-}
 
 namespace {
 
@@ -49,8 +27,8 @@ struct RejectForeignOpsPass final
     for (auto function : getOperation().getOps<func::FuncOp>()) {
       if (Operation *op = findForeignOp(function)) {
         op->emitError() << "cannot make a kernel of '" << op->getName()
-                        << "'; lower such a program with "
-                           "--fuse-fusion-pipeline and --fuse-to-linalg";
+                        << "'; fuse-compile runs such an op on the host, and "
+                           "--fuse-launch-pipeline leaves it as it is";
         return signalPassFailure();
       }
     }
@@ -76,16 +54,16 @@ struct GpuPipelineFlags : PassPipelineOptions<GpuPipelineFlags> {
 
 } // namespace
 
-void addInlining(OpPassManager &pm) {
+void buildImportStage(OpPassManager &pm) {
   // A function cannot be inlined while it holds StableHLO's unregistered ops.
   pm.addPass(createFromStablehloPass());
   pm.addPass(createInlinePass());
+  pm.addPass(createNormalizeHostPass());
+  addImporters(pm);
 }
 
 void buildTraceStage(OpPassManager &pm, const GpuPipelineOptions &options) {
-  addInlining(pm);
-  buildFusionPipeline(pm,
-                      {.fusion = options.fusion, .explain = options.explain});
+  addFusion(pm, {.fusion = options.fusion, .explain = options.explain});
 }
 
 void buildLaunchStage(OpPassManager &pm, const GpuPipelineOptions &options) {
@@ -96,6 +74,7 @@ void buildLaunchStage(OpPassManager &pm, const GpuPipelineOptions &options) {
 }
 
 void buildGpuPipeline(OpPassManager &pm, const GpuPipelineOptions &options) {
+  buildImportStage(pm);
   buildTraceStage(pm, options);
   buildLaunchStage(pm, options);
   pm.addPass(createGenerateCodePass({options.fastMath}));
@@ -105,6 +84,7 @@ void registerFusePasses() {
   registerFuseTransformsPasses();
   registerConversionPasses();
   registerPass(createInlinePass);
+  registerPass(createNormalizeHostPass);
   PassRegistration<RejectForeignOpsPass>();
   registerFuseCodeGenPasses();
   PassPipelineRegistration<GpuPipelineFlags>(

@@ -6,6 +6,7 @@
 #include "mlir-fuse/Dialect/Dialect.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
+#include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/SourceMgr.h"
 
 namespace mlir::fuse {
@@ -26,6 +27,21 @@ OwningOpRef<ModuleOp> parseSource(StringRef source, StringRef name,
   if (!module || failed(validateOps(*module)) || failed(verify(*module)))
     return nullptr;
   return module;
+}
+
+std::string getPlace(Location location) {
+  auto place = location->findInstanceOf<FileLineColLoc>();
+  if (!place)
+    return "";
+  if (!place.getLine())
+    return place.getFilename().str();
+  return llvm::formatv("{0}:{1}:{2}", place.getFilename().getValue(),
+                       place.getLine(), place.getColumn());
+}
+
+std::string withPlace(Location location, StringRef message) {
+  std::string place = getPlace(location);
+  return place + (place.empty() ? "" : ": ") + message.str();
 }
 
 SmallVector<func::FuncOp> getPublicFunctions(ModuleOp module) {

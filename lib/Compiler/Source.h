@@ -14,6 +14,11 @@ namespace mlir::fuse {
 OwningOpRef<ModuleOp> parseSource(StringRef source, StringRef name,
                                   MLIRContext &context);
 
+/// "file:line:column", as far as it is known.
+std::string getPlace(Location location);
+/// `message`, after that place and a colon.
+std::string withPlace(Location location, StringRef message);
+
 /// The public functions that have a body.
 SmallVector<func::FuncOp> getPublicFunctions(ModuleOp module);
 

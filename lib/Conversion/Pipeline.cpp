@@ -1,8 +1,9 @@
 // The fusion pipeline, and the registration of the passes of this library.
 
+#include "Conversion/Pipeline.h"
+
 #include "Conversion/HostAttributes.h"
 #include "Transforms/KernelPasses.h"
-#include "mlir-fuse/Conversion/Passes.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Pass/PassRegistry.h"
 
@@ -38,14 +39,14 @@ struct LaunchFlags final : CommonFlags<LaunchFlags> {
 };
 } // namespace
 
-void buildFusionPipeline(OpPassManager &pm,
-                         const FusionPipelineOptions &options) {
-  if (options.keep)
-    pm.addPass(createKeepOpsPass(options.keep));
+void addImporters(OpPassManager &pm) {
   pm.addPass(createFromStablehloPass({.keepForeign = true}));
   pm.addPass(createFromTosaPass());
   pm.addPass(createFromLinalgPass());
   pm.addPass(createDecomposePass());
+}
+
+void addFusion(OpPassManager &pm, const FusionPipelineOptions &options) {
   pm.addPass(createShareValuesPass());
   pm.addPass(createResolveSizesPass());
   if (options.fusion) {
@@ -58,6 +59,14 @@ void buildFusionPipeline(OpPassManager &pm,
   }
   // For the size arithmetic that fusion adds.
   pm.addPass(createShareValuesPass());
+}
+
+void buildFusionPipeline(OpPassManager &pm,
+                         const FusionPipelineOptions &options) {
+  if (options.keep)
+    pm.addPass(createKeepOpsPass(options.keep));
+  addImporters(pm);
+  addFusion(pm, options);
   if (options.keep)
     pm.addPass(createKeepOpsPass({}));
 }

@@ -9,58 +9,21 @@ namespace mlir_fuse {
 constexpr FileFormat kExecutableFormat{".fuse file", "\211FUSE\r\n\032", 2};
 
 static std::span<const std::string_view> getJsonNames(ExprOp) {
-  static constexpr std::string_view names[] = {"constant",
-                                               "dim",
-                                               "stride",
-                                               "address",
-                                               "scalar",
-                                               "signed_cast",
-                                               "unsigned_cast",
-                                               "ctlz",
-                                               "add",
-                                               "sub",
-                                               "mul",
-                                               "mulhi_s",
-                                               "mulhi_u",
-                                               "div_s",
-                                               "div_u",
-                                               "ceildiv_s",
-                                               "ceildiv_u",
-                                               "floordiv_s",
-                                               "rem_s",
-                                               "rem_u",
-                                               "min_s",
-                                               "min_u",
-                                               "max_s",
-                                               "max_u",
-                                               "and",
-                                               "or",
-                                               "xor",
-                                               "shl",
-                                               "shr_s",
-                                               "shr_u",
-                                               "eq",
-                                               "ne",
-                                               "lt_s",
-                                               "le_s",
-                                               "lt_u",
-                                               "le_u",
-                                               "select",
-                                               "s_to_f",
-                                               "u_to_f",
-                                               "f_to_s",
-                                               "f_to_u",
-                                               "float_cast",
-                                               "floor",
-                                               "ceil",
-                                               "round_even",
-                                               "sqrt",
-                                               "add_f",
-                                               "sub_f",
-                                               "mul_f",
-                                               "div_f",
-                                               "lt_f",
-                                               "le_f"};
+  static constexpr std::string_view names[] = {
+      "constant",  "dim",        "stride",      "address",
+      "scalar",    "variable",   "signed_cast", "unsigned_cast",
+      "ctlz",      "add",        "sub",         "mul",
+      "mulhi_s",   "mulhi_u",    "div_s",       "div_u",
+      "ceildiv_s", "ceildiv_u",  "floordiv_s",  "rem_s",
+      "rem_u",     "min_s",      "min_u",       "max_s",
+      "max_u",     "and",        "or",          "xor",
+      "shl",       "shr_s",      "shr_u",       "eq",
+      "ne",        "lt_s",       "le_s",        "lt_u",
+      "le_u",      "select",     "s_to_f",      "u_to_f",
+      "f_to_s",    "f_to_u",     "float_cast",  "floor",
+      "ceil",      "round_even", "sqrt",        "add_f",
+      "sub_f",     "mul_f",      "div_f",       "lt_f",
+      "le_f"};
   static_assert(std::size(names) == static_cast<size_t>(ExprOp::LeF) + 1);
   return names;
 }
@@ -78,7 +41,8 @@ static std::span<const std::string_view> getJsonNames(LaunchArgument::Kind) {
 }
 
 static std::span<const std::string_view> getJsonNames(Step::Kind) {
-  static constexpr std::string_view names[] = {"allocate", "free", "launch"};
+  static constexpr std::string_view names[] = {
+      "allocate", "free", "launch", "assign", "read", "check", "loop", "call"};
   return names;
 }
 
@@ -131,34 +95,45 @@ void mapFields(IO &io, LaunchArgument &argument) {
 }
 
 template <typename IO>
-void mapFields(IO &io, Step &step) {
-  io.field("kind", step.kind);
-  io.field("condition", step.condition);
-  if (step.kind == Step::Kind::Launch) {
-    io.field("kernel", step.kernel);
-    io.field("blocks", step.blocks);
-    io.field("arguments", step.arguments);
-    return;
-  }
-  io.field("allocation", step.allocation);
-  if (step.kind == Step::Kind::Allocate) {
-    io.field("element_bytes", step.elementBytes);
-    io.field("extents", step.extents);
-  }
-}
-
-template <typename IO>
 void mapFields(IO &io, Assertion &assertion) {
   io.field("condition", assertion.condition);
   io.field("message", assertion.message);
   io.field("guard", assertion.guard);
+  io.field("values", assertion.values);
 }
 
 template <typename IO>
 void mapFields(IO &io, ResultRef &result) {
+  io.field("scalar", result.scalar);
+  if (result.scalar)
+    return;
   io.field("buffer", result.buffer);
   io.field("shape", result.shape);
   io.field("strides", result.strides);
+}
+
+template <typename IO>
+void mapFields(IO &io, Step &step) {
+  using enum Step::Kind;
+  io.field("kind", step.kind);
+  io.field("condition", step.condition);
+  auto fieldOf = [&](std::initializer_list<Step::Kind> kinds, const char *key,
+                     auto &value) {
+    if (std::ranges::count(kinds, step.kind))
+      io.field(key, value);
+  };
+  fieldOf({Allocate, Free}, "allocation", step.allocation);
+  fieldOf({Allocate}, "element_bytes", step.elementBytes);
+  fieldOf({Allocate}, "extents", step.extents);
+  fieldOf({Launch}, "kernel", step.kernel);
+  fieldOf({Launch}, "blocks", step.blocks);
+  fieldOf({Launch}, "arguments", step.arguments);
+  fieldOf({Assign, Read, Call}, "sources", step.sources);
+  fieldOf({Assign, Read, Call}, "targets", step.targets);
+  fieldOf({Read}, "offset", step.offset);
+  fieldOf({Check}, "check", step.check);
+  fieldOf({Loop}, "length", step.length);
+  fieldOf({Call}, "function", step.function);
 }
 
 namespace {
@@ -184,6 +159,7 @@ void mapFields(IO &io, Entry &entry) {
   io.field("results", entry.results);
   io.field("traces", entry.traces);
   io.field("whole_program", entry.wholeProgram);
+  io.field("external", entry.external);
 
   std::vector<Fault> faults;
   for (const auto &[code, message] : entry.faults)
@@ -200,6 +176,7 @@ void mapFields(IO &io, TargetProgram &program) {
   io.field("features", program.features);
   io.field("kernels", program.kernels);
   io.field("entries", program.entries);
+  io.field("functions", program.functions);
 }
 
 template <typename IO>

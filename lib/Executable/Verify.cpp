@@ -8,6 +8,7 @@
 namespace mlir_fuse {
 
 constexpr uint32_t kMaxWorkgroupThreads = 1024;
+constexpr size_t kMaxLoopDepth = 256;
 
 static Status require(bool holds, const char *message) {
   if (holds)
@@ -49,20 +50,24 @@ public:
     for (size_t id = 0; id < entry.expressions.size(); ++id)
       FUSE_TRY(verifyExpr(entry.expressions[id], id));
     for (const Assertion &assertion : entry.assertions)
-      FUSE_TRY(verifyUses({&assertion.condition, 1}));
+      FUSE_TRY(verifyAssertion(assertion));
     FUSE_TRY(require(entry.traces >= 0 && entry.traces <= INT32_MAX,
                      "the trace count is out of range"));
-    FUSE_TRY(require(entry.allocationCount <= entry.steps.size(),
+    size_t definitions = 0;
+    for (const Step &step : entry.steps)
+      definitions += 1 + step.targets.size();
+    FUSE_TRY(require(entry.allocationCount <= definitions,
                      "there are more allocations than steps"));
+    bool isBare = entry.steps.empty() && entry.results.empty();
+    if (entry.external)
+      return require(isBare && !entry.wholeProgram,
+                     "an external function has a body");
     if (entry.wholeProgram)
-      return require(program.target == "cpu" && entry.steps.empty() &&
-                         entry.results.empty() &&
-                         *entry.wholeProgram < program.kernels.size(),
+      return require(isBare && *entry.wholeProgram < program.kernels.size(),
                      "a whole program must be one CPU kernel");
 
     allocated.assign(entry.allocationCount, false);
-    for (const Step &step : entry.steps)
-      FUSE_TRY(verifyStep(step));
+    FUSE_TRY(verifySteps(entry.steps, /*depth=*/0));
     FUSE_TRY(require(entry.results.size() == entry.signature.results.size(),
                      "the results are not those of the signature"));
     for (size_t i = 0; i < entry.results.size(); ++i)
@@ -84,6 +89,11 @@ private:
         std::ranges::all_of(
             ids, [&](ExprId id) { return id < entry.expressions.size(); }),
         "there is no such expression");
+  }
+
+  Status verifyAssertion(const Assertion &assertion) const {
+    FUSE_TRY(verifyUses({&assertion.condition, 1}));
+    return verifyUses(assertion.values);
   }
 
   Status verifyExpr(const Expr &expr, size_t id) const {
@@ -151,13 +161,83 @@ private:
                    "a launch's arguments take more than 4096 bytes");
   }
 
+  Status verifyValue(const ResultRef &value) const {
+    if (value.scalar) {
+      FUSE_TRY(require(value.shape.empty(), "a scalar has a shape"));
+      return verifyUses({&*value.scalar, 1});
+    }
+    FUSE_TRY(verifyBuffer(value.buffer));
+    FUSE_TRY(verifyUses(value.shape));
+    return verifyUses(value.strides);
+  }
+
+  Status verifyTarget(const ResultRef &target) {
+    auto [kind, index] = target.buffer;
+    if (!target.scalar) {
+      FUSE_TRY(require(kind == BufferRef::Kind::Allocation &&
+                           index < allocated.size(),
+                       "a target is no allocation"));
+      allocated[index] = true;
+    }
+    FUSE_TRY(verifyValue(target));
+    return require(!target.scalar ||
+                       entry.expressions[*target.scalar].op == ExprOp::Variable,
+                   "a target is no variable");
+  }
+
+  Status verifyCall(const Step &step) const {
+    FUSE_TRY(require(step.function < program.functions.size(),
+                     "there is no such function"));
+    const Entry &callee = program.functions[step.function];
+    auto takes = [](const ResultRef &value, const Parameter &parameter) {
+      return value.scalar.has_value() == parameter.scalar &&
+             value.shape.size() == parameter.type.shape.size();
+    };
+    auto gives = [](const ResultRef &value, const TensorType &type) {
+      return value.shape.size() == type.shape.size();
+    };
+    return require(
+        std::ranges::equal(step.sources, callee.signature.arguments, takes) &&
+            std::ranges::equal(step.targets, callee.signature.results, gives) &&
+            (callee.results.empty() ||
+             std::ranges::equal(step.targets, callee.results, areAlike)),
+        "a call does not fit its function");
+  }
+
+  static bool areAlike(const ResultRef &a, const ResultRef &b) {
+    return a.scalar.has_value() == b.scalar.has_value() &&
+           a.shape.size() == b.shape.size();
+  }
+
   Status verifyStep(const Step &step) {
     if (step.condition)
       FUSE_TRY(verifyUses({&*step.condition, 1}));
-    if (step.kind == Step::Kind::Launch)
+    for (const ResultRef &source : step.sources)
+      FUSE_TRY(verifyValue(source));
+    for (const ResultRef &target : step.targets)
+      FUSE_TRY(verifyTarget(target));
+    switch (step.kind) {
+    case Step::Kind::Launch:
       return verifyLaunch(step);
-    if (step.kind == Step::Kind::Free)
+    case Step::Kind::Free:
       return verifyBuffer({BufferRef::Kind::Allocation, step.allocation});
+    case Step::Kind::Assign:
+      return require(std::ranges::equal(step.sources, step.targets, areAlike),
+                     "the sources do not fit the targets");
+    case Step::Kind::Read:
+      FUSE_TRY(require(step.sources.size() == 1 && !step.sources[0].scalar &&
+                           step.targets.size() == 1 && step.targets[0].scalar,
+                       "a read is not from one tensor into one variable"));
+      return verifyUses({&step.offset, 1});
+    case Step::Kind::Check:
+      return verifyAssertion(step.check);
+    case Step::Kind::Loop:
+      return require(step.condition.has_value(), "a loop has no condition");
+    case Step::Kind::Call:
+      return verifyCall(step);
+    case Step::Kind::Allocate:
+      break;
+    }
     FUSE_TRY(require(step.allocation < allocated.size() &&
                          !allocated[step.allocation],
                      "an allocation is out of range, or is made twice"));
@@ -165,13 +245,27 @@ private:
     return verifyUses(step.extents);
   }
 
+  Status verifySteps(std::span<const Step> steps, size_t depth) {
+    FUSE_TRY(require(depth <= kMaxLoopDepth, "loops nest too deeply"));
+    while (!steps.empty()) {
+      const Step &step = steps.front();
+      steps = steps.subspan(1);
+      FUSE_TRY(verifyStep(step));
+      if (step.kind != Step::Kind::Loop)
+        continue;
+      FUSE_TRY(require(step.length <= steps.size(),
+                       "a loop reaches past the steps around it"));
+      FUSE_TRY(verifySteps(steps.first(step.length), depth + 1));
+      steps = steps.subspan(step.length);
+    }
+    return {};
+  }
+
   Status verifyResult(const ResultRef &result, const TensorType &type) const {
-    FUSE_TRY(verifyBuffer(result.buffer));
     FUSE_TRY(require(result.shape.size() == type.shape.size() &&
                          result.strides.size() == type.shape.size(),
                      "a result's rank is not that of the signature"));
-    FUSE_TRY(verifyUses(result.shape));
-    return verifyUses(result.strides);
+    return verifyValue(result);
   }
 
   const Executable &executable;
@@ -196,8 +290,12 @@ Status verifyExecutable(const Executable &executable) {
     FUSE_TRY(require(!program.entries.empty(), "a target has no entry"));
     for (const Kernel &kernel : program.kernels)
       FUSE_TRY(verifyKernel(kernel));
-    for (const Entry &entry : program.entries)
+    for (const Entry &entry : program.entries) {
+      FUSE_TRY(require(!entry.external, "an entry is external"));
       FUSE_TRY(EntryVerifier(executable, program, entry).verify());
+    }
+    for (const Entry &function : program.functions)
+      FUSE_TRY(EntryVerifier(executable, program, function).verify());
   }
   return {};
 }

@@ -137,6 +137,8 @@ private:
               {"compilations", counters.compilations},
               {"cache_hits", counters.cacheHits},
               {"schedules_timed", counters.schedulesTimed},
+              {"host_ops", counters.hostOps},
+              {"readbacks", counters.readbacks},
               {"kernels", toJson(launches)},
               {"cache_warning", program.getCacheWarning()}};
 
@@ -151,6 +153,10 @@ private:
          << counters.cacheHits << " from the cache";
     if (counters.schedulesTimed)
       text << "; " << countOf(counters.schedulesTimed, "schedule") << " timed";
+    if (counters.hostOps)
+      text << "; " << countOf(counters.hostOps, "op") << " on the host";
+    if (counters.readbacks)
+      text << "; " << countOf(counters.readbacks, "element") << " read back";
     text << "\n";
     size_t shown = request.options.explain
                        ? launches.size()

@@ -5,7 +5,6 @@
 #include "mlir-fuse/Runtime/Program.h"
 #include "mlir-fuse/c/Runtime.h"
 
-#include <bit>
 #include <cstring>
 #include <map>
 #include <mutex>
@@ -131,7 +130,15 @@ const char *fuseDeviceGetInfo(const FuseDevice *device) {
 }
 
 void fuseDeviceGetCounters(const FuseDevice *device, FuseCounters *counters) {
-  *counters = std::bit_cast<FuseCounters>(device->device.getCounters());
+  static_assert(sizeof(FuseCounters) == offsetof(Counters, hostOps));
+  Counters all = device->device.getCounters();
+  std::memcpy(counters, &all, sizeof(FuseCounters));
+}
+
+void fuseDeviceGetHostCounters(const FuseDevice *device,
+                               FuseHostCounters *counters) {
+  Counters all = device->device.getCounters();
+  *counters = {all.hostOps, all.externalCalls, all.readbacks};
 }
 
 void fuseDeviceSetMemoryLimit(FuseDevice *device, size_t bytes) {
@@ -199,6 +206,61 @@ void fuseProgramRelease(FuseProgram *program) { delete program; }
 
 const char *fuseProgramGetSignature(const FuseProgram *program) {
   return program->signature.c_str();
+}
+
+static FuseArgument toC(const Argument &argument) {
+  return {argument.data, static_cast<int32_t>(argument.dtype),
+          argument.scalar ? FuseScalarRank
+                          : static_cast<int32_t>(argument.shape.size()),
+          argument.shape.data()};
+}
+
+namespace {
+struct CallFromC : FuseCall {
+  explicit CallFromC(const ExternalCall &call) : call(call) {
+    for (std::span<const Argument> list : {call.arguments, call.results})
+      std::ranges::transform(list, std::back_inserter(views), toC);
+    stream = call.stream.getNative();
+    arguments = views.data();
+    argumentCount = call.arguments.size();
+    results = arguments + argumentCount;
+    resultCount = call.results.size();
+  }
+
+  const ExternalCall &call;
+  /// The arguments, and then the results.
+  std::vector<FuseArgument> views;
+};
+} // namespace
+
+FuseError *fuseProgramRegisterFunction(FuseProgram *program, const char *name,
+                                       FuseFunction function, void *context) {
+  return guard([&]() -> Status {
+    if (!name || !function)
+      return Error{ErrorCode::InvalidArgument,
+                   "expected a name and a function, got null"};
+    program->program.registerFunction(
+        name, [=](const ExternalCall &call) -> Status {
+          CallFromC converted(call);
+          if (const char *message = function(context, &converted))
+            return Error{ErrorCode::KernelFault, message};
+          return {};
+        });
+    return {};
+  });
+}
+
+FuseError *fuseCallAllocateResult(FuseCall *handle, size_t index,
+                                  const int64_t *shape) {
+  return guard([&]() -> Status {
+    auto *converted = static_cast<CallFromC *>(handle);
+    const ExternalCall &call = converted->call;
+    bool hasShape = shape && index < call.results.size();
+    FUSE_TRY(call.allocate(
+        index, {shape, hasShape ? call.results[index].shape.size() : 0}));
+    converted->views[call.arguments.size() + index] = toC(call.results[index]);
+    return {};
+  });
 }
 
 FuseError *fuseProgramRun(FuseProgram *program, void *native,

@@ -7,6 +7,7 @@ fuse_library(MLIRFuseRuntime
   CudaDriver.cpp
   Device.cpp
   Evaluate.cpp
+  ForeignCalls.cpp
   GpuDriver.cpp
   HipDriver.cpp
   HostCpu.cpp
@@ -15,6 +16,7 @@ fuse_library(MLIRFuseRuntime
   Layout.cpp
   Pool.cpp
   Program.cpp
+  Routine.cpp
   Stream.cpp
   System.cpp
   ThreadPool.cpp

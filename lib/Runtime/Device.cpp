@@ -111,6 +111,9 @@ Counters Device::getCounters() const {
   counters.executablesCompiled = state->executablesCompiled.get();
   counters.argumentCopies = state->argumentCopies.get();
   counters.schedulesTimed = state->schedulesTimed.get();
+  counters.hostOps = state->hostOps.get();
+  counters.externalCalls = state->externalCalls.get();
+  counters.readbacks = state->readbacks.get();
   state->pool.addCounters(counters);
   return counters;
 }

@@ -134,29 +134,42 @@ static uint64_t computeOnFloats(const Expr &expr, int64_t a, int64_t b,
   // clang-format on
 }
 
+/// Of an expression that has operands.
+static uint64_t apply(const Expr *table, const Expr &expr,
+                      std::span<const int64_t> values) {
+  auto [a, b, c] = expr.operands;
+  if (expr.op == ExprOp::Select)
+    return values[values[a] ? b : c];
+  if (expr.op > ExprOp::Select)
+    return computeOnFloats(expr, values[a],
+                           expr.op >= ExprOp::AddF ? values[b] : 0,
+                           table[a].bits);
+  return compute(expr.op, values[a], expr.op >= ExprOp::Add ? values[b] : 0,
+                 table[a].bits);
+}
+
 void evaluate(const Entry &entry, std::span<const Argument> arguments,
               std::span<int64_t> values) {
   const Expr *table = entry.expressions.data();
   for (size_t id = 0; id < values.size(); ++id) {
     const Expr &expr = table[id];
-    auto [a, b, c] = expr.operands;
-    uint64_t value;
+    uint64_t value = 0;
     if (expr.op == ExprOp::Constant)
       value = expr.value;
     else if (expr.op <= ExprOp::Scalar)
       value = readArgument(expr, arguments[expr.argument],
                            entry.signature.arguments[expr.argument]);
-    else if (expr.op == ExprOp::Select)
-      value = values[values[a] ? b : c];
-    else if (expr.op > ExprOp::Select)
-      value = computeOnFloats(expr, values[a],
-                              expr.op >= ExprOp::AddF ? values[b] : 0,
-                              table[a].bits);
-    else
-      value = compute(expr.op, values[a],
-                      expr.op >= ExprOp::Add ? values[b] : 0, table[a].bits);
+    else if (expr.op != ExprOp::Variable)
+      value = apply(table, expr, values);
     values[id] = signExtend(value, expr.bits);
   }
+}
+
+void evaluateAgain(const Entry &entry, std::span<const ExprId> ids,
+                   std::span<int64_t> values) {
+  const Expr *table = entry.expressions.data();
+  for (ExprId id : ids)
+    values[id] = signExtend(apply(table, table[id], values), table[id].bits);
 }
 
 } // namespace mlir_fuse

@@ -16,6 +16,10 @@ uint64_t getScalarBits(const Argument &argument);
 void evaluate(const Entry &entry, std::span<const Argument> arguments,
               std::span<int64_t> values);
 
+/// Updates the expressions `ids`, which ascend and have operands.
+void evaluateAgain(const Entry &entry, std::span<const ExprId> ids,
+                   std::span<int64_t> values);
+
 /// The low `bits` bits of `value`, sign-extended.
 constexpr int64_t signExtend(uint64_t value, unsigned bits) {
   return static_cast<int64_t>(value << (64 - bits)) >> (64 - bits);

@@ -1,44 +1,40 @@
-// The launch path: allocates, packs arguments and launches. Unless it fails or
-// has to copy an argument, it makes no string and, for a call of ordinary
-// length, does not use the heap.
+// The launch path: runs an entry's steps. Unless it fails, copies an argument,
+// loops or calls, it makes no string and, for an entry of ordinary length, does
+// not use the heap.
 
 #include "Executable/Verify.h"
 #include "Runtime/Arguments.h"
 #include "Runtime/Evaluate.h"
-#include "Runtime/HostCpu.h"
 #include "Runtime/Layout.h"
+#include "Runtime/Memory.h"
 #include "Runtime/Scratch.h"
 #include "Runtime/Variant.h"
 
 #include <cstring>
-#include <set>
 
 namespace mlir_fuse {
 namespace {
 
-struct Memory {
-  void *data = nullptr;
-  /// Empty if the caller owns it.
-  Buffer buffer;
-  /// Set if it is a temporary from the caller.
-  std::shared_ptr<void> loan;
-};
+/// Each level of calls takes a few KB of the thread's stack.
+constexpr int kMaxCallDepth = 1000;
 
 class Invocation {
 public:
-  Invocation(const Variant &variant, std::span<const int64_t> values,
-             const Stream &stream, std::span<const Argument> arguments,
-             std::span<Result> results, const ResultAllocator &allocator,
-             const TemporaryAllocator &temporaries)
-      : variant(variant), entry(variant.entry), values(values), stream(stream),
-        device(*stream.state->device.state), arguments(arguments),
-        results(results), allocator(allocator), temporaries(temporaries),
+  Invocation(const Variant &variant, const Routine &routine,
+             std::span<int64_t> values, const Stream &stream,
+             std::span<const Argument> arguments, std::span<Result> results,
+             const ResultAllocator &allocator,
+             const TemporaryAllocator &temporaries, int callDepth)
+      : variant(variant), routine(routine), entry(routine.entry),
+        values(values), stream(stream), device(*stream.state->device.state),
+        arguments(arguments), results(results), allocator(allocator),
+        temporaries(temporaries), callDepth(callDepth),
         argumentMemory(arguments.size()), allocations(entry.allocationCount) {}
 
   Status run() {
     FUSE_TRY(bindArguments());
-    describeResults();
-    Status status = entry.wholeProgram ? callWholeProgram() : runSteps();
+    Status status =
+        entry.wholeProgram || entry.external ? callForeignCode() : runBody();
     count(device.launches, launches);
     if (status.failed())
       for (Result &result : results)
@@ -50,8 +46,7 @@ public:
 
 private:
   void count(detail::Counter &counter, int64_t amount) const {
-    if (!stream.state->isTrial)
-      counter.add(amount);
+    stream.state->count(counter, amount);
   }
 
   static size_t getBytes(const Argument &argument) {
@@ -71,31 +66,21 @@ private:
     return {};
   }
 
-  void describeResults() {
-    for (size_t i = 0; i < results.size(); ++i) {
-      Result &result = results[i];
-      const TensorType &type = entry.signature.results[i];
-      result.dtype = type.dtype;
-      result.rank = type.shape.size();
-      result.argument = -1;
-      for (size_t axis = 0; axis < result.rank && !entry.wholeProgram; ++axis) {
-        result.shape[axis] = values[entry.results[i].shape[axis]];
-        result.strides[axis] = values[entry.results[i].strides[axis]];
-      }
+  void describeResult(size_t index) {
+    Result &result = results[index];
+    const TensorType &type = entry.signature.results[index];
+    result.dtype = type.dtype;
+    result.rank = type.shape.size();
+    result.argument = -1;
+    for (size_t axis = 0; axis < result.rank && !entry.results.empty();
+         ++axis) {
+      result.shape[axis] = values[entry.results[index].shape[axis]];
+      result.strides[axis] = values[entry.results[index].strides[axis]];
     }
   }
 
-  Status runSteps() {
-    for (const Step &step : entry.steps) {
-      if (step.condition && !values[*step.condition])
-        continue;
-      if (step.kind == Step::Kind::Launch)
-        FUSE_TRY(launch(step));
-      else if (step.kind == Step::Kind::Allocate)
-        FUSE_TRY(allocate(step));
-      else
-        allocations[step.allocation] = {};
-    }
+  Status runBody() {
+    FUSE_TRY(runSteps(0, entry.steps.size()));
     for (size_t i = 0; i < arguments.size(); ++i)
       if (isCopiedBack(i))
         FUSE_TRY(unpackArgument(stream, arguments[i], argumentMemory[i].data));
@@ -103,6 +88,62 @@ private:
       FUSE_TRY(returnResult(i));
     return {};
   }
+
+  Status runSteps(size_t begin, size_t end) {
+    for (size_t index = begin; index < end; ++index) {
+      const Step &step = entry.steps[index];
+      if (step.kind == Step::Kind::Loop) {
+        FUSE_TRY(runLoop(step, index + 1));
+        index += step.length;
+      } else if (!step.condition || values[*step.condition]) {
+        FUSE_TRY(runStep(step));
+        if (!step.targets.empty())
+          evaluateAgain(entry, routine.outdatedBy[index], values);
+      }
+    }
+    return {};
+  }
+
+  Status runLoop(const Step &loop, size_t body) {
+    ++loopDepth;
+    while (loop.condition && values[*loop.condition]) {
+      FUSE_TRY(runSteps(body, body + loop.length));
+      spares.endIteration();
+    }
+    if (--loopDepth == 0)
+      spares.clear();
+    return {};
+  }
+
+  Status runStep(const Step &step) {
+    switch (step.kind) {
+    case Step::Kind::Launch:
+      return launch(step);
+    case Step::Kind::Allocate:
+      return allocate(step);
+    case Step::Kind::Free:
+      if (loopDepth)
+        spares.add(std::move(allocations[step.allocation]));
+      allocations[step.allocation] = {};
+      break;
+    case Step::Kind::Assign:
+      assign(step);
+      break;
+    case Step::Kind::Read:
+      return read(step);
+    case Step::Kind::Check:
+      if (!values[step.check.condition])
+        return makeFailure(step.check, values, arguments);
+      break;
+    case Step::Kind::Call:
+      return call(step);
+    case Step::Kind::Loop:
+      break;
+    }
+    return {};
+  }
+
+  //===- Memory -----------------------------------------------------------===//
 
   bool isCopiedBack(size_t argument) const {
     const Parameter &parameter = entry.signature.arguments[argument];
@@ -112,21 +153,24 @@ private:
 
   Status allocateFromPool(Memory &memory, size_t bytes) {
     FUSE_TRY_VALUE(buffer, stream.allocate(bytes));
-    memory = {buffer.getData(), std::move(buffer)};
+    memory = {buffer.getData(), bytes, std::move(buffer)};
     return {};
   }
 
   Status allocateResult(Memory &memory, size_t index, size_t bytes) {
     if (!allocator)
       return allocateFromPool(memory, bytes);
-    memory.data = allocator(index, results[index], bytes);
+    memory = {allocator(index, results[index], bytes), bytes};
+    memory.isResult = true;
     return checkGiven(memory, bytes, index);
   }
 
   Status allocateTemporary(Memory &memory, size_t bytes) {
+    if (spares.take(bytes, memory))
+      return {};
     if (!temporaries)
       return allocateFromPool(memory, bytes);
-    memory.loan = temporaries(bytes);
+    memory = {.bytes = bytes, .loan = temporaries(bytes)};
     memory.data = memory.loan.get();
     return checkGiven(memory, bytes, std::nullopt);
   }
@@ -157,21 +201,41 @@ private:
                    "fit in 64 bits, for arguments " +
                        formatArguments(arguments)};
     Memory &memory = allocations[step.allocation];
-    if (std::optional<size_t> result = variant.returnedAs[step.allocation])
+    if (std::optional<size_t> result = routine.returnedAs[step.allocation]) {
+      describeResult(*result);
       return allocateResult(memory, *result, *bytes);
+    }
     return allocateTemporary(memory, *bytes);
   }
 
-  uintptr_t getAddress(BufferRef buffer) const {
-    return reinterpret_cast<uintptr_t>(
-        buffer.kind == BufferRef::Kind::Allocation
-            ? allocations[buffer.index].data
-        : buffer.kind == BufferRef::Kind::Argument
-            ? argumentMemory[buffer.index].data
-            : variant.constants[buffer.index].data);
+  void *getData(BufferRef buffer) const {
+    return buffer.kind == BufferRef::Kind::Allocation
+               ? allocations[buffer.index].data
+           : buffer.kind == BufferRef::Kind::Argument
+               ? argumentMemory[buffer.index].data
+               : variant.constants[buffer.index].data;
   }
 
-  Status launch(const Step &step) {
+  uintptr_t getAddress(BufferRef buffer) const {
+    return reinterpret_cast<uintptr_t>(getData(buffer));
+  }
+
+  /// An allocation is left empty.
+  Memory takeMemory(BufferRef buffer) {
+    auto [kind, index] = buffer;
+    if (kind == BufferRef::Kind::Allocation)
+      return std::exchange(allocations[index], {});
+    if (kind == BufferRef::Kind::Constant)
+      return {getData(buffer), variant.constants[index].bytes};
+    return {.data = getData(buffer),
+            .bytes = getBytes(arguments[index]),
+            .argument = static_cast<int>(index)};
+  }
+
+  //===- Steps ------------------------------------------------------------===//
+
+  /// Its frame is large, and must not be part of each level of calls.
+  [[gnu::noinline]] Status launch(const Step &step) {
     int64_t blocks = values[step.blocks];
     if (blocks <= 0)
       return {};
@@ -195,13 +259,135 @@ private:
       std::memcpy(packed + size, &bits, sizeof(bits));
       size += bytes;
     }
-    FUSE_TRY_VALUE(function, variant.getFunction(step.kernel));
+    FUSE_TRY_VALUE(function, variant.getFunction(step.kernel, stream));
     FUSE_TRY(device.driver->launch(function, blocks,
                                    variant.kernels[step.kernel], {packed, size},
                                    stream.state->native));
     ++launches;
     return {};
   }
+
+  /// The variables of a target, and the expressions that a source has for them.
+  static std::span<const ExprId> getNumbers(const ResultRef &value) {
+    return value.scalar ? std::span(&*value.scalar, 1) : std::span(value.shape);
+  }
+
+  void setVariable(ExprId id, int64_t value) {
+    if (const Expr &expr = entry.expressions[id]; expr.op == ExprOp::Variable)
+      values[id] = signExtend(value, expr.bits);
+  }
+
+  /// A target may be another's source, so all are read before any is written.
+  void assign(const Step &step) {
+    movedNumbers.clear();
+    movedMemory.clear();
+    for (const ResultRef &source : step.sources) {
+      for (ExprId id : getNumbers(source))
+        movedNumbers.push_back(values[id]);
+      if (!source.scalar)
+        movedMemory.push_back(takeMemory(source.buffer));
+    }
+    auto number = movedNumbers.begin();
+    auto memory = movedMemory.begin();
+    for (const ResultRef &target : step.targets) {
+      for (ExprId id : getNumbers(target))
+        setVariable(id, *number++);
+      if (!target.scalar)
+        allocations[target.buffer.index] = std::move(*memory++);
+    }
+  }
+
+  Status read(const Step &step) {
+    ExprId variable = getNumbers(step.targets[0])[0];
+    uintptr_t address =
+        getAddress(step.sources[0].buffer) + values[step.offset];
+    int64_t bits = 0;
+    count(device.readbacks, 1);
+    FUSE_TRY(stream.copy(&bits, reinterpret_cast<void *>(address),
+                         (entry.expressions[variable].bits + 7) / 8,
+                         CopyKind::ToHost));
+    setVariable(variable, bits);
+    return {};
+  }
+
+  //===- Calls ------------------------------------------------------------===//
+
+  Status call(const Step &step) {
+    const Routine &callee = variant.functions[step.function];
+    const Signature &signature = callee.entry.signature;
+    if (callDepth == kMaxCallDepth)
+      return Error{ErrorCode::InvalidArgument,
+                   "calls of @" + signature.name + " nest more than " +
+                       std::to_string(kMaxCallDepth) + " deep"};
+    std::vector<std::vector<int64_t>> numbers(step.sources.size());
+    std::vector<Argument> passed;
+    for (size_t i = 0; i < step.sources.size(); ++i) {
+      const ResultRef &source = step.sources[i];
+      DType dtype = signature.arguments[i].type.dtype;
+      for (ExprId id : getNumbers(source))
+        numbers[i].push_back(values[id]);
+      if (source.scalar && dtype == DType::I1)
+        numbers[i][0] &= 1;
+      passed.push_back(
+          source.scalar ? Argument{.dtype = dtype,
+                                   .data = numbers[i].data(),
+                                   .scalar = true}
+                        : Argument{dtype, getData(source.buffer), numbers[i]});
+    }
+    FUSE_TRY(checkArguments(signature, passed, /*readsUnaligned=*/true));
+    std::vector<int64_t> calleeValues(callee.entry.expressions.size());
+    evaluate(callee.entry, passed, calleeValues);
+    FUSE_TRY(callee.checkAssertions(calleeValues, passed));
+
+    std::vector<int64_t> scalars(step.targets.size());
+    std::vector<Result> returned(step.targets.size());
+    for (size_t i = 0; i < returned.size(); ++i)
+      if (step.targets[i].scalar)
+        returned[i].data = &scalars[i];
+    const ResultAllocator none;
+    FUSE_TRY(std::make_unique<Invocation>(variant, callee, calleeValues, stream,
+                                          passed, returned, none, temporaries,
+                                          callDepth + 1)
+                 ->run());
+    for (size_t i = 0; i < returned.size(); ++i) {
+      const ResultRef &target = step.targets[i];
+      Result &result = returned[i];
+      if (target.scalar) {
+        setVariable(*target.scalar, scalars[i]);
+        continue;
+      }
+      for (size_t axis = 0; axis < result.rank; ++axis)
+        setVariable(target.shape[axis], result.shape[axis]);
+      allocations[target.buffer.index] = {
+          result.data,
+          getDenseBytes(result.getShape(), getByteWidth(result.dtype))
+              .value_or(0),
+          std::move(result.buffer)};
+    }
+    return {};
+  }
+
+  Status callForeignCode() {
+    std::vector<Argument> dense(arguments.begin(), arguments.end());
+    for (size_t i = 0; i < dense.size(); ++i) {
+      dense[i].data = argumentMemory[i].data;
+      dense[i].strides = {};
+    }
+    for (size_t i = 0; i < results.size(); ++i) {
+      if (callDepth == 0)
+        results[i].data = nullptr;
+      describeResult(i);
+    }
+    CallSite site{stream, dense, results,
+                  std::bind_front(&Invocation::renewResult, this)};
+    if (!entry.wholeProgram)
+      return variant.externals->call(entry.signature, site);
+    FUSE_TRY_VALUE(function,
+                   variant.getFunction(*entry.wholeProgram, variant.host));
+    return callOnHost(function, variant.host, site);
+  }
+
+  //===- Results ----------------------------------------------------------===//
 
   /// Gives result `index` new memory, which the caller fills.
   Status renewResult(size_t index, size_t bytes) {
@@ -217,19 +403,55 @@ private:
     return stream.copy(results[index].data, data, bytes, CopyKind::OnDevice);
   }
 
-  Status returnResult(size_t index) {
+  /// A step that calls has given it room on the host. An entry returns a 0-d
+  /// tensor.
+  Status returnScalar(size_t index, int64_t bits) {
     Result &result = results[index];
-    auto [kind, source] = entry.results[index].buffer;
-    if (kind == BufferRef::Kind::Allocation) {
-      result.data = allocations[source].data;
-      result.buffer = allocations[source].buffer;
+    size_t bytes = getByteWidth(result.dtype);
+    if (result.dtype == DType::I1)
+      bits &= 1;
+    if (callDepth > 0) {
+      std::memcpy(result.data, &bits, bytes);
       return {};
     }
+    FUSE_TRY(renewResult(index, bytes));
+    return stream.copy(result.data, &bits, bytes, CopyKind::ToDevice);
+  }
+
+  /// What a loop, a branch or a call gave was allocated before anyone knew that
+  /// it would be a result, so it may have to move.
+  Status returnAllocation(size_t index, Memory &memory) {
+    if (memory.argument >= 0)
+      return returnArgument(index, memory.argument);
+    if (!memory.isResult && (allocator || !memory.buffer)) {
+      Memory moved;
+      FUSE_TRY(allocateResult(moved, index, memory.bytes));
+      FUSE_TRY(stream.copy(moved.data, memory.data, memory.bytes,
+                           CopyKind::OnDevice));
+      memory = std::move(moved);
+    }
+    results[index].data = memory.data;
+    results[index].buffer = memory.buffer;
+    return {};
+  }
+
+  Status returnResult(size_t index) {
+    describeResult(index);
+    const ResultRef &result = entry.results[index];
+    if (result.scalar)
+      return returnScalar(index, values[*result.scalar]);
+    auto [kind, source] = result.buffer;
+    if (kind == BufferRef::Kind::Allocation)
+      return returnAllocation(index, allocations[source]);
     // The caller may write a result, so it cannot be the constant itself.
     if (kind == BufferRef::Kind::Constant)
       return returnCopy(index, variant.constants[source].data,
                         variant.constants[source].bytes);
+    return returnArgument(index, source);
+  }
 
+  Status returnArgument(size_t index, size_t source) {
+    Result &result = results[index];
     const Argument &argument = arguments[source];
     if (argumentMemory[source].buffer) {
       if (!isCopiedBack(source) ||
@@ -244,72 +466,36 @@ private:
     return {};
   }
 
-  Status callWholeProgram() {
-    std::vector<int64_t> in, out;
-    for (size_t i = 0; i < arguments.size(); ++i) {
-      const Argument &argument = arguments[i];
-      in.push_back(static_cast<int64_t>(
-          argument.scalar
-              ? getScalarBits(argument)
-              : reinterpret_cast<uintptr_t>(argumentMemory[i].data)));
-      in.insert(in.end(), argument.shape.begin(), argument.shape.end());
-    }
-    for (const Result &result : results)
-      out.resize(out.size() + 2 + 2 * result.rank);
-    FUSE_TRY_VALUE(function, variant.getFunction(*entry.wholeProgram));
-    auto *program = reinterpret_cast<int32_t (*)(const int64_t *, int64_t *)>(
-        getHostAddress(function));
-    ++launches;
-    DefaultFloatMode mode;
-    if (int32_t fault = program(in.data(), out.data()))
-      return device.makeFaultError(fault);
-    return takeWholeProgramResults(out);
-  }
-
-  Status takeWholeProgramResults(std::span<const int64_t> out) {
-    Status status;
-    std::set<int64_t> allocated;
-    for (size_t i = 0; i < results.size(); ++i) {
-      Result &result = results[i];
-      Argument view{result.dtype, reinterpret_cast<void *>(out[1]),
-                    out.subspan(2, result.rank),
-                    out.subspan(2 + result.rank, result.rank)};
-      allocated.insert(out[0]);
-      out = out.subspan(2 + 2 * result.rank);
-      std::ranges::copy(view.shape, result.shape.begin());
-      std::ranges::copy(getDenseStrides(view.shape), result.strides.begin());
-      if (!status.failed())
-        status = renewResult(i, getBytes(view));
-      if (!status.failed())
-        status = packArgument(stream, view, result.data);
-    }
-    for (int64_t address : allocated)
-      std::free(reinterpret_cast<void *>(address));
-    return status;
-  }
-
   const Variant &variant;
+  const Routine &routine;
   const Entry &entry;
-  std::span<const int64_t> values;
+  std::span<int64_t> values;
   const Stream &stream;
   detail::DeviceState &device;
   std::span<const Argument> arguments;
   std::span<Result> results;
   const ResultAllocator &allocator;
   const TemporaryAllocator &temporaries;
+  /// How many calls and loops are around the step that is running.
+  int callDepth, loopDepth = 0;
 
   /// An argument has a buffer here if it was copied.
   Scratch<Memory, 64> argumentMemory, allocations;
+  SpareMemory spares;
+  std::vector<int64_t> movedNumbers;
+  std::vector<Memory> movedMemory;
   int64_t launches = 0;
 };
 } // namespace
 
-Status invoke(const Variant &variant, std::span<const int64_t> values,
+Status invoke(const Variant &variant, std::span<int64_t> values,
               const Stream &stream, std::span<const Argument> arguments,
               std::span<Result> results, const ResultAllocator &allocator,
               const TemporaryAllocator &temporaries) {
-  return Invocation(variant, values, stream, arguments, results, allocator,
-                    temporaries)
+  for (const std::string &name : variant.externalNames)
+    FUSE_TRY(variant.externals->find(name));
+  return Invocation(variant, variant, values, stream, arguments, results,
+                    allocator, temporaries, /*callDepth=*/0)
       .run();
 }
 

@@ -49,24 +49,6 @@ static char getLayout(const Argument &argument) {
   return isPlain(argument) ? kPlain : kStrided;
 }
 
-static Error makeFailure(const Assertion &assertion, Arguments arguments) {
-  return {ErrorCode::InvalidArgument,
-          (assertion.guard ? "the executable is for other arguments: " : "") +
-              assertion.message + "; the arguments are " +
-              formatArguments(arguments)};
-}
-
-/// Why a variant refuses these values, if it does. A check says more than a
-/// guard.
-static Status checkAssertions(const Variant &variant,
-                              std::span<const int64_t> values,
-                              Arguments arguments) {
-  for (bool guard : {false, true})
-    if (const Assertion *failure = variant.findFailure(values, guard))
-      return makeFailure(*failure, arguments);
-  return {};
-}
-
 static std::string joinKernelIds(const Variant &variant) {
   std::string ids;
   for (const Kernel &kernel : variant.kernels)
@@ -142,7 +124,7 @@ struct detail::ProgramState {
         continue;
       if (variant->entry.wholeProgram)
         FUSE_TRY(checkArguments(signature, arguments));
-      FUSE_TRY(checkAssertions(*variant, values.get(), arguments));
+      FUSE_TRY(variant->checkAssertions(values.get(), arguments));
       return use(*variant, values.get());
     }
   }
@@ -152,6 +134,7 @@ struct detail::ProgramState {
   std::shared_ptr<Cache> cache;
   std::mutex mutex;
   std::string explanation;
+  ExternalFunctions externals;
 
 private:
   Expected<std::unique_ptr<Variant>> readVariant(std::string_view bytes) {
@@ -160,7 +143,7 @@ private:
   }
 
   Status add(Candidate candidate) {
-    FUSE_TRY(candidate.variant->prepare(constants));
+    FUSE_TRY(candidate.variant->prepare(constants, externals));
     candidates[count] = std::move(candidate);
     ++count;
     return {};
@@ -240,7 +223,7 @@ private:
     // What refuses the very call that it was made for is not worth keeping.
     Values values(variant->entry.expressions.size());
     evaluate(variant->entry, arguments, values.get());
-    FUSE_TRY(checkAssertions(*variant, values.get(), arguments));
+    FUSE_TRY(variant->checkAssertions(values.get(), arguments));
     return Compiled{std::move(output.bytes), std::move(variant)};
   }
 
@@ -250,11 +233,15 @@ private:
               Handle native) {
     if (device.state->pool.captures)
       return Error{ErrorCode::InvalidArgument, "a stream captures"};
+    // A trial would repeat whatever else the embedder's functions do.
+    FUSE_TRY(best.variant->prepare(constants, externals));
+    if (!best.variant->externalNames.empty())
+      return {};
     FUSE_TRY_VALUE(trial,
                    Trial::create(device, native, best.variant->entry.signature,
                                  arguments));
     auto measure = [&](Variant &variant) -> Expected<double> {
-      FUSE_TRY(variant.prepare(constants));
+      FUSE_TRY(variant.prepare(constants, externals));
       FUSE_TRY_VALUE(seconds, trial.measure(variant));
       device.state->schedulesTimed.add(1);
       return seconds;
@@ -314,6 +301,11 @@ Expected<Program> Program::create(const Device &device, std::string bytes,
 
 const Signature &Program::getSignature() const { return state->signature; }
 
+void Program::registerFunction(const std::string &name,
+                               ExternalFunction function) const {
+  state->externals.add(name, std::move(function));
+}
+
 Status Program::run(const Stream &stream, Arguments arguments,
                     std::span<Result> results, const ResultAllocator &allocator,
                     const TemporaryAllocator &temporaries) const {
@@ -328,7 +320,7 @@ Status Program::run(const Stream &stream, Arguments arguments,
   stream.state->keepIfCapturing(state);
   return state->dispatch(
       arguments, stream.state->native,
-      [&](const Variant &variant, std::span<const int64_t> values) {
+      [&](const Variant &variant, std::span<int64_t> values) {
         return invoke(variant, values, stream, arguments, results, allocator,
                       temporaries);
       });
@@ -338,17 +330,7 @@ Expected<std::vector<LaunchInfo>>
 Program::getLaunches(Arguments arguments) const {
   std::vector<LaunchInfo> launches;
   auto list = [&](const Variant &variant, std::span<const int64_t> values) {
-    auto add = [&](uint32_t index, int64_t blocks) {
-      const Kernel &kernel = variant.kernels[index];
-      launches.push_back(
-          {kernel.id, kernel.description, blocks, kernel.threads});
-    };
-    if (variant.entry.wholeProgram)
-      add(*variant.entry.wholeProgram, 1);
-    for (const Step &step : variant.entry.steps)
-      if (step.kind == Step::Kind::Launch && values[step.blocks] > 0 &&
-          (!step.condition || values[*step.condition]))
-        add(step.kernel, values[step.blocks]);
+    launches = variant.listLaunches(values);
     return Status();
   };
   FUSE_TRY(state->dispatch(arguments, /*native=*/nullptr, list));

@@ -32,7 +32,7 @@ struct DeviceState {
   Pool pool;
   KernelTable kernels;
   Counter traces, launches, compilations, cacheHits, executablesCompiled,
-      argumentCopies, schedulesTimed;
+      argumentCopies, schedulesTimed, hostOps, externalCalls, readbacks;
 
 private:
   std::mutex faultMutex;
@@ -56,6 +56,11 @@ struct StreamState {
   Expected<uint32_t *> getFaultWord();
   /// Reports and clears the code that finished work stored.
   Status takeFault();
+
+  void count(Counter &counter, int64_t amount) const {
+    if (!isTrial)
+      counter.add(amount);
+  }
 
   /// Gives `resource` to the graph that is being captured, if there is one.
   template <typename T>

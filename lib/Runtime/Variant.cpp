@@ -124,34 +124,83 @@ Expected<std::unique_ptr<Variant>> Variant::select(const Device &device,
                                                    const std::string &name) {
   FUSE_TRY_VALUE(program, selectTarget(executable, *device.state->driver));
   FUSE_TRY_VALUE(entry, selectEntry(*program, name));
-  auto variant = std::make_unique<Variant>();
+  auto variant = std::make_unique<Variant>(std::move(*entry));
   variant->device = device.state.get();
-  variant->entry = std::move(*entry);
+  for (Entry &function : program->functions)
+    variant->functions.emplace_back(std::move(function));
   variant->kernels = std::move(program->kernels);
   variant->constantData = std::move(executable.constants);
   variant->slots = std::make_unique<Slot[]>(variant->kernels.size());
   return variant;
 }
 
-Status Variant::prepare(ConstantTable &table) {
+std::vector<const Routine *> Variant::getReachable() const {
+  std::vector<const Routine *> reachable = {this};
+  std::vector<bool> seen(functions.size());
+  for (size_t next = 0; next < reachable.size(); ++next) {
+    for (const Step &step : reachable[next]->entry.steps) {
+      if (step.kind != Step::Kind::Call || seen[step.function])
+        continue;
+      seen[step.function] = true;
+      reachable.push_back(&functions[step.function]);
+    }
+  }
+  return reachable;
+}
+
+Status Variant::prepare(ConstantTable &table,
+                        const ExternalFunctions &registered) {
+  if (externals)
+    return {};
   for (const std::string &bytes : constantData) {
     FUSE_TRY_VALUE(data, table.upload(bytes));
     constants.push_back({data, bytes.size()});
   }
   constantData.clear();
-  returnedAs.resize(entry.allocationCount);
-  for (size_t i = entry.results.size(); i-- > 0;)
-    if (BufferRef buffer = entry.results[i].buffer;
-        buffer.kind == BufferRef::Kind::Allocation)
-      returnedAs[buffer.index] = i;
-  device->addFaultMessages(entry.faults);
+  for (const Routine *routine : getReachable()) {
+    device->addFaultMessages(routine->entry.faults);
+    if (routine->entry.external)
+      externalNames.push_back(routine->entry.signature.name);
+    if (routine->entry.wholeProgram && !host.state) {
+      FUSE_TRY_VALUE(cpu, Device::open("cpu"));
+      FUSE_TRY_VALUE(stream, Stream::wrap(cpu));
+      host = stream;
+    }
+  }
+  externals = &registered;
   return {};
 }
 
-Expected<Handle> Variant::load(uint32_t kernel) const {
+std::vector<LaunchInfo>
+Variant::listLaunches(std::span<const int64_t> values) const {
+  std::vector<LaunchInfo> launches;
+  auto add = [&](uint32_t index, int64_t blocks) {
+    const Kernel &kernel = kernels[index];
+    launches.push_back({kernel.id, kernel.description, blocks, kernel.threads});
+  };
+  for (const Routine *routine : getReachable()) {
+    auto isKnown = [&](ExprId id) { return routine == this && !varies[id]; };
+    if (routine->entry.wholeProgram)
+      add(*routine->entry.wholeProgram, 1);
+    for (const Step &step : routine->entry.steps) {
+      if (step.kind != Step::Kind::Launch ||
+          (step.condition && isKnown(*step.condition) &&
+           !values[*step.condition]))
+        continue;
+      if (!isKnown(step.blocks))
+        add(step.kernel, 0);
+      else if (values[step.blocks] > 0)
+        add(step.kernel, values[step.blocks]);
+    }
+  }
+  return launches;
+}
+
+Expected<Handle> Variant::load(uint32_t kernel,
+                               detail::DeviceState &where) const {
   std::lock_guard lock(mutex);
-  FUSE_TRY_VALUE(
-      loaded, device->kernels.get(kernels[kernel], device->pool.captures == 0));
+  FUSE_TRY_VALUE(loaded,
+                 where.kernels.get(kernels[kernel], where.pool.captures == 0));
   slots[kernel].owner = loaded;
   slots[kernel].function = loaded->getFunction();
   return loaded->getFunction();

@@ -3,8 +3,9 @@
 #ifndef MLIR_FUSE_LIB_RUNTIME_VARIANT_H
 #define MLIR_FUSE_LIB_RUNTIME_VARIANT_H
 
+#include "Runtime/ForeignCalls.h"
+#include "Runtime/Routine.h"
 #include "Runtime/State.h"
-#include "mlir-fuse/Runtime/Program.h"
 
 namespace mlir_fuse {
 
@@ -23,8 +24,10 @@ private:
   std::map<std::string, detail::Block *> blocks;
 };
 
-class Variant {
+class Variant : public Routine {
 public:
+  using Routine::Routine;
+
   struct Constant {
     void *data;
     size_t bytes;
@@ -36,31 +39,28 @@ public:
   select(const Device &device, Executable executable, const std::string &name);
 
   /// Must come before the first call. A second time does nothing.
-  Status prepare(ConstantTable &table);
+  Status prepare(ConstantTable &table, const ExternalFunctions &registered);
 
-  /// The first guard, or the first check, that these values fail; or null.
-  const Assertion *findFailure(std::span<const int64_t> values,
-                               bool guard) const {
-    for (const Assertion &assertion : entry.assertions)
-      if (!values[assertion.condition] && assertion.guard == guard)
-        return &assertion;
-    return nullptr;
-  }
+  /// What a call with these values may launch.
+  std::vector<LaunchInfo> listLaunches(std::span<const int64_t> values) const;
 
   /// Loads a kernel when it is first launched: an executable may have many that
   /// a process never needs, and a driver takes long over each.
-  Expected<Handle> getFunction(uint32_t kernel) const {
+  Expected<Handle> getFunction(uint32_t kernel, const Stream &stream) const {
     if (Handle function =
             slots[kernel].function.load(std::memory_order_acquire))
       return function;
-    return load(kernel);
+    return load(kernel, *stream.getDevice().state);
   }
 
-  Entry entry;
   std::vector<Kernel> kernels;
   std::vector<Constant> constants;
-  /// For each allocation, the first result that it is.
-  std::vector<std::optional<size_t>> returnedAs;
+  std::vector<Routine> functions;
+  /// The external functions that the entry may call, and where to find them.
+  std::vector<std::string> externalNames;
+  const ExternalFunctions *externals = nullptr;
+  /// The CPU's stream, if there is code for the host.
+  Stream host;
 
 private:
   struct Slot {
@@ -68,7 +68,9 @@ private:
     std::shared_ptr<LoadedKernel> owner;
   };
 
-  Expected<Handle> load(uint32_t kernel) const;
+  Expected<Handle> load(uint32_t kernel, detail::DeviceState &where) const;
+  /// The entry, and then all that it may call.
+  std::vector<const Routine *> getReachable() const;
 
   detail::DeviceState *device = nullptr;
   std::vector<std::string> constantData;
@@ -77,7 +79,7 @@ private:
 };
 
 /// Runs the steps of a variant whose assertions hold for `values`.
-Status invoke(const Variant &variant, std::span<const int64_t> values,
+Status invoke(const Variant &variant, std::span<int64_t> values,
               const Stream &stream, std::span<const Argument> arguments,
               std::span<Result> results, const ResultAllocator &allocator,
               const TemporaryAllocator &temporaries);

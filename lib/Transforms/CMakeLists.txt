@@ -14,6 +14,8 @@ fuse_mlir_library(MLIRFuseTransforms
   Fusion/WriteTraces.cpp
   Host/AssignDestinations.cpp
   Host/Bufferize.cpp
+  Host/CopyCarried.cpp
+  Host/Deallocate.cpp
   Host/Destinations.cpp
   Host/MergeLaunches.cpp
   Host/UpdateInPlace.cpp

@@ -50,6 +50,20 @@ def HoistReciprocalsPass : SmallPass<"hoist-reciprocals",
   }];
 }
 
+def CopyCarriedPass : SmallPass<"copy-carried",
+    "Copy the tensors whose memory a loop or a branch cannot take over"> {
+  let description = [{
+    A loop owns what it carries, as do a branch and a private function what they
+    give back. So each such operand must be the last use of a tensor that its
+    own function may overwrite.
+    ```
+    func @f(%x) {                         %c = kernel ins(%x)       // a copy
+      scf.for ... iter_args(%s = %x)  =>  scf.for ... iter_args(%s = %c)
+    ```
+    A call gets a dense copy of a strided argument.
+  }];
+}
+
 def UpdateInPlacePass : SmallPass<"update-in-place",
     "Write only the elements that an update of a dead tensor changes"> {
   let description = [{

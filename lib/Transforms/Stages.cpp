@@ -150,7 +150,7 @@ private:
     switch (stage) {
     case Stage::Outline:
       return runPasses(createFormKernelsPass(), createHoistReciprocalsPass(),
-                       createUpdateInPlacePass(),
+                       createCopyCarriedPass(), createUpdateInPlacePass(),
                        createAssignDestinationsPass());
     case Stage::Schedule:
       return runScheduling();

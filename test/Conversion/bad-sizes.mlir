@@ -22,7 +22,7 @@ func.func @negative_destination(%s: f32) -> tensor<?xf32> {
 
 func.func @cast_hides_a_mismatch(%x: tensor<2xf32>, %y: tensor<3xf32>) -> tensor<3xf32> {
   %hidden = tensor.cast %x : tensor<2xf32> to tensor<?xf32>
-  // expected-error @below {{sizes differ along axis 0: 2 and 3}}
+  // expected-error @below {{sizes differ along axis 0 ([?] against [3]): 2 and 3}}
   %r = fuse.add %hidden, %y : (tensor<?xf32>, tensor<3xf32>) -> tensor<3xf32>
   return %r : tensor<3xf32>
 }

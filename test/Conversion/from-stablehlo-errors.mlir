@@ -54,9 +54,9 @@ func.func @wrong_result(%x: tensor<2x3xf32>) -> tensor<2x3xf32> {
 
 // -----
 
-func.func @shape_that_is_data(%shape: tensor<1xi32>) -> tensor<?xi32> {
-  // expected-error @+1 {{expected operand 0 to hold 1 sizes that depend on no tensor's elements}}
-  %y = "stablehlo.dynamic_iota"(%shape) <{iota_dimension = 0 : i64}> : (tensor<1xi32>) -> tensor<?xi32>
+func.func @shape_of_another_rank(%shape: tensor<2xi32>) -> tensor<?xi32> {
+  // expected-error @+1 {{expected operand 0 to hold 1 sizes}}
+  %y = "stablehlo.dynamic_iota"(%shape) <{iota_dimension = 0 : i64}> : (tensor<2xi32>) -> tensor<?xi32>
   return %y : tensor<?xi32>
 }
 

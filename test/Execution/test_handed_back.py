@@ -2,11 +2,11 @@
 
 import os
 import re
-from dataclasses import replace
 
 import pytest
 
 from checking import upstream
+from checking.cases import on_the_host
 from checking.generator import generate
 from checking.machines import open_machine
 from checking.trial import find_failure
@@ -26,14 +26,12 @@ class HandingBack:
         passes = "fuse-fusion-pipeline," * fusion + "fuse-to-linalg"
         source = upstream.with_plugin(source, passes)
         assert not re.search(r"= fuse\.|scf\.for ", source)
-        header = r"(func\.func .*) {\n"
-        source = re.sub(header, r"\1 attributes {fuse.opaque} {\n", source)
-        return self.machine.run(source, *arguments, **options)
+        return self.machine.run(on_the_host(source), *arguments, **options)
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("FUSE_TEST_SEEDS", 8))))
 @pytest.mark.parametrize("make", [generate, generate_views])
 def test_values_are_the_references(request, make, seed):
     cpu = open_machine(request.config.option.prefix, "cpu")
-    failure = find_failure(HandingBack(cpu), replace(make(seed, 2**10), foreign=True))
+    failure = find_failure(HandingBack(cpu), make(seed, 2**10))
     assert not failure, failure.details

@@ -4,7 +4,7 @@ The line above a function may say, as `// case: key=value ...`:
   shapes=5x7,7   the shapes of its tensors that have dynamic extents
   range=0:5      its integers lie in this range, and its floats are such integers
   special=0.2    this fraction of its floats is NaN or infinite
-  traces=2       it takes this many traces rather than one; `foreign`: some op stays
+  traces=2       it takes this many traces rather than one
 """
 
 import functools
@@ -14,9 +14,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from checking import machines, upstream
+from checking import upstream
 from harness.dtypes import DTYPES, FLOATS
-from harness.runtime import FuseError
 from harness.workloads import TOLERANCES
 
 pytestmark = upstream.needed
@@ -92,30 +91,13 @@ def module(tmp_path_factory):
 @each_case
 def test_as_kernels(machine, module, case):
     traces = case.settings.get("traces", "1")
-    run = functools.partial(machine.run, case.path.read_text(), entry=case.name)
-    if traces == "foreign" and machine.name != "cpu":
-        with pytest.raises(FuseError, match="cannot make a kernel of"):
-            run(*case.arguments)
-        return
-    outcome = run(*case.arguments)
+    outcome = machine.run(case.path.read_text(), *case.arguments, entry=case.name)
     case.verify(outcome.results, module)
-    descriptions = [launch["description"] for launch in outcome.launches]
-    assert any("whole program" in text for text in descriptions) == (
-        traces == "foreign"
-    )
-    assert traces == "foreign" or outcome.counters["traces"] <= int(traces)
+    assert outcome.counters["host_ops"] == 0
+    assert outcome.counters["traces"] <= int(traces)
 
 
 @each_case
 @pytest.mark.parametrize("route", ROUTES)
 def test_back_in_linalg(module, route, case):
     case.verify(module(case.path, route).call(case.name, *case.arguments), module)
-
-
-def test_a_whole_program_takes_strided_arguments(request, module):
-    (case,) = (case for case in CASES if case.name == "size_from_data")
-    x, size = case.arguments
-    backwards = x[::-1].copy()[::-1]
-    cpu = machines.open_machine(request.config.option.prefix, "cpu")
-    outcome = cpu.run(case.path.read_text(), backwards, size, entry=case.name)
-    case.verify(outcome.results, module)

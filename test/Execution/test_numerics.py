@@ -6,7 +6,7 @@ import pytest
 
 from checking import launch_form
 from checking.bounds import ulp
-from checking.cases import with_foreign_op
+from checking.cases import on_the_host
 from checking.compare import check, differing_bits, run, source_for
 from harness.accuracy import INLINE, LIBRARY
 from harness.dtypes import DTYPES, FLOATS
@@ -70,7 +70,7 @@ def test_math_of_padding_alone_gives_the_same_bits(machine, op):
     x = np.ones(2, np.float32)
     sources = [source_for(function, [x], "static")]
     if machine.name == "cpu":
-        sources.append(with_foreign_op(sources[0]))
+        sources.append(on_the_host(sources[0]))
     for source in sources:
         fused, unfused = (machine.run(source, x, fusion=on) for on in (True, False))
         assert differing_bits(np.array(fused.results), np.array(unfused.results)) == 0
@@ -175,7 +175,7 @@ def test_truncf_obeys_its_rounding_mode(machine, random, wide, narrow):
     source = f"""func.func @main(%x: {a}) -> ({types}) {{
       {body}  return {", ".join(f"%{mode}" for mode in modes)} : {types}
     }}"""
-    for text in [source, with_foreign_op(source)][: 1 + (machine.name == "cpu")]:
+    for text in [source, on_the_host(source)][: 1 + (machine.name == "cpu")]:
         results = machine.run(text, x).results
         for mode, result, wanted in zip(modes, results, expected, strict=True):
             assert differing_bits(result, wanted) == 0, mode

@@ -25,6 +25,7 @@ class Example:
         self.inputs = sorted(folder.glob("in*.npy"))
         self.outputs = sorted(folder.glob("out*.npy"))
         self.traces = re.search(r"// kernels: (\w+)", self.source)[1]
+        self.host_ops = int("// on the host: " in self.source)
         types = re.findall(r"(?<=[x<])(?:b?f16|f32|f64)\b", self.source)
         self.tolerance = max((TOLERANCES[name] for name in types), default=0)
         if self.name.startswith(LONG_SUMS):
@@ -61,26 +62,26 @@ def each(examples):
 
 
 EXAMPLES = [Example(folder) for folder in sorted(PROGRAMS.iterdir()) if folder.is_dir()]
-NATIVE = [example for example in EXAMPLES if example.traces != "foreign"]
-FOREIGN = [example for example in EXAMPLES if example.traces == "foreign"]
+NATIVE = [example for example in EXAMPLES if not example.host_ops]
 
 
 @pytest.mark.devices("all")
-@each(NATIVE)
+@each(EXAMPLES)
 def test_fused_in_the_fewest_traces(machine, example):
     outcome = example.run(machine, example.source)
     example.verify(outcome.results)
     assert 1 <= outcome.counters["traces"] <= int(example.traces)
+    assert outcome.counters["host_ops"] == example.host_ops
 
 
-@each(NATIVE)
+@each(EXAMPLES)
 def test_unfused(machine, example):
     outcome = example.run(machine, example.source, fusion=False)
     example.verify(outcome.results)
     assert outcome.counters["traces"] >= int(example.traces)
 
 
-@each(NATIVE)
+@each(EXAMPLES)
 def test_compiled_ahead_of_time(commands, example):
     target = ("--target", commands.target)
     commands.succeed("fuse-compile", example.path, *target, "-o", "program.fuse")
@@ -99,14 +100,8 @@ def test_output_of_the_gpu_pipeline(machine, commands, example):
 
 
 @pytest.mark.devices("real")
-@each(NATIVE)
+@each(EXAMPLES)
 def test_source_on_the_command_line(commands, example):
     results, report = example.fuse_run(commands, example.path)
     example.verify(results)
     assert 1 <= report["traces"] <= int(example.traces)
-
-
-@each(FOREIGN)
-def test_foreign_ops_run_on_the_cpu(commands, example):
-    commands.environment["FUSE_DEVICE"] = "cpu"
-    example.verify(example.fuse_run(commands, example.path)[0])

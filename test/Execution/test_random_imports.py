@@ -47,8 +47,7 @@ def test_results_are_upstreams(machine, expect, kind, first):
                 )
                 for actual, wanted in zip(outcome.results, expected, strict=True):
                     np.testing.assert_array_equal(actual, wanted, strict=True)
-                for launch in outcome.launches:
-                    assert "whole program" not in launch["description"]
+                assert outcome.counters["host_ops"] == 0
             except Exception as error:
                 error.add_note(f"with fusion={fusion}:\n{function.source()}")
                 raise

@@ -45,13 +45,12 @@ def test_they_agree_on_long_chains_of_views(machine, seed):
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_they_agree_beside_a_foreign_op(request, seed):
+def test_they_agree_as_code_for_the_host(request, seed):
     cpu = open_machine(request.config.option.prefix, "cpu")
     case = replace(generate(seed, 2**12), foreign=True)
     failure = find_failure(cpu, case)
     assert not failure, failure.details
-    (launch,) = cpu.run(case.source(), *case.arguments()).launches
-    assert "whole program" in launch["description"]
+    assert cpu.run(case.source(), *case.arguments()).counters["host_ops"] == 1
 
 
 class Miscompiling:

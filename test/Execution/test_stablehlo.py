@@ -46,7 +46,7 @@ def test_results_are_those_of_xla(machine, name):
     source = (PROGRAMS / name / "program.mlir").read_text()
     outcome = machine.run(source, *map(load, find_arrays(name, "in")))
     verify(name, outcome.results)
-    assert not any("whole program" in x["description"] for x in outcome.launches)
+    assert outcome.counters["host_ops"] == 0
 
 
 @pytest.mark.devices("real")
@@ -64,6 +64,16 @@ def test_dynamic_shapes_ahead_of_time(commands):
     short = commands.write("short.npy", np.ones(1, np.float32))
     flags = [x for path in (inputs[0], short, inputs[2]) for x in ("--input", path)]
     assert "polymorphic shapes" in commands.fail("fuse-run", "p.fuse", *flags)
+
+
+def test_a_shape_may_be_data(machine):
+    source = """func.func @main(%shape: tensor<2xui8>) -> tensor<?x?xi32> {
+      %y = "stablehlo.dynamic_iota"(%shape) <{iota_dimension = 1 : i64}>
+          : (tensor<2xui8>) -> tensor<?x?xi32>
+      return %y : tensor<?x?xi32>
+    }"""
+    outcome = machine.run(source, np.uint8([2, 200]))
+    assert outcome.results[0].tolist() == [list(range(200))] * 2
 
 
 @pytest.mark.devices("real")

@@ -41,6 +41,7 @@ def check(machine, function, *arguments, relative=False):
     source = module.operation.get_asm(print_generic_op_form=True)
     outcome = machine.run(source, *map(np.asarray, arguments))
     compare(outcome.results, jitted(*arguments), relative)
+    assert outcome.counters["host_ops"] == 0
     return outcome
 
 
@@ -267,28 +268,35 @@ def test_short_loops_and_branches_become_kernels(machine):
         return scanned, lax.switch(i, [jnp.cos, jnp.negative, jnp.tanh], x)
 
     outcome = check(machine, function, floats(3, 4), np.int32(1))
-    assert not any("whole program" in x["description"] for x in outcome.launches)
+    assert outcome.counters["readbacks"] == 0
 
 
-def test_other_loops_run_on_the_cpu(commands):
+def test_other_loops_and_branches_are_steps(machine):
     def function(x, n):
         halve = lambda x: lax.while_loop(lambda y: y.max() > 0.01, lambda y: y / 2, x)
-        rows = jnp.tile(x, (300, 1))
+        rows = jnp.tile(x, (5, 1))
         return (
             lax.cond(n > 1, halve, jnp.sin, x),
+            lax.switch(n, [lambda y: y @ y.T, lambda y: -y @ y.T], x),
             lax.fori_loop(1, n, lambda i, y: y.at[i].add(i), x),
             lax.scan(lambda c, row: (jnp.tanh(c + row), c[0]), x[0], rows),
             lax.fori_loop(0, n, lambda i, k: k * 3 + 1, jnp.uint32(n)),
         )
 
-    arguments = floats(4, 3), np.int32(3)
-    text = jax.jit(function).lower(*arguments).as_text()
-    source = commands.write("loops.mlir", to_generic_form(text.encode()))
-    inputs = [commands.write(f"in{i}.npy", x) for i, x in enumerate(arguments)]
-    commands.environment["FUSE_DEVICE"] = "cpu"
-    results, report = commands.fuse_run(source, inputs, 5)
-    compare(results, function(*map(jnp.asarray, arguments)))
-    assert "whole program" in report["kernels"][0]["description"]
+    check(machine, function, floats(4, 3), np.int32(3))
+
+
+def test_the_gradient_of_a_scan_never_waits_for_the_device(machine):
+    def loss(w, rows):
+        def step(state, row):
+            state = jnp.tanh(state @ w + row)
+            return state, state
+
+        return lax.scan(step, jnp.zeros((2, 8)), rows)[1].sum()
+
+    outcome = check(machine, jax.grad(loss), floats(8, 8) / 4, floats(12, 2, 8))
+    assert outcome.counters["readbacks"] == 0
+    assert len(outcome.launches) < 12
 
 
 def test_symbolic_shapes(machine):

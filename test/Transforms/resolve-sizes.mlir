@@ -8,7 +8,7 @@
 !t = tensor<?xf32>
 
 // CHECK-LABEL: func @an_unproved_equality_is_checked_once
-// CHECK: cf.assert %{{.+}}, "sizes differ along axis 0"
+// CHECK: cf.assert %{{.+}}, "sizes differ along axis 0 ([?] against [?])"
 // CHECK-NOT: cf.assert
 // CHECK: fuse.map
 // CHECK-NOT: cf.assert
@@ -62,7 +62,7 @@ func.func @a_view_is_checked_against_its_source(%x: !t) -> tensor<4xf32> {
 
 // CHECK-LABEL: func @a_reshape_keeps_its_count
 // CHECK: cf.assert %{{.+}}, "a size is negative"
-// CHECK: cf.assert %{{.+}}, "a reshape changes the number of elements"
+// CHECK: cf.assert %{{.+}}, "a reshape changes the number of elements ({{.+}} to {{.+}})"
 func.func @a_reshape_keeps_its_count(%x: tensor<?x?xf32>, %n: index) -> tensor<?x?xf32> {
   %a = fuse.reshape %x sizes(%n, %n) : tensor<?x?xf32> to tensor<?x?xf32>
   return %a : tensor<?x?xf32>

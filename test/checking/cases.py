@@ -1,5 +1,6 @@
 """A program as data, with its inputs and the way it is to be compiled."""
 
+import re
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,14 +10,10 @@ from checking.reference import evaluate
 from harness.builder import Type, build
 from harness.dtypes import name_of
 
-FOREIGN_OP = """\
-  %true = arith.constant true
-  scf.execute_region { cf.assert %true, "" scf.yield }
-"""
 
-
-def with_foreign_op(source):
-    return source.replace("  return ", FOREIGN_OP + "  return ")
+def on_the_host(source):
+    """Makes each function opaque, so that upstream's passes lower all of it."""
+    return re.sub(r"(func\.func .*) {\n", r"\1 attributes {fuse.opaque} {\n", source)
 
 
 @dataclass(frozen=True)
@@ -82,7 +79,7 @@ class Case:
     schedule: tuple[str, ...] = ()
     specialize: bool = True
     column_major_results: bool = False
-    # With a foreign op, the CPU runs it all through linalg and upstream's passes.
+    # The host runs it all, through linalg and upstream's passes.
     foreign: bool = False
 
     def inputs(self):
@@ -104,7 +101,7 @@ class Case:
 
     def source(self):
         source = build(self.function, [node.type() for node in self.inputs()])
-        return with_foreign_op(source) if self.foreign else source
+        return on_the_host(source) if self.foreign else source
 
     def expected(self):
         return evaluate(self.function, self.arguments())

@@ -61,11 +61,26 @@ class _Allocator(c.Structure):
     _fields_ = (("context", c.c_void_p), ("allocate", _Allocate))
 
 
+class ExternalCall(c.Structure):
+    """A FuseCall. It and its arguments last until the function returns."""
+
+    _fields_ = (
+        ("stream", c.c_void_p),
+        ("arguments", c.POINTER(_Argument)),
+        ("argument_count", c.c_size_t),
+        ("results", c.POINTER(_Argument)),
+        ("result_count", c.c_size_t),
+    )
+
+
+_Function = c.CFUNCTYPE(c.c_void_p, c.c_void_p, c.POINTER(ExternalCall))
+
 _COUNTERS = (
     *("traces", "launches", "compilations", "cache_hits", "executables_compiled"),
     *("allocations", "driver_allocations", "argument_copies"),
     *("bytes_in_use", "bytes_cached", "schedules_timed"),
 )
+_HOST_COUNTERS = ("host_ops", "external_calls", "readbacks")
 
 _P, _N, _S = c.c_void_p, c.c_size_t, c.c_char_p
 # The result's type, then those of the parameters.
@@ -75,6 +90,7 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "fuseDeviceOpen": (_P, _S, _P),
     "fuseDeviceGetInfo": (_S, _P),
     "fuseDeviceGetCounters": (None, _P, _P),
+    "fuseDeviceGetHostCounters": (None, _P, _P),
     "fuseStreamSynchronize": (_P, _P, _P),
     "fuseBufferAllocate": (_P, _P, _P, _N, _P),
     "fuseBufferGetData": (_P, _P),
@@ -83,6 +99,8 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "fuseProgramCreate": (_P, _P, _S, _N, _S, _P),
     "fuseProgramRelease": (None, _P),
     "fuseProgramGetSignature": (_S, _P),
+    "fuseProgramRegisterFunction": (_P, _P, _S, _Function, _P),
+    "fuseCallAllocateResult": (_P, _P, _N, _P),
     "fuseProgramRun": (_P, _P, _P, _P, _N, _P, _N, _P),
     "fuseProgramExplain": (_P, _P, _P, _N, _P),
 }
@@ -109,7 +127,9 @@ class Device:
     def counters(self) -> dict[str, int]:
         values = (c.c_int64 * len(_COUNTERS))()
         self.api.fuseDeviceGetCounters(self.handle, values)
-        return dict(zip(_COUNTERS, values, strict=True))
+        more = (c.c_int64 * len(_HOST_COUNTERS))()
+        self.api.fuseDeviceGetHostCounters(self.handle, more)
+        return dict(zip(_COUNTERS + _HOST_COUNTERS, [*values, *more], strict=True))
 
     def synchronize(self) -> None:
         self.check(self.api.fuseStreamSynchronize(self.handle, None))
@@ -144,6 +164,25 @@ class Program:
         )
         weakref.finalize(self, api.fuseProgramRelease, self.handle).atexit = False
         self.signature = json.loads(api.fuseProgramGetSignature(self.handle))
+        self._functions: dict[str, Any] = {}
+
+    def register(self, name: str, function: Callable[[ExternalCall], None]) -> None:
+        """Defines an external function. An exception fails the run with its text."""
+        message = c.create_string_buffer(256)
+
+        def call(context: None, external: Any) -> int | None:
+            try:
+                function(external.contents)
+            except Exception as error:
+                message.value = str(error).encode()[:255]
+                return c.addressof(message)
+            return None
+
+        self._functions[name] = callback = _Function(call)
+        api = self.device.api
+        self.device.check(
+            api.fuseProgramRegisterFunction(self.handle, name.encode(), callback, None)
+        )
 
 
 class Call:

@@ -49,14 +49,45 @@ struct LaunchArgument {
   uint8_t bytes = 8;
 };
 
+/// An entry's assertions are tried before any step. A failed guard means that
+/// this executable was compiled for other arguments. If all guards hold, a
+/// failed check is the caller's error.
+struct Assertion {
+  ExprId condition = 0;
+  std::string message;
+  bool guard = false;
+  /// Numbers for the message, each of which takes the place of one `{}`.
+  std::vector<ExprId> values;
+};
+
+/// Where a result is, or another value that a step takes or gives. A tensor
+/// starts where its buffer starts, and several results may name one buffer.
+struct ResultRef {
+  BufferRef buffer;
+  std::vector<ExprId> shape;
+  /// In elements.
+  std::vector<ExprId> strides;
+  /// If set, it is this number on the host, and has no buffer.
+  std::optional<ExprId> scalar;
+};
+
 struct Step {
-  enum class Kind : uint8_t { Allocate, Free, Launch };
+  enum class Kind : uint8_t {
+    Allocate,
+    Free,
+    Launch,
+    Assign, ///< Moves all sources into the targets at once.
+    Read,   ///< Waits for the device, and reads one element of the one source.
+    Check,  ///< Ends the call unless `check` holds.
+    Loop,   ///< Repeats the next `length` steps while `condition` holds.
+    Call,   ///< Calls `function` on the sources, and assigns its results.
+  };
   Kind kind = Kind::Launch;
   /// The step is skipped if this is 0.
   std::optional<ExprId> condition;
 
-  /// Allocate and Free. One Allocate step defines each allocation. What is
-  /// neither freed nor returned is freed at the end.
+  /// Allocate and Free. At most one Allocate step defines an allocation.
+  /// What is neither freed nor returned is freed at the end.
   uint32_t allocation = 0;
   /// Allocate: the size is the product of these.
   uint32_t elementBytes = 1;
@@ -67,24 +98,16 @@ struct Step {
   uint32_t kernel = 0;
   ExprId blocks = 0;
   std::vector<LaunchArgument> arguments;
-};
 
-/// All assertions are tried before any step. A failed guard means that this
-/// executable was compiled for other arguments. If all guards hold, a failed
-/// check is the caller's error.
-struct Assertion {
-  ExprId condition = 0;
-  std::string message;
-  bool guard = false;
-};
-
-/// Where a result is. It starts where its buffer starts, and several results
-/// may name one buffer.
-struct ResultRef {
-  BufferRef buffer;
-  std::vector<ExprId> shape;
-  /// In elements.
-  std::vector<ExprId> strides;
+  /// A target is a variable, or else an allocation. That takes over the memory
+  /// of a dense tensor, whose extents go to the variables in its shape.
+  std::vector<ResultRef> sources, targets;
+  /// Read: how many bytes into the source the element is.
+  ExprId offset = 0;
+  Assertion check;
+  uint32_t length = 0;
+  /// An index into `TargetProgram::functions`.
+  uint32_t function = 0;
 };
 
 struct Entry {
@@ -99,13 +122,15 @@ struct Entry {
   /// The fused groups that a call runs.
   int64_t traces = 0;
 
-  /// On the CPU only, in place of steps and results: the kernel whose symbol is
-  /// the whole program, `int32_t f(const int64_t *in, int64_t *out)`. `in` has
+  /// In place of steps and results: a kernel for the host's CPU, on any target,
+  /// whose symbol is `int32_t f(const int64_t *in, int64_t *out)`. `in` has
   /// the address and extents of each tensor argument (dense) or the bits of a
   /// scalar. For each result, `out` gets a pointer for free() or 0, the address
   /// of its first element, its extents and its strides. It returns 0, or a
   /// fault code.
   std::optional<uint32_t> wholeProgram;
+  /// It has only a signature, and the embedder registers its code by name.
+  bool external = false;
 };
 
 struct TargetProgram {
@@ -115,6 +140,8 @@ struct TargetProgram {
   std::vector<std::string> features;
   std::vector<Kernel> kernels;
   std::vector<Entry> entries;
+  /// What steps call: recursive and external functions, and ops for the host.
+  std::vector<Entry> functions;
 };
 
 struct Executable {

@@ -1,4 +1,4 @@
-// The arithmetic that the host does before it launches anything.
+// The arithmetic that the host does for its launches.
 
 #ifndef MLIR_FUSE_EXECUTABLE_EXPRESSION_H
 #define MLIR_FUSE_EXECUTABLE_EXPRESSION_H
@@ -21,6 +21,9 @@ enum class ExprOp : uint8_t {
   Stride,
   Address,
   Scalar,
+  /// What a step last assigned to it, or 0. That step also brings all the
+  /// expressions that depend on it up to date.
+  Variable,
   /// One operand. The casts extend or truncate to `bits`.
   SignedCast,
   UnsignedCast,

@@ -52,6 +52,12 @@ struct Counters {
   int64_t bytesCached = 0;
   /// Executables that autotuning timed. Their launches are not counted.
   int64_t schedulesTimed = 0;
+  /// Ops that ran on the host for want of a kernel. Each is also a launch.
+  int64_t hostOps = 0;
+  /// Calls of registered functions.
+  int64_t externalCalls = 0;
+  /// Elements that a program waited for, to choose a branch or a size.
+  int64_t readbacks = 0;
 };
 
 /// A shared handle. Opening a device that is open gives the same one.

@@ -50,6 +50,21 @@ using ResultAllocator =
 /// none. It is dropped while work that uses it is still queued on the stream.
 using TemporaryAllocator = std::function<std::shared_ptr<void>(size_t bytes)>;
 
+/// One call of a function that a program declares and does not define. Tensors
+/// are dense and on the device, and scalars are on the host.
+struct ExternalCall {
+  /// The arguments are ready for work that is queued here, and the results must
+  /// be by the end of that work.
+  const Stream &stream;
+  /// They must not be written.
+  std::span<const Argument> arguments;
+  /// One with an extent of kDynamic has no memory until `allocate` is called.
+  std::span<const Argument> results;
+  std::function<Status(size_t result, std::span<const int64_t> shape)> allocate;
+};
+
+using ExternalFunction = std::function<Status(const ExternalCall &)>;
+
 struct LaunchInfo {
   std::string kernelId, description;
   int64_t blocks = 0, threads = 0;
@@ -66,6 +81,11 @@ public:
 
   const Signature &getSignature() const;
 
+  /// Has calls of the external function `name` run `function`, on the thread
+  /// that runs the program. It replaces any earlier one.
+  void registerFunction(const std::string &name,
+                        ExternalFunction function) const;
+
   /// Checks the arguments, then queues the work on `stream`. `results` has one
   /// element for each result of the signature. The pool stands in for an
   /// allocator that is null.
@@ -74,7 +94,9 @@ public:
              const ResultAllocator &allocator = nullptr,
              const TemporaryAllocator &temporaries = nullptr) const;
 
-  /// What `run` would launch. It compiles if `run` would.
+  /// What `run` may launch: the body of a loop once, and each branch that data
+  /// chooses. Blocks that the arguments do not decide are given as 0. It
+  /// compiles if `run` would.
   Expected<std::vector<LaunchInfo>>
   getLaunches(std::span<const Argument> arguments) const;
 

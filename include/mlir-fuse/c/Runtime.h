@@ -88,13 +88,31 @@ typedef struct FuseAllocator {
                     size_t bytes);
 } FuseAllocator;
 
-/// As mlir_fuse::Counters.
+/// One call of a function that a program declares and does not define, as
+/// mlir_fuse::ExternalCall. The function queues its work on `stream`.
+typedef struct FuseCall {
+  void *stream;
+  const FuseArgument *arguments;
+  size_t argumentCount;
+  /// One with an extent of -1 has no memory until fuseCallAllocateResult.
+  const FuseArgument *results;
+  size_t resultCount;
+} FuseCall;
+
+/// Returns null, or a message that the run then fails with.
+typedef const char *(*FuseFunction)(void *context, FuseCall *call);
+
+/// These two are the parts of mlir_fuse::Counters.
 typedef struct FuseCounters {
   int64_t traces, launches, compilations, cacheHits, executablesCompiled;
   int64_t allocations, driverAllocations, argumentCopies;
   int64_t bytesInUse, bytesCached;
   int64_t schedulesTimed;
 } FuseCounters;
+
+typedef struct FuseHostCounters {
+  int64_t hostOps, externalCalls, readbacks;
+} FuseHostCounters;
 
 FuseErrorCode fuseErrorGetCode(const FuseError *error);
 const char *fuseErrorGetMessage(const FuseError *error);
@@ -107,6 +125,8 @@ void fuseDeviceRelease(FuseDevice *device);
 /// JSON: id, name, target, wave_size, compute_units.
 const char *fuseDeviceGetInfo(const FuseDevice *device);
 void fuseDeviceGetCounters(const FuseDevice *device, FuseCounters *counters);
+void fuseDeviceGetHostCounters(const FuseDevice *device,
+                               FuseHostCounters *counters);
 void fuseDeviceSetMemoryLimit(FuseDevice *device, size_t bytes);
 /// Gives back cached memory.
 FuseError *fuseDeviceTrim(FuseDevice *device);
@@ -133,6 +153,13 @@ void fuseProgramRelease(FuseProgram *program);
 /// JSON: {"name": "main", "arguments": [{"dtype": "f32", "shape": [8, -1],
 /// "scalar": false, ...}], "results": [{"dtype": "f32", "shape": [8]}]}.
 const char *fuseProgramGetSignature(const FuseProgram *program);
+
+/// Has calls of the external function `name` run `function`.
+FuseError *fuseProgramRegisterFunction(FuseProgram *program, const char *name,
+                                       FuseFunction function, void *context);
+/// Gives result `index` of a running call this shape, and memory for it.
+FuseError *fuseCallAllocateResult(FuseCall *call, size_t index,
+                                  const int64_t *shape);
 
 /// Checks the arguments, compiles if it must, and queues the work. With a null
 /// `allocator`, results come from the device's pool.

@@ -131,6 +131,9 @@ static Replacement convert(PrimitiveBuilder &b, tensor::ExtractOp op) {
     return std::nullopt;
   if (elements)
     return replaceWith(elements.getOperand(index));
+  if (auto full = tensor.getDefiningOp<FullOp>();
+      full && full.getValue().getType() == op.getType())
+    return replaceWith(full.getValue());
   DenseElementsAttr constants;
   if (!matchPattern(tensor, m_Constant(&constants)) ||
       !op.getType().isSignlessIntOrIndexOrFloat())

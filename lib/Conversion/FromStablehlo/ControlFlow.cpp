@@ -1,6 +1,6 @@
-// StableHLO's loops and branches. They become straight-line code where they
-// can, since only that is made into kernels, and otherwise ops of `scf`. The
-// ops of their regions are left for the pass to import next.
+// StableHLO's loops and branches. Small ones become straight-line code, which
+// fuses, and the others ops of `scf`. The ops of their regions are left for the
+// pass to import next.
 
 #include "Conversion/Decompose/Elementwise.h"
 #include "Conversion/FromStablehlo/Importers.h"
@@ -10,9 +10,9 @@
 
 namespace mlir::fuse::hlo {
 
-/// A loop is unrolled if that makes at most so many ops, which bounds the time
-/// that it takes to compile.
-constexpr int64_t kMostUnrolledOps = 4096;
+/// A loop is unrolled if it has at most so many iterations, such as the rounds
+/// of a random generator, and that makes at most so many ops.
+constexpr int64_t kMostUnrolledTrips = 8, kMostUnrolledOps = 4096;
 
 //===- Loops --------------------------------------------------------------===//
 
@@ -128,7 +128,9 @@ static int64_t countUnrolledOps(Operation *op) {
   HloOp loop(op);
   auto counted = isWellFormedLoop(loop) ? CountedLoop::match(op) : std::nullopt;
   std::optional<int64_t> trips = counted ? counted->countTrips() : std::nullopt;
-  return std::min(count * std::min(trips.value_or(tooMany), tooMany), tooMany);
+  return trips && *trips <= kMostUnrolledTrips
+             ? std::min(count * *trips, tooMany)
+             : tooMany;
 }
 
 static Replacement buildFor(PrimitiveBuilder &b, HloOp &op,
@@ -183,17 +185,26 @@ Replacement importWhile(PrimitiveBuilder &b, HloOp &op) {
 
 //===- Branches -----------------------------------------------------------===//
 
-/// Whether every branch may run, whichever is taken. No op of StableHLO traps,
-/// but a loop may not end, and dynamic sizes may not agree.
+/// Whether `op` may take more than a few steps for each element that it gives.
+static bool isCostly(Operation *op) {
+  if (isNamed(op, "stablehlo.while"))
+    return countUnrolledOps(op) > kMostUnrolledOps;
+  bool isBranch = isNamed(op, "stablehlo.case") || isNamed(op, "stablehlo.if");
+  return (op->getNumRegions() > 0 && !isBranch) ||
+         isNamed(op, "stablehlo.dot_general") ||
+         isNamed(op, "stablehlo.convolution") ||
+         isNamed(op, "stablehlo.custom_call") || isNamed(op, "chlo.top_k");
+}
+
+/// Whether to run every branch and select, which spares the host a wait for the
+/// index. No op of StableHLO traps, but dynamic sizes may not agree.
 static bool canSpeculate(Operation *branches) {
   WalkResult walk = branches->walk([](Operation *op) {
     auto isStatic = [](Type type) {
       return isPrimitiveTensor(type) && cast<ShapedType>(type).hasStaticShape();
     };
-    bool isSafe = isHloOp(op) && !isNamed(op, "stablehlo.custom_call") &&
-                  llvm::all_of(op->getResultTypes(), isStatic) &&
-                  (!isNamed(op, "stablehlo.while") ||
-                   countUnrolledOps(op) <= kMostUnrolledOps);
+    bool isSafe = isHloOp(op) && !isCostly(op) &&
+                  llvm::all_of(op->getResultTypes(), isStatic);
     return isSafe ? WalkResult::advance() : WalkResult::interrupt();
   });
   return !walk.wasInterrupted();
@@ -226,7 +237,7 @@ Replacement importCase(PrimitiveBuilder &b, HloOp &op) {
         return cloneBody(b, *block, {});
     return cloneBody(b, *last, {});
   }
-  if (canSpeculate(op.getOperation())) {
+  if (!getHostElements(b, index) && canSpeculate(op.getOperation())) {
     SmallVector<Value> results = cloneBody(b, *last, {});
     for (auto [branch, block] : llvm::enumerate(branches))
       for (auto [result, taken] :

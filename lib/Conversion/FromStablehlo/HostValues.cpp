@@ -165,15 +165,29 @@ Value IndexConverter::convert(Value scalar) {
   return converted[scalar] = index;
 }
 
+/// The host waits for each.
+static SmallVector<Value> readElements(PrimitiveBuilder &b, Value tensor) {
+  int64_t count = typeOf(tensor).getNumElements();
+  Value flat = b.reshape(b.convertElements(tensor, b.getI64Type()),
+                         {b.getIndexAttr(count)});
+  return llvm::map_to_vector(llvm::seq(count), [&](int64_t i) -> Value {
+    return b.make<tensor::ExtractOp>(flat, b.valueOf(b.getIndexAttr(i)));
+  });
+}
+
 Shape getSizes(PrimitiveBuilder &b, HloOp &op, unsigned operand, size_t count) {
   Shape sizes(count, b.getIndexAttr(1));
   if (count == 0)
     return sizes;
-  Elements elements = getHostElements(b, op.operand(operand));
-  if (!op.require(elements && elements->size() == count,
+  Value tensor = op.operand(operand);
+  if (!op.require(isSmall(typeOf(tensor)) &&
+                      std::cmp_equal(typeOf(tensor).getNumElements(), count),
                   "operand " + Twine(operand) + " to hold " + Twine(count) +
-                      " sizes that depend on no tensor's elements"))
+                      " sizes"))
     return sizes;
+  Elements elements = getHostElements(b, tensor);
+  if (!elements)
+    elements = readElements(b, tensor);
   IndexConverter converter{b, DenseMap<Value, Value>()};
   for (auto [size, element] : llvm::zip_equal(sizes, *elements))
     size =

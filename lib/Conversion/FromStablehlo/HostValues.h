@@ -22,7 +22,8 @@ Value mapOnHost(PrimitiveBuilder &b, ValueRange operands,
 /// host does not know it.
 Value getScalar(PrimitiveBuilder &b, Value tensor);
 
-/// The `count` sizes that an operand of `op` holds.
+/// The `count` sizes that an operand of `op` holds. They are read back if the
+/// host does not know them.
 Shape getSizes(PrimitiveBuilder &b, HloOp &op, unsigned operand, size_t count);
 
 /// Like `getSizes`, for sizes that have to be constants.

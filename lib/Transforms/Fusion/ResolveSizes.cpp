@@ -10,6 +10,7 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/RegionKindInterface.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace mlir::fuse {
@@ -58,6 +59,15 @@ private:
   DenseSet<std::pair<Index, Index>> asserted;
   bool rejected = false;
 };
+
+/// "[8, ?]".
+std::string formatShape(Value tensor) {
+  auto extents = llvm::map_range(
+      cast<ShapedType>(tensor.getType()).getShape(), [](int64_t extent) {
+        return ShapedType::isDynamic(extent) ? "?" : std::to_string(extent);
+      });
+  return "[" + llvm::join(extents, ", ") + "]";
+}
 
 void Resolver::reject(const Twine &message) {
   if (!std::exchange(rejected, true))
@@ -136,17 +146,24 @@ void Resolver::requireNonNegative(Index index, const Twine &message,
 /// results' types state and the operands leave open.
 void Resolver::checkIterationSpace(PrimitiveOpInterface op) {
   Indices space = extents.inferShape(op);
+  // The tensor that gave each axis its extent.
+  SmallVector<Value> origins(space.size(), op.getShapeSource()->get());
   auto checkTensor = [&](Value tensor, auto iterationAxes) {
     for (auto [own, axis, extent] :
          llvm::enumerate(iterationAxes, extents.shapeOf(tensor))) {
       if (axis == kNoAxis)
         continue;
       space.resize(std::max<size_t>(space.size(), axis + 1));
-      if (!space[axis])
+      origins.resize(space.size());
+      if (!space[axis]) {
         space[axis] = extent;
+        origins[axis] = tensor;
+      }
       if (space[axis] != extent)
         requireEqual(space[axis], extent,
-                     "sizes differ along axis " + Twine(own));
+                     "sizes differ along axis " + Twine(own) + " (" +
+                         formatShape(origins[axis]) + " against " +
+                         formatShape(tensor) + ")");
     }
   };
   auto resultAxes = llvm::seq<int64_t>(space.size());
@@ -247,7 +264,9 @@ void Resolver::check(Operation *op) {
       .Case([&](ReshapeOp reshape) {
         requireEqual(extents.countOf(reshape.getSource()),
                      extents.countOf(reshape),
-                     "a reshape changes the number of elements");
+                     "a reshape changes the number of elements (" +
+                         formatShape(reshape.getSource()) + " to " +
+                         formatShape(reshape) + ")");
       })
       .Case([&](GatherOp gather) {
         Indices table = extents.shapeOf(gather.getTable());

@@ -9,31 +9,11 @@
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/IR/TypeUtilities.h"
 
 namespace mlir::fuse::kernel {
 
 #define GEN_PASS_DEF_ASSIGNDESTINATIONSPASS
 #include "Transforms/KernelPasses.h.inc"
-
-/// Replaces the returned value by a copy of it, made just before the return.
-static Value returnCopy(OpOperand &returned) {
-  Value tensor = returned.get();
-  Value copy = createTrace(
-      OpBuilder(returned.getOwner()), tensor.getLoc(), tensor.getType(),
-      [&](OpBuilder &builder) {
-        return MapOp::create(builder, tensor.getLoc(), tensor,
-                             getElementTypeOrSelf(tensor),
-                             [](OpBuilder &, Location, ValueRange element) {
-                               return SmallVector<Value>(element);
-                             })
-            .getResult(0);
-      });
-  returned.set(copy);
-  Extents extents;
-  llvm::cantFail(formKernel(copy.getDefiningOp<TraceOp>(), extents));
-  return returned.get();
-}
 
 static void assertSameSizes(Value result, Value argument, Operation *before) {
   OpBuilder builder(before);
@@ -136,8 +116,9 @@ void Destinations::collectRequests(func::ReturnOp exit) {
     if (into == findStorage(result) ||
         (!into && !order && !overwritten.contains(result)))
       continue;
-    if (!findFreshOutput(result) || llvm::count(exit.getOperands(), result) > 1)
-      result = returnCopy(returned);
+    if (!findFreshOutput(result) || !isOnlyReadByKernels(result) ||
+        llvm::count(exit.getOperands(), result) > 1)
+      result = useCopy(returned);
     if (into) {
       assertSameSizes(result, into, result.getDefiningOp());
       requests[result] = {into, &returned};
@@ -212,7 +193,7 @@ LogicalResult Destinations::run() {
   isCopying = true;
   DenseSet<Operation *> copies;
   for (Request request : unmet) {
-    Value copy = returnCopy(*request.returned);
+    Value copy = useCopy(*request.returned);
     requests[copy] = request;
     copies.insert(copy.getDefiningOp());
   }

@@ -4,9 +4,11 @@
 
 #include "Analysis/Cost.h"
 #include "Dialect/Fuse/Attributes.h"
+#include "Transforms/Host/Deallocate.h"
 #include "Transforms/KernelPasses.h"
 #include "Transforms/Tile/Builders.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -25,6 +27,15 @@ namespace {
 MemRefType denseType(Type tensor) {
   auto shaped = cast<ShapedType>(tensor);
   return MemRefType::get(shaped.getShape(), shaped.getElementType());
+}
+
+Type bufferTypeOf(Type type) {
+  return isa<RankedTensorType>(type) ? denseType(type) : type;
+}
+
+void makeBuffers(ValueRange values) {
+  for (Value value : values)
+    value.setType(bufferTypeOf(value.getType()));
 }
 
 MemRefType stridedType(Type tensor, int64_t offset) {
@@ -81,7 +92,9 @@ private:
   LogicalResult convert(Operation *op);
   void convertLaunch(LaunchOp launch);
   void convertStrides(StridesOp layout);
-  LogicalResult convertChoice(scf::IfOp choice);
+  void convertChoice(scf::IfOp choice);
+  void convertExtract(tensor::ExtractOp extract);
+  void convertCall(func::CallOp call);
   void convertReturn(func::ReturnOp exit);
   Value constant(int64_t value) {
     return arith::ConstantIndexOp::create(b, value);
@@ -90,14 +103,15 @@ private:
   Value pointerTo(Value buffer);
   Value inOrder(Value buffer, ArrayRef<int64_t> order);
   void replace(Operation *op, ValueRange values);
-  void freeAfterLastUse();
+  void noteUses(Operation *op) {
+    for (Value operand : op->getOperands())
+      users[operand].push_back(op);
+  }
 
   func::FuncOp function;
   Globals &globals;
   ImplicitLocOpBuilder b;
-  SmallVector<gpu::AllocOp> allocations;
-  /// The last op that needs each buffer's memory.
-  DenseMap<Value, Operation *> lastUses;
+  MemoryUsers users;
   NamedAttrList faults;
 };
 
@@ -176,25 +190,57 @@ void Planner::convertLaunch(LaunchOp launch) {
           arguments);
     });
   for (Value argument : launch.getArguments())
-    lastUses[argument] = launch->getPrevNode();
+    users[argument].push_back(launch->getPrevNode());
   replace(launch, llvm::map_to_vector(launch.getWrites(), [&](int64_t number) {
             return launch.getArguments()[number];
           }));
 }
 
-/// The variants of a kernel all write the same buffers.
-LogicalResult Planner::convertChoice(scf::IfOp choice) {
-  SmallVector<Value> results(choice.thenYield().getOperands());
-  if (!llvm::equal(results, choice.elseYield().getOperands()))
-    return failure();
-  auto plain =
-      scf::IfOp::create(b, choice.getCondition(), /*withElseRegion=*/true);
-  for (auto [from, to] : llvm::zip(choice->getRegions(), plain->getRegions())) {
-    from.front().getTerminator()->setOperands({});
-    to.takeBody(from);
+/// Where both branches give the same buffer, as the variants of a kernel do, it
+/// need not pass through the op.
+void Planner::convertChoice(scf::IfOp choice) {
+  Operation *first = choice.thenYield(), *second = choice.elseYield();
+  SmallVector<Value> results(first->getOperands());
+  BitVector isSame(results.size());
+  for (auto [number, value] : llvm::enumerate(second->getOperands()))
+    isSame[number] = value == results[number];
+  for (Operation *yield : {first, second}) {
+    yield->eraseOperands(isSame);
+    noteUses(yield);
   }
+  auto plain = scf::IfOp::create(b, first->getOperandTypes(),
+                                 choice.getCondition(), /*addThenBlock=*/false,
+                                 /*addElseBlock=*/false);
+  for (auto [from, to] : llvm::zip(choice->getRegions(), plain->getRegions()))
+    to.takeBody(from);
+  isSame.flip();
+  for (auto [number, result] : llvm::zip(isSame.set_bits(), plain.getResults()))
+    results[number] = result;
   replace(choice, results);
-  return success();
+}
+
+/// The host waits for the device here.
+void Planner::convertExtract(tensor::ExtractOp extract) {
+  Value buffer = extract->getOperand(0);
+  for (auto [axis, index] : llvm::enumerate(extract.getIndices()))
+    cf::AssertOp::create(
+        b,
+        arith::CmpIOp::create(b, arith::CmpIPredicate::ult, index,
+                              b.createOrFold<memref::DimOp>(buffer, axis)),
+        ("an element lies outside its tensor along axis " + Twine(axis)).str());
+  auto load = memref::LoadOp::create(b, buffer, extract.getIndices());
+  noteUses(load);
+  replace(extract, load.getResult());
+}
+
+/// A function that has a body gets its type when its own turn comes.
+void Planner::convertCall(func::CallOp call) {
+  makeBuffers(call.getResults());
+  noteUses(call);
+  auto callee = SymbolTable::lookupNearestSymbolFrom<func::FuncOp>(
+      call, call.getCalleeAttr());
+  if (callee.isExternal())
+    callee.setType(call.getCalleeType());
 }
 
 Value Planner::inOrder(Value buffer, ArrayRef<int64_t> order) {
@@ -214,7 +260,7 @@ Value Planner::inOrder(Value buffer, ArrayRef<int64_t> order) {
 
 void Planner::convertReturn(func::ReturnOp exit) {
   for (OpOperand &returned : exit->getOpOperands()) {
-    lastUses[returned.get()] = exit;
+    users[returned.get()].push_back(exit);
     unsigned number = returned.getOperandNumber();
     auto order = function.getResultAttrOfType<DenseI64ArrayAttr>(
         number, signature::order);
@@ -233,7 +279,6 @@ LogicalResult Planner::convert(Operation *op) {
       llvm::none_of(op->getOperandTypes(), isBuffer) &&
       llvm::none_of(op->getResultTypes(), isBuffer))
     return success();
-  auto choice = dyn_cast<scf::IfOp>(op);
   auto literal = dyn_cast<arith::ConstantOp>(op);
   if (auto launch = dyn_cast<LaunchOp>(op)) {
     convertLaunch(launch);
@@ -242,34 +287,33 @@ LogicalResult Planner::convert(Operation *op) {
   } else if (auto exit = dyn_cast<func::ReturnOp>(op)) {
     convertReturn(exit);
   } else if (isa<tensor::EmptyOp>(op)) {
-    allocations.push_back(
-        gpu::AllocOp::create(b, denseType(op->getResult(0).getType()), Type(),
-                             ValueRange(), op->getOperands(), ValueRange()));
-    replace(op, allocations.back().getMemref());
+    replace(op, gpu::AllocOp::create(b, denseType(op->getResult(0).getType()),
+                                     Type(), ValueRange(), op->getOperands(),
+                                     ValueRange())
+                    .getMemref());
   } else if (isa<tensor::DimOp>(op)) {
     replace(op, b.createOrFold<memref::DimOp>(op->getOperand(0),
                                               op->getOperand(1)));
   } else if (literal && isa<ElementsAttr>(literal.getValue())) {
     replace(op, globals.constant(b, cast<ElementsAttr>(literal.getValue())));
-  } else if (!isa<scf::YieldOp>(op) &&
-             (!choice || failed(convertChoice(choice)))) {
+  } else if (auto extract = dyn_cast<tensor::ExtractOp>(op)) {
+    convertExtract(extract);
+  } else if (auto call = dyn_cast<func::CallOp>(op)) {
+    convertCall(call);
+  } else if (auto choice = dyn_cast<scf::IfOp>(op)) {
+    convertChoice(choice);
+  } else if (isa<scf::ForOp, scf::WhileOp>(op)) {
+    makeBuffers(op->getResults());
+    noteUses(op);
+  } else if (isa<scf::YieldOp, scf::ConditionOp>(op)) {
+    if (!isa<scf::IfOp>(op->getParentOp()))
+      noteUses(op);
+  } else {
     return emitError(op->getLoc())
            << "'" << op->getName()
            << "' is in no trace, and cannot be launched";
   }
   return success();
-}
-
-void Planner::freeAfterLastUse() {
-  for (gpu::AllocOp allocation : allocations) {
-    Operation *last =
-        lastUses.lookup_or(allocation.getMemref(), allocation.getOperation());
-    if (isa<func::ReturnOp>(last))
-      continue;
-    b.setInsertionPointAfter(
-        allocation->getBlock()->findAncestorOpInBlock(*last));
-    gpu::DeallocOp::create(b, Type(), ValueRange(), allocation.getMemref());
-  }
 }
 
 LogicalResult Planner::run() {
@@ -286,10 +330,15 @@ LogicalResult Planner::run() {
               : denseType(argument.getType()));
   }
   SmallVector<Operation *> ops;
-  function.getBody().walk([&](Operation *op) { ops.push_back(op); });
-  if (llvm::any_of(ops, [&](Operation *op) { return failed(convert(op)); }))
+  function.getBody().walk([&](Operation *op) {
+    ops.push_back(op);
+    if (isa<scf::ForOp, scf::WhileOp>(op))
+      for (Region &region : op->getRegions())
+        makeBuffers(region.getArguments());
+  });
+  if (llvm::any_of(ops, [&](Operation *op) { return failed(convert(op)); }) ||
+      failed(deallocate(function.front(), users)))
     return failure();
-  freeAfterLastUse();
   if (!faults.empty())
     function->setAttr(faultsAttrName, faults.getDictionary(b.getContext()));
   return success();
@@ -297,14 +346,22 @@ LogicalResult Planner::run() {
 
 } // namespace
 
+static bool hasTensors(func::FuncOp function) {
+  auto isTensor = llvm::IsaPred<TensorType>;
+  auto find = [&](Operation *op) {
+    return llvm::any_of(op->getResultTypes(), isTensor)
+               ? WalkResult::interrupt()
+               : WalkResult::advance();
+  };
+  return !function.isExternal() &&
+         (llvm::any_of(function.getArgumentTypes(), isTensor) ||
+          function.walk(find).wasInterrupted());
+}
+
 static LogicalResult planBuffers(ModuleOp module) {
   Globals globals(module);
   for (auto function : llvm::to_vector(module.getOps<func::FuncOp>())) {
-    auto isTensor = llvm::IsaPred<TensorType>;
-    if (!function.isExternal() &&
-        (llvm::any_of(function.getArgumentTypes(), isTensor) ||
-         llvm::any_of(function.getResultTypes(), isTensor)) &&
-        failed(Planner(function, globals).run()))
+    if (hasTensors(function) && failed(Planner(function, globals).run()))
       return failure();
   }
   return success();

@@ -189,8 +189,7 @@ static void mergeLaunches(ModuleOp module) {
   SmallVector<Block *> blocks;
   for (Operation &function : *module.getBody())
     if (function.hasAttr(tracesAttrName) && !function.hasAttr(isolatedAttrName))
-      llvm::append_range(blocks,
-                         llvm::make_pointer_range(function.getRegion(0)));
+      function.walk([&](Block *block) { blocks.push_back(block); });
   for (Block *block : blocks)
     mergeIn(*block, symbols);
 }

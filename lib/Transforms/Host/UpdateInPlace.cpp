@@ -155,8 +155,8 @@ static std::optional<Update> findUpdate(const IndexedKernel &kernel,
 
 /// Whether the signature lets `result` take the memory of `base`.
 static bool mayReplace(Value base, OpResult result, Extents &host) {
-  auto function = dyn_cast<func::FuncOp>(result.getOwner()->getParentOp());
-  if (!function || base.getType() != result.getType() ||
+  auto function = result.getOwner()->getParentOfType<func::FuncOp>();
+  if (base.getType() != result.getType() ||
       !isDeadAfter(base, result.getOwner()))
     return false;
   Value storage = findStorage(base);
@@ -167,22 +167,13 @@ static bool mayReplace(Value base, OpResult result, Extents &host) {
     unsigned number = returned->getOperandNumber();
     if (auto into =
             function.getResultAttrOfType<IntegerAttr>(number, signature::into))
-      return returns.size() == 1 &&
+      return returns.size() == 1 && isOnlyReadByKernels(result) &&
              function.getArgument(into.getInt()) == storage &&
              host.shapeOf(base) == host.shapeOf(result);
     if (function.getResultAttr(number, signature::order))
       return false;
   }
-  auto isRequested = [&](unsigned number) {
-    auto into =
-        function.getResultAttrOfType<IntegerAttr>(number, signature::into);
-    return into && function.getArgument(into.getInt()) == storage;
-  };
-  return host.shapeOf(base) == host.shapeOf(result) &&
-         (storage.getDefiningOp<tensor::EmptyOp>() ||
-          (getSignatureAttr(storage, signature::donated) &&
-           !getSignatureAttr(storage, signature::strided) &&
-           llvm::none_of(llvm::seq(function.getNumResults()), isRequested)));
+  return host.shapeOf(base) == host.shapeOf(result) && isOwned(base);
 }
 
 /// The box within which alone `check` can fail; null if there is none.
@@ -341,7 +332,8 @@ struct UpdateInPlacePass final
   using Base::Base;
   void runOnOperation() override {
     auto mayUpdate = [](KernelOp kernel) {
-      return kernel->getParentOp()->hasAttr(needsDestinationsAttrName) &&
+      auto function = kernel->getParentOfType<func::FuncOp>();
+      return function && function->hasAttr(needsDestinationsAttrName) &&
              !kernel.getCollapsed() && !kernel.getOps<WithinOp>().empty();
     };
     if (failed(forEachKernel(getOperation(), mayUpdate, updateInPlace)))

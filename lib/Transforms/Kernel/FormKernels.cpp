@@ -302,7 +302,7 @@ Value createTrace(OpBuilder builder, Location loc, Type type,
   return trace.getResult(0);
 }
 
-/// The host cannot read device memory, so a scalar is returned as a tensor.
+/// A scalar is returned as a tensor, so that the host need not wait for it.
 static void returnAsTensor(OpOperand &returned) {
   Value scalar = returned.get();
   Location loc = scalar.getLoc();
@@ -337,8 +337,8 @@ static LogicalResult wrapPrimitives(ModuleOp module) {
   });
 }
 
-/// Records how many traces a new function has. If it is public, its results
-/// become tensors, which wait for their destinations.
+/// Records how many traces a new function has. Its results wait for their
+/// destinations, and if it is public they all become tensors.
 static void prepare(func::FuncOp function) {
   if (function->hasAttr(tracesAttrName) || function.isExternal())
     return;
@@ -347,10 +347,10 @@ static void prepare(func::FuncOp function) {
   function.walk([&](TraceOp) { ++traces; });
   function->setAttr(tracesAttrName, builder.getI64IntegerAttr(traces));
   auto exit = dyn_cast<func::ReturnOp>(function.front().getTerminator());
-  if (!function.isPublic() || !function.getBody().hasOneBlock() || !exit)
+  if (!function.getBody().hasOneBlock() || !exit)
     return;
   for (OpOperand &returned : exit->getOpOperands())
-    if (!isa<TensorType>(returned.get().getType()))
+    if (function.isPublic() && !isa<TensorType>(returned.get().getType()))
       returnAsTensor(returned);
   function.setType(builder.getFunctionType(function.getArgumentTypes(),
                                            exit.getOperandTypes()));
@@ -373,13 +373,23 @@ static LogicalResult formKernels(ModuleOp module) {
       failed(wrapPrimitives(module)))
     return failure();
   module.walk(prepare);
-  return forEachWithExtents(
-      module, isTrace, [](Operation *trace, Extents &extents) -> LogicalResult {
-        if (llvm::Error error = formKernel(cast<TraceOp>(trace), extents))
-          return trace->emitOpError("cannot be one kernel: ")
-                 << llvm::toString(std::move(error));
-        return success();
-      });
+  auto form = [](Operation *trace, Extents &extents) -> LogicalResult {
+    if (llvm::Error error = formKernel(cast<TraceOp>(trace), extents))
+      return trace->emitOpError("cannot be one kernel: ")
+             << llvm::toString(std::move(error));
+    return success();
+  };
+  // Inner regions go first. A trace there must find the shapes of outer tensors
+  // as fusion did, and an outer kernel may spell them with other, equal sizes.
+  SmallVector<Operation *> parents;
+  module.walk([&](Operation *op) {
+    for (Region &region : op->getRegions())
+      if (!region.getOps<TraceOp>().empty())
+        parents.push_back(op);
+  });
+  return success(llvm::all_of(parents, [&](Operation *parent) {
+    return succeeded(forEachWithExtents(parent, isTrace, form));
+  }));
 }
 
 namespace {

@@ -231,7 +231,7 @@ func.func @calls_are_inlined(%x: tensor<6xf32>, %which: i1) -> tensor<6xf32> {
   return %r : tensor<6xf32>
 }
 
-// case: traces=foreign shapes=5 range=2:5
+// case: shapes=5 range=2:5
 func.func @fusion_inside_a_loop(%x: tensor<?xf32>, %count: i64) -> (tensor<?xf32>, tensor<?xf32>) {
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
@@ -243,7 +243,7 @@ func.func @fusion_inside_a_loop(%x: tensor<?xf32>, %count: i64) -> (tensor<?xf32
   return %r, %x : tensor<?xf32>, tensor<?xf32>
 }
 
-// case: traces=foreign range=1:6
+// case: range=1:6
 func.func @size_from_data(%x: tensor<8xf32>, %size: tensor<i64>) -> tensor<?xf32> {
   %raw = tensor.extract %size[] : tensor<i64>
   %n = arith.index_cast %raw : i64 to index

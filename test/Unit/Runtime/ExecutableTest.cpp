@@ -66,6 +66,26 @@ TEST(Executable, RefusesAManifestThatPointsNowhere) {
       {[](Entry &e) { e.results[0].buffer.kind = BufferRef::Kind::Constant; },
        "no such constant"},
       {[](Entry &e) { e.signature.results[0].shape.resize(17); }, "at most 16"},
+      {[](Entry &e) { e.steps.push_back({Step::Kind::Loop}); }, "no condition"},
+      {[](Entry &e) {
+         e.steps.push_back(
+             {.kind = Step::Kind::Loop, .condition = 0, .length = 1});
+       },
+       "reaches past"},
+      {[](Entry &e) { e.steps.push_back({Step::Kind::Call}); },
+       "no such function"},
+      {[](Entry &e) { e.steps.push_back({Step::Kind::Read}); },
+       "from one tensor"},
+      {[](Entry &e) {
+         e.steps.push_back({.kind = Step::Kind::Assign, .sources = e.results});
+       },
+       "do not fit the targets"},
+      {[](Entry &e) {
+         e.steps.push_back(
+             {.kind = Step::Kind::Assign, .targets = {{.scalar = 0}}});
+       },
+       "no variable"},
+      {[](Entry &e) { e.external = true; }, "an entry is external"},
       {[](Entry &e) { e.wholeProgram = 0; }, "one CPU kernel"}};
   for (auto [damage, text] : flaws) {
     Builder builder("sm_90");

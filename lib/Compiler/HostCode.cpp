@@ -1,7 +1,6 @@
-// Lowers a program with foreign ops to loops on buffers, with upstream's
-// passes.
+// Lowers foreign ops to loops on buffers, with upstream's passes.
 
-#include "Compiler/WholeProgram.h"
+#include "Compiler/HostCode.h"
 
 #include "Conversion/HostAttributes.h"
 #include "Transforms/SafeDivision.h"
@@ -92,7 +91,6 @@ static void prepareSignature(func::FuncOp function) {
       b.getBoolAttr(false));
   function.setAllArgAttrs(SmallVector<DictionaryAttr>(
       function.getNumArguments(), b.getDictionaryAttr(readOnly)));
-  function.removeResAttrsAttr();
   for (auto exit : function.getOps<func::ReturnOp>()) {
     b.setInsertionPoint(exit);
     for (OpOperand &result : exit->getOpOperands()) {
@@ -193,8 +191,8 @@ static void addLoops(PassManager &pm) {
   pm.addPass(createConvertIndexToLLVMPass());
 }
 
-LogicalResult lowerWholeProgram(func::FuncOp function, bool fusion,
-                                mlir_fuse::Entry &entry) {
+LogicalResult lowerToHostCode(func::FuncOp function, bool fusion,
+                              HostCode &code) {
   auto module = function->getParentOfType<ModuleOp>();
   auto run = [&](function_ref<void(PassManager &)> build) {
     PassManager pm(module.getContext());
@@ -202,15 +200,12 @@ LogicalResult lowerWholeProgram(func::FuncOp function, bool fusion,
     return pm.run(module);
   };
   WalkResult calls = function.walk([](CallOpInterface call) -> WalkResult {
-    return call.emitError("cannot run a call to a recursive or an external "
-                          "function");
+    return call.emitError(
+        "cannot call a recursive or an external function from "
+        "code that runs on the host");
   });
   if (calls.wasInterrupted())
     return failure();
-  for (unsigned index = 0; index < function.getNumResults(); ++index)
-    if (function.getResultAttr(index, signature::into))
-      return function.emitError()
-             << "a function with foreign ops cannot have " << signature::into;
   addUpstreamInterfaces(module.getContext());
   prepareSignature(function);
   // Here we are the host, and no one else could lower an op of our dialect.
@@ -219,16 +214,13 @@ LogicalResult lowerWholeProgram(func::FuncOp function, bool fusion,
       for (; op; op = op->getParentOp())
         op->removeAttr(opaqueAttrName);
   });
-  // The runtime then makes a dense copy of any argument that is not.
-  for (mlir_fuse::Parameter &argument : entry.signature.arguments)
-    argument.strided = false;
   if (failed(run([&](PassManager &pm) {
         pm.addPass(createFromTosaPass());
         addTosaLowering(pm);
         buildFusionPipeline(pm, {.fusion = fusion});
       })))
     return failure();
-  function.walk([&](TraceOp) { ++entry.traces; });
+  function.walk([&](TraceOp) { ++code.traces; });
   // Traces check their own sizes and indices. Foreign ops trust theirs, so a
   // bad input would crash the process.
   addChecks<RuntimeVerifiableOpInterface>(function);
@@ -243,7 +235,7 @@ LogicalResult lowerWholeProgram(func::FuncOp function, bool fusion,
   expandCopies(function);
   if (failed(run(addLoops)))
     return failure();
-  adoptWholeProgramInterface(function, entry);
+  adoptHostCodeInterface(function, code);
   return success();
 }
 

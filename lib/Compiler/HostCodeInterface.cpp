@@ -1,8 +1,9 @@
 // Turns a function on memrefs into `int32_t f(const int64_t *in, int64_t
 // *out)`, which returns a fault code where the function would have aborted.
 
-#include "Compiler/WholeProgram.h"
+#include "Compiler/HostCode.h"
 
+#include "Compiler/Source.h"
 #include "mlir/Conversion/LLVMCommon/MemRefBuilder.h"
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -85,11 +86,11 @@ static void checkAllocation(memref::AllocOp allocation) {
       "out of memory");
 }
 
-static void returnFault(cf::AssertOp assertion, mlir_fuse::Entry &entry) {
+static void returnFault(cf::AssertOp assertion, HostCode &host) {
+  std::string message = withPlace(assertion.getLoc(), assertion.getMsg());
   // Codes are shared by all programs on a device, so the message decides.
-  auto code =
-      static_cast<uint32_t>(llvm::xxh3_64bits(assertion.getMsg()) >> 33 | 1);
-  entry.faults[code] = assertion.getMsg();
+  auto code = static_cast<uint32_t>(llvm::xxh3_64bits(message) >> 33 | 1);
+  host.faults[code] = message;
   Block *before = assertion->getBlock();
   Block *after = before->splitBlock(assertion->getNextNode());
   ImplicitLocOpBuilder b(assertion.getLoc(), assertion.getContext());
@@ -101,8 +102,7 @@ static void returnFault(cf::AssertOp assertion, mlir_fuse::Entry &entry) {
   assertion.erase();
 }
 
-void adoptWholeProgramInterface(func::FuncOp function,
-                                mlir_fuse::Entry &entry) {
+void adoptHostCodeInterface(func::FuncOp function, HostCode &code) {
   Block &start = function.front();
   auto b = ImplicitLocOpBuilder::atBlockBegin(function.getLoc(), &start);
   Type pointer = b.getType<LLVM::LLVMPointerType>();
@@ -126,7 +126,7 @@ void adoptWholeProgramInterface(func::FuncOp function,
   function.walk(checkAllocation);
   for (cf::AssertOp assertion :
        llvm::to_vector(function.getOps<cf::AssertOp>()))
-    returnFault(assertion, entry);
+    returnFault(assertion, code);
 }
 
 } // namespace mlir::fuse
