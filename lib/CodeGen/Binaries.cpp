@@ -40,7 +40,10 @@ static std::string getKernelId(const KernelInfo &kernel,
   llvm::raw_string_ostream os(text);
   os << options.target.chip << (options.fastMath ? " fast-math\n" : "\n");
   for (Operation &op : *kernel.function->getBlock())
-    op.print(os, OpPrintingFlags().printGenericOpForm().useLocalScope());
+    op.print(
+        os,
+        OpPrintingFlags().printGenericOpForm().useLocalScope().enableDebugInfo(
+            false));
   return llvm::toHex(
       llvm::BLAKE3::hash<kIdBytes>(llvm::arrayRefFromStringRef(text)),
       /*LowerCase=*/true);
