@@ -4,7 +4,7 @@
 
 set(release ${PROJECT_BINARY_DIR}/release)
 
-add_library(MLIRFuseReleaseCompiler SHARED EXCLUDE_FROM_ALL OptMain.cpp)
+add_library(MLIRFuseReleaseCompiler SHARED EXCLUDE_FROM_ALL ToolMains.cpp)
 foreach(part Target Dialect Analysis Transforms Conversion CodeGen Compiler)
   target_sources(MLIRFuseReleaseCompiler PRIVATE
     $<TARGET_OBJECTS:obj.MLIRFuse${part}>)
@@ -42,8 +42,10 @@ file(CONFIGURE OUTPUT Unused.c CONTENT "${unused}")
 target_sources(MLIRFuseReleaseCompiler PRIVATE
   ${CMAKE_CURRENT_BINARY_DIR}/Unused.c)
 
-add_executable(fuse-opt-release EXCLUDE_FROM_ALL fuse-opt.cpp)
-target_link_libraries(fuse-opt-release PRIVATE MLIRFuseReleaseCompiler)
-set_target_properties(fuse-opt-release PROPERTIES
-  RUNTIME_OUTPUT_DIRECTORY ${release}/bin
-  BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN/../lib)
+foreach(tool fuse-lsp-server fuse-opt)
+  add_executable(${tool}-release EXCLUDE_FROM_ALL ${tool}.cpp)
+  target_link_libraries(${tool}-release PRIVATE MLIRFuseReleaseCompiler)
+  set_target_properties(${tool}-release PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${release}/bin
+    BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN/../lib)
+endforeach()

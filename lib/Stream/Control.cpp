@@ -125,8 +125,10 @@ Expected<std::string> explain(std::span<const Tensor> results) {
 
 //===- Programs -----------------------------------------------------------===//
 
-Expected<std::vector<Tensor>> call(const Device &device, const Program &program,
-                                   std::span<const Operand> arguments) {
+/// Without `homes`, no argument changes.
+static Expected<std::vector<Tensor>>
+runProgram(const Device &device, const Program &program,
+           std::span<const Operand> arguments, std::vector<int> *homes) {
   const Signature &signature = program.getSignature();
   std::string name = "@" + signature.name;
   if (arguments.size() != signature.arguments.size())
@@ -149,8 +151,9 @@ Expected<std::vector<Tensor>> call(const Device &device, const Program &program,
       continue;
     }
     // A tensor never changes, so the program may write only a copy.
-    tensors[i] =
-        parameter.written || parameter.donated ? copy(*tensor) : *tensor;
+    tensors[i] = (parameter.donated ? !homes : parameter.written)
+                     ? copy(*tensor)
+                     : *tensor;
     FUSE_TRY(materialize(tensors[i]));
     if (tensor->getDevice() != device)
       return refuse(name, "argument " + std::to_string(i) + " is not on " +
@@ -168,9 +171,29 @@ Expected<std::vector<Tensor>> call(const Device &device, const Program &program,
         result,
         result.argument < 0 ? nullptr : &tensors[result.argument].getNode(),
         stream);
-    values.back() = copyIfBorrowed(values.back());
+    int home = result.argument;
+    bool isHome = homes && home >= 0 && signature.arguments[home].donated &&
+                  std::ranges::equal(result.getShape(), views[home].shape) &&
+                  std::ranges::equal(result.getStrides(), views[home].strides);
+    if (homes)
+      homes->push_back(isHome ? home : -1);
+    if (!isHome)
+      values.back() = copyIfBorrowed(values.back());
   }
   return values;
+}
+
+Expected<std::vector<Tensor>> call(const Device &device, const Program &program,
+                                   std::span<const Operand> arguments) {
+  return runProgram(device, program, arguments, nullptr);
+}
+
+Expected<std::vector<Tensor>> callInPlace(const Device &device,
+                                          const Program &program,
+                                          std::span<const Operand> arguments,
+                                          std::vector<int> &homes) {
+  homes.clear();
+  return runProgram(device, program, arguments, &homes);
 }
 
 } // namespace mlir_fuse

@@ -42,7 +42,9 @@ def compile(
 ) -> Program:
     """A program from MLIR text or a .fuse file's bytes. Errors call it `name`."""
     data = source.encode() if isinstance(source, str) else source
-    return Program(_native.load(resolve_device(device), data, name, entry, fast_math))
+    return Program(
+        _native.load(resolve_device(device), data, name, entry, fast_math, [])
+    )
 
 
 def load(

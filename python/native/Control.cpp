@@ -16,14 +16,16 @@ struct Function {
 
 static Function load(const Device &device, const nb::bytes &bytes,
                      const std::string &name, const std::string &entry,
-                     bool fastMath) {
+                     bool fastMath, const std::vector<bool> &donated) {
   std::string source(bytes.c_str(), bytes.size());
+  CompileOptions options{.entry = entry,
+                         .fusion = isFusionEnabled(),
+                         .fastMath = fastMath,
+                         .sourceName = name};
+  for (bool isDonated : donated)
+    options.arguments.push_back({.donated = isDonated});
   return {device, unwrap(withoutGil([&] {
-            return Program::create(device, source,
-                                   {.entry = entry,
-                                    .fusion = isFusionEnabled(),
-                                    .fastMath = fastMath,
-                                    .sourceName = name});
+            return Program::create(device, source, options);
           }))};
 }
 
@@ -37,9 +39,21 @@ static std::vector<Tensor> callFunction(const Function &function,
       [&] { return call(function.device, function.program, arguments); }));
 }
 
+static std::pair<std::vector<Tensor>, std::vector<int>>
+callFunctionInPlace(const Function &function, std::vector<Tensor> tensors) {
+  std::vector<Operand> arguments(tensors.begin(), tensors.end());
+  std::vector<int> homes;
+  std::vector<Tensor> results = unwrap(withoutGil([&] {
+    return callInPlace(function.device, function.program, arguments, homes);
+  }));
+  return {results, homes};
+}
+
 void bindControl(nb::module_ &module) {
   using Tensors = const std::vector<Tensor> &;
-  nb::class_<Function>(module, "Function").def("__call__", callFunction);
+  nb::class_<Function>(module, "Function")
+      .def("__call__", callFunction)
+      .def("call_in_place", callFunctionInPlace);
   module.def("load", load)
       .def("flush", [] { check(withoutGil(tryFlush)); })
       .def("synchronize", [] { check(withoutGil(synchronize)); })

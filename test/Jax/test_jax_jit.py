@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import mlir_fuse as mf
-from mlir_fuse.jax import jit
+from mlir_fuse.jax import _jit, jit
 
 
 def assert_close(actual, expected):
@@ -50,19 +50,18 @@ def test_each_signature_is_traced_once():
 
 
 def test_arrays_are_not_copied(monkeypatch):
-    addresses = []
-    run = mf.Program.__call__
-
-    def spy(program, x):
-        y = run(program, x)
-        addresses.extend(np.from_dlpack(tensor).ctypes.data for tensor in (x, y))
-        return y
-
-    monkeypatch.setattr(mf.Program, "__call__", spy)
+    tensors, borrow, lend = [], _jit.from_dlpack, jax.dlpack.from_dlpack
+    monkeypatch.setattr(
+        _jit, "from_dlpack", lambda x: tensors.append(borrow(x)) or tensors[-1]
+    )
+    monkeypatch.setattr(
+        jax.dlpack, "from_dlpack", lambda y: tensors.append(y) or lend(y)
+    )
     x = jnp.arange(1024.0)
     before = mf.stats()["launches"]
     y = jit(lambda x: 2 * x)(x)
     assert_close(y, 2 * x)
+    addresses = [np.from_dlpack(tensor).ctypes.data for tensor in tensors[-2:]]
     assert addresses == [x.unsafe_buffer_pointer(), y.unsafe_buffer_pointer()]
     assert mf.stats()["launches"] == before + 1
 
@@ -72,6 +71,44 @@ def test_donated_arguments_are_deleted():
     same, total = jit(lambda x, y: (x, x + y), donate_argnums=0)(x, y)
     assert (x.is_deleted(), y.is_deleted()) == (True, False)
     assert_close((same, total), (y, 2 * y))
+
+
+def test_a_result_is_computed_in_a_donated_array():
+    @jit(donate_argnames="cache")
+    def append(row, cache):
+        return cache.at[2].add(row)
+
+    cache, row = jnp.zeros((64, 256)) + 1, jnp.arange(256.0)
+    address = cache.unsafe_buffer_pointer()
+    for _ in range(3):
+        cache = append(row, cache)
+        assert cache.unsafe_buffer_pointer() == address
+    assert_close(cache, jnp.ones((64, 256)).at[2].add(3 * row))
+
+
+def test_donation_spares_memory_that_others_share():
+    x = jnp.ones(1024) + 1
+    view = np.asarray(x)
+    first, second = jit(lambda x: (-x,) * 2, donate_argnums=0)(x)
+    assert (view == 2).all()
+    tripled = jit(lambda x: 3 * x, donate_argnums=0)(first)
+    assert_close(
+        (tripled, second), (jnp.full(1024, -6.0, "f4"), jnp.full(1024, -2.0, "f4"))
+    )
+
+
+def test_keys_and_numbers_may_be_donated():
+    def function(state):
+        key, count, total = state
+        return jax.random.fold_in(key, count), count + 1, total * 2
+
+    ours, total = jit(function, donate_argnums=0), np.ones(64, np.float32)
+    key, *rest = ours(ours((jax.random.key(0), 5, total)))
+    their_key, *theirs = function(
+        function((jax.random.key(0), jnp.int32(5), jnp.ones(64)))
+    )
+    assert key == their_key and (total == 1).all()
+    assert_close(rest, theirs)
 
 
 def test_it_can_be_nested_and_be_a_method():

@@ -50,6 +50,14 @@ Expected<std::string> explain(std::span<const Tensor> results);
 Expected<std::vector<Tensor>> call(const Device &device, const Program &program,
                                    std::span<const Operand> arguments);
 
+/// Like `call`, but the program may overwrite its donated arguments themselves,
+/// so nothing else may read their memory. For each result, `homes` gets the
+/// donated argument whose memory and layout it has, or -1.
+Expected<std::vector<Tensor>> callInPlace(const Device &device,
+                                          const Program &program,
+                                          std::span<const Operand> arguments,
+                                          std::vector<int> &homes);
+
 } // namespace mlir_fuse
 
 #endif // MLIR_FUSE_STREAM_CONTROL_H

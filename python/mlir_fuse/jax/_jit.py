@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import itertools
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from types import MethodType
@@ -9,8 +10,8 @@ from typing import Any, overload
 
 import jax
 
+from mlir_fuse import _native
 from mlir_fuse._exchange import from_dlpack
-from mlir_fuse._programs import Program, compile
 
 Function = Callable[..., Any]
 Numbers = int | Iterable[int]
@@ -103,7 +104,9 @@ class Jitted:
         functools.update_wrapper(self, function, updated=())
         self._function, self._fast_math = function, fast_math
         self._static, self._donated = static, donated
-        self._cache: dict[tuple[_Signature, Any], tuple[_Lowered, Program]] = {}
+        self._cache: dict[
+            tuple[_Signature, Any], tuple[_Lowered, _native.Function]
+        ] = {}
 
     def __get__(self, instance: object, owner: type | None = None) -> Function:
         return self if instance is None else MethodType(self, instance)
@@ -137,34 +140,69 @@ class Jitted:
             # It becomes part of whatever is being traced.
             return self._function(*args, **kwargs)
 
+        places = _choose(self._donated, len(args))
+        donated = [
+            place in places
+            for place, tree in zip(
+                signature.places, signature.tree.children(), strict=True
+            )
+            for _ in range(tree.num_leaves)
+        ]
         # An outer trace must not capture these.
         with jax.ensure_compile_time_eval():
-            tensors = [from_dlpack(_get_data(leaf)) for leaf in leaves]
-            device = (tensors or [from_dlpack(jax.numpy.zeros(()))])[0].device
+            arrays = [_get_data(leaf) for leaf in leaves]
+            device = from_dlpack(arrays[0] if arrays else jax.numpy.zeros(())).device
         key = signature, str(device)
         if key not in self._cache:
             lowered = _lower(self._function, signature, leaves)
             name = getattr(self._function, "__name__", "<jax>")
-            program = compile(
-                lowered.source, device=device, fast_math=self._fast_math, name=name
-            )
+            source = lowered.source.encode()
+            program = _native.load(device, source, name, "", self._fast_math, donated)
             self._cache[key] = lowered, program
         lowered, program = self._cache[key]
-        outputs = program(*tensors)
-        results = [
-            jax.dlpack.from_dlpack(output)
-            for output in (outputs if isinstance(outputs, tuple) else [outputs])
-        ]
+        with jax.ensure_compile_time_eval():
+            results = _call(program, arrays, donated)
         for i, generator in enumerate(lowered.generators):
             if generator is not None:
                 results[i] = jax.random.wrap_key_data(results[i], impl=generator)
 
-        donated = _choose(self._donated, len(args))
-        given = [*enumerate(args), *kwargs.items()]
-        for leaf in jax.tree.leaves([x for place, x in given if place in donated]):
-            if isinstance(leaf, jax.Array):
+        for leaf in itertools.compress(leaves, donated):
+            if isinstance(leaf, jax.Array) and not leaf.is_deleted():
                 leaf.delete()
         return lowered.result_tree.unflatten(results)
+
+
+@functools.partial(jax.jit, donate_argnums=0)
+def _take_over(arrays: list[Any]) -> list[Any]:
+    """The same values, in memory that nothing else reads any more.
+
+    Only XLA knows whether other arrays share a buffer. It hands that very buffer on
+    if none does, and else a copy.
+    """
+    strong = [jax.lax.convert_element_type(x, x.dtype) for x in arrays]
+    return list(jax.lax.optimization_barrier(strong))
+
+
+def _call(
+    program: _native.Function, arrays: list[Any], donated: list[bool]
+) -> list[Any]:
+    if any(donated):
+        taken = iter(_take_over(list(itertools.compress(arrays, donated))))
+        arrays = [
+            next(taken) if own else x for x, own in zip(arrays, donated, strict=True)
+        ]
+    outputs, homes = program.call_in_place([from_dlpack(x) for x in arrays])
+    if any(donated):
+        # XLA does not know that we read or write what it may now use again.
+        _native.synchronize()
+    results = []
+    for i, (output, home) in enumerate(zip(outputs, homes, strict=True)):
+        if home < 0:
+            results.append(jax.dlpack.from_dlpack(output))
+        else:
+            # Each result may be donated by itself.
+            results.append(arrays[home].copy() if home in homes[:i] else arrays[home])
+    return results
 
 
 def _get_data(leaf: Any) -> Any:
