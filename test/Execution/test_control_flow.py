@@ -1,8 +1,11 @@
 """Loops, branches, recursion and reads are steps around ordinary kernels."""
 
+import os
+
 import numpy as np
 import pytest
 
+from checking import control_generator
 from harness.runtime import FuseError
 
 HEAD = """
@@ -355,6 +358,25 @@ def test_an_error_names_its_place_and_both_shapes(machine, random):
     expected = r"model.py:12:3: .*\(\[\?\] to \[4\]\): 3 and 4; .*f32\[3\]"
     with pytest.raises(FuseError, match=expected):
         machine.run(source, random((3,)))
+
+
+@pytest.mark.devices("real")
+@pytest.mark.parametrize("seed", range(int(os.environ.get("FUSE_TEST_SEEDS", 10))))
+def test_random_nests(machine, seed):
+    program, rng = control_generator.ControlProgram(seed), np.random.default_rng(seed)
+    shape = control_generator.ROWS, control_generator.COLUMNS
+    x, y = rng.integers(-99, 99, (2, *shape), np.int32)
+    n = np.int64(seed % 4)
+    expected = [result.copy() for result in program.evaluate(x, y, n)]
+    options = [
+        {},
+        {"arguments": [{"donated": True}] * 2},
+        {"results": [{"into": 1}, {"order": [1, 0]}]},
+        {"arguments": [{"strided": True}, {"donated": True}], "results": [{"into": 0}]},
+        {"fusion": False, "specialize": False},
+    ][seed % 5]
+    outcome = machine.run(program.source(), x, y, n, **options)
+    np.testing.assert_array_equal(outcome.results, expected, program.source())
 
 
 @pytest.mark.parametrize("tool", ["fuse-compile", "fuse-opt"])
