@@ -1,8 +1,8 @@
 // Moves foreign ops into functions of their own, so that all around them keeps
 // its kernels.
 //
-//   %t = fuse.map %x                     %t = fuse.map %x
-//   %r = tensor.insert %s into %t[%i] => %r = call @host_op(%s, %t, %i)
+//   %t = fuse.map %x            %t = fuse.map %x
+//   %r = tosa.rfft2d %t     =>  %r = call @host_op(%t)
 
 #include "Compiler/ForeignOps.h"
 

@@ -9,6 +9,7 @@
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Conversion/TosaToSCF/TosaToSCF.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Index/IR/IndexDialect.h"
 #include "mlir/Dialect/Index/IR/IndexOps.h"
@@ -121,16 +122,44 @@ static bool comesFromTensor(Value scalar) {
   return false;
 }
 
-/// Has a loop of tensor ops carry a scalar that comes from a tensor, such as a
-/// running loss, as a 0-d tensor. The importers then keep it on the device.
-static void carryOnDevice(IRRewriter &rewriter, scf::ForOp loop) {
-  auto findTensorOp = [](Operation *op) {
+/// Whether `loop` does more with tensors than to read and write single
+/// elements. If it does not, the host runs all of it.
+static bool hasTensorOps(Operation *loop) {
+  auto find = [](Operation *op) {
     return !isa<tensor::InsertOp, RegionBranchOpInterface>(op) &&
                    llvm::any_of(op->getResultTypes(), isPrimitiveTensor)
                ? WalkResult::interrupt()
                : WalkResult::advance();
   };
-  if (!loop.walk(findTensorOp).wasInterrupted())
+  return loop->walk(find).wasInterrupted();
+}
+
+/// Outside a scalar loop, writing one element is an update like any other.
+static void convertInsert(IRRewriter &rewriter, tensor::InsertOp insert) {
+  auto loop = insert->getParentOfType<LoopLikeOpInterface>();
+  Type element = insert.getScalar().getType();
+  if (!isPrimitiveTensor(insert.getType()) || !element.isSignlessIntOrFloat() ||
+      (loop && !hasTensorOps(loop)))
+    return;
+  ImplicitLocOpBuilder b(insert.getLoc(), rewriter);
+  for (auto [axis, index] : llvm::enumerate(insert.getIndices())) {
+    Value extent = b.createOrFold<tensor::DimOp>(insert.getDest(), axis);
+    cf::AssertOp::create(
+        b, arith::CmpIOp::create(b, arith::CmpIPredicate::ult, index, extent),
+        ("an element lies outside its tensor along axis " + Twine(axis)).str());
+  }
+  Shape ones(insert.getIndices().size(), b.getIndexAttr(1));
+  rewriter.replaceOpWithNewOp<tensor::InsertSliceOp>(
+      insert,
+      FullOp::create(b, RankedTensorType::get({}, element), insert.getScalar(),
+                     ValueRange()),
+      insert.getDest(), getAsOpFoldResult(insert.getIndices()), ones, ones);
+}
+
+/// Has a loop of tensor ops carry a scalar that comes from a tensor, such as a
+/// running loss, as a 0-d tensor. The importers then keep it on the device.
+static void carryOnDevice(IRRewriter &rewriter, scf::ForOp loop) {
+  if (!hasTensorOps(loop))
     return;
   for (OpOperand &init : loop.getInitArgsMutable()) {
     BlockArgument carried = loop.getTiedLoopRegionIterArg(&init);
@@ -217,8 +246,9 @@ struct NormalizeHostPass final
            "them";
   }
   void getDependentDialects(DialectRegistry &registry) const override {
-    registry.insert<FuseDialect, arith::ArithDialect, memref::MemRefDialect,
-                    scf::SCFDialect, tensor::TensorDialect>();
+    registry.insert<FuseDialect, arith::ArithDialect, cf::ControlFlowDialect,
+                    memref::MemRefDialect, scf::SCFDialect,
+                    tensor::TensorDialect>();
   }
 
   void runOnOperation() override {
@@ -237,6 +267,8 @@ struct NormalizeHostPass final
         inlineGlobal(rewriter, op, symbols);
       else if (auto choice = dyn_cast<scf::IndexSwitchOp>(op))
         convertSwitch(rewriter, choice);
+      else if (auto insert = dyn_cast<tensor::InsertOp>(op))
+        convertInsert(rewriter, insert);
       else if (auto loop = dyn_cast<scf::ForOp>(op))
         carryOnDevice(rewriter, loop);
     });

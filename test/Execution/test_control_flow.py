@@ -164,25 +164,30 @@ def test_an_update_in_a_loop_spares_an_outer_tensor(machine, random):
 
 def test_a_running_total_stays_on_the_device(machine, random):
     source = main(
-        "(%x: !t, %n: index) -> f32",
+        "(%x: !t, %log: !v, %n: index) -> (f32, !v)",
         """
   %zero = arith.constant 0.0 : f32
-  %r = scf.for %i = %c0 to %n step %c1 iter_args(%total = %zero) -> f32 {
+  %r:2 = scf.for %i = %c0 to %n step %c1
+      iter_args(%total = %zero, %totals = %log) -> (f32, !v) {
     %row = tensor.extract_slice %x[%i, 0] [1, 8] [1, 1] : !t to tensor<8xf32>
     %most = fuse.max %row axes [0] : (tensor<8xf32>) -> tensor<f32>
     %scalar = tensor.extract %most[] : tensor<f32>
     %next = arith.addf %total, %scalar : f32
-    scf.yield %next : f32
+    %more = tensor.insert %next into %totals[%i] : !v
+    scf.yield %next, %more : f32, !v
   }
-  return %r : f32""",
+  return %r#0, %r#1 : f32, !v""",
     )
     x = random((16, 8))
-    outcome = run(machine, source, x, np.int64(5))
+    log = np.zeros(20, np.float32)
+    outcome = run(machine, source, x, log[:5], np.int64(5))
     close(outcome.results[0], x[:5].max(1).sum())
+    close(outcome.results[1], x[:5].max(1).cumsum())
     assert outcome.counters["readbacks"] == 0
-    # The check of an iteration that does not come fails nothing.
+    with pytest.raises(FuseError, match="an element lies outside its tensor"):
+        machine.run(source, x, log[:5], np.int64(6))
     with pytest.raises(FuseError, match=r"<source>:\d+:\d+: a slice or view lies"):
-        machine.run(source, x, np.int64(17))
+        machine.run(source, x, log, np.int64(17))
 
 
 def test_a_while_loop_reads_one_element_an_iteration(machine):

@@ -15,7 +15,7 @@ INSERT = """
 !t = tensor<?xf32>
 func.func @main(%x: !t, %s: f32, %i: index) -> (!t, tensor<f32>) {
   %minus = fuse.neg %x : !t
-  %r = tensor.insert %s into %minus[%i] : !t loc("model.py":7:1)
+  %r = tensor.insert %s into %minus[%i] {fuse.opaque} : !t loc("model.py":7:1)
   %sum = fuse.sum %r axes [0] : (!t) -> tensor<f32>
   return %r, %sum : !t, tensor<f32>
 }"""
@@ -74,7 +74,7 @@ def test_a_loop_of_kernels_may_visit_the_host(machine):
             iter_args(%a = %x, %power = %s) -> (!t, f32) {
           %twice = arith.addf %a, %a : !t
           %next = math.exp2 %power : f32
-          %b = tensor.insert %next into %twice[%i] : !t
+          %b = tensor.insert %next into %twice[%i] {fuse.opaque} : !t
           scf.yield %b, %next : !t, f32
         }
         return %r#0 : !t

@@ -48,7 +48,7 @@ def test_layers_on_its_cpu(prefix, name):
     np.testing.assert_allclose(result, expected, 0, 2e-5 * np.abs(expected).max())
 
 
-@each([x for x in EXAMPLES if x.name.startswith(("05", "08", "15", "22", "43"))])
+@each([x for x in EXAMPLES if x.name.startswith(("05", "08", "15", "22", "43", "45"))])
 def test_programs_on_its_cpu(prefix, example):
     example.verify(run(prefix, PROGRAMS[example.name]))
 

@@ -26,7 +26,7 @@ func.func @outside(%x: !t, %s: f32, %i: i8) -> !t {
   %far = arith.constant 1000 : index
   %near = arith.index_cast %i : i8 to index
   %index = arith.addi %far, %near : index
-  %r = tensor.insert %s into %x[%index] : !t
+  %r = tensor.insert %s into %x[%index] {fuse.opaque} : !t
   return %r : !t
 }
 
@@ -40,7 +40,7 @@ func.func @short(%x: tensor<?xf32>, %w: tensor<4xf32>, %y: !t) -> !t {
 func.func @huge(%s: f32) -> tensor<1000000000000000xf32> {
   %c0 = arith.constant 0 : index
   %empty = tensor.empty() : tensor<1000000000000000xf32>
-  %r = tensor.insert %s into %empty[%c0] : tensor<1000000000000000xf32>
+  %r = tensor.insert %s into %empty[%c0] {fuse.opaque} : tensor<1000000000000000xf32>
   return %r : tensor<1000000000000000xf32>
 }
 

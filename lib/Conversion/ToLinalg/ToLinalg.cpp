@@ -104,6 +104,31 @@ static void foldTruncatedConstants(Operation *root) {
   }
 }
 
+/// Writes the insertion of one element as a fill of its slice, which bufferizes
+/// to the same store. IREE 3.14 overwrites too much for a `tensor.insert` of
+/// rank 2 or more.
+static void insertThroughSlices(Operation *root) {
+  for (Operation *op : collectTensorLevelOps(root)) {
+    auto insert = dyn_cast<tensor::InsertOp>(op);
+    if (!insert || insert.getIndices().size() < 2 ||
+        !isPrimitiveTensor(insert.getType()) ||
+        !insert.getScalar().getType().isSignlessIntOrFloat())
+      continue;
+    ImplicitLocOpBuilder b(op->getLoc(), op);
+    Shape offsets = getAsOpFoldResult(insert.getIndices());
+    Shape ones(offsets.size(), b.getIndexAttr(1));
+    Value element = tensor::ExtractSliceOp::create(
+        b, RankedTensorType::get({}, insert.getScalar().getType()),
+        insert.getDest(), offsets, ones, ones);
+    element =
+        linalg::FillOp::create(b, insert.getScalar(), element).getResult(0);
+    auto written = tensor::InsertSliceOp::create(b, element, insert.getDest(),
+                                                 offsets, ones, ones);
+    written->setDiscardableAttrs(op->getDiscardableAttrDictionary());
+    IRRewriter(op).replaceOp(op, written);
+  }
+}
+
 static void dropSignedness(Operation *root) {
   AttrTypeReplacer replacer;
   replacer.addReplacement([](IntegerType type) { return getBodyType(type); });
@@ -146,6 +171,8 @@ struct ToLinalgPass final : impl::ToLinalgPassBase<ToLinalgPass> {
     if (failed(nests ? replaceTraces(root, buildNest)
                      : writeStructuredOps(root, groupCount)))
       return signalPassFailure();
+    if (!nests)
+      insertThroughSlices(root);
     if (signless)
       dropSignedness(root);
     eraseDeadOps(root);
