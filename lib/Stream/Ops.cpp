@@ -84,7 +84,7 @@ public:
 
 private:
   DType dtype = DType::I1;
-  Tensor casts[3];
+  Tensor casts[4];
 };
 } // namespace
 
@@ -270,6 +270,55 @@ Tensor matmul(const Tensor &x, const Tensor &y) {
   if (right.size() > 1)
     shape.push_back(right.back());
   return op.record(shape);
+}
+
+/// The type in which a random op takes operand `index`. A negative seed or
+/// offset stands for its bits.
+static Expected<DType> getRandomOperandType(const OpInfo &info, size_t index,
+                                            const Operand &operand,
+                                            DType result) {
+  const Scalar &scalar = operand.scalar;
+  DType own = operand.tensor ? operand.tensor->getDType()
+              : std::holds_alternative<double>(scalar)   ? DType::F64
+              : std::holds_alternative<uint64_t>(scalar) ? DType::U64
+                                                         : DType::I64;
+  if (index >= 2 && info.kind == OpKind::RandomBernoulli)
+    return isFloat(own) ? own : kDefaultFloat;
+  if (!isInteger(own))
+    return refuse(info.name, "expected an integer as operand " +
+                                 std::to_string(index) + ", got " +
+                                 std::string(getName(own)));
+  return index >= 2 ? result : isUnsigned(own) ? DType::U64 : DType::I64;
+}
+
+Tensor drawRandom(OpKind kind, const Device &device, DType dtype,
+                  Integers shape, std::span<const Operand> operands) {
+  NamedOp op(kind);
+  FUSE_TRY(checkFamily(kind, OpFamily::Random, "drawRandom"));
+  FUSE_TRY(checkArity(op.info, op.info.arity, operands.size()));
+  FUSE_TRY(checkShape(dtype, shape));
+  auto [fits, wanted] = op.info.result == OpResultRule::Bool
+                            ? std::pair(dtype == DType::I1, "booleans")
+                        : op.info.domain == OpDomain::Float
+                            ? std::pair(isFloat(dtype), "floats")
+                            : std::pair(isInteger(dtype), "integers");
+  if (!fits)
+    return refuse(op.info.name, std::string("it makes ") + wanted + ", not " +
+                                    std::string(getName(dtype)));
+  for (size_t index = 0; const Operand &operand : operands) {
+    if (operand.tensor) {
+      FUSE_TRY(*operand.tensor);
+      if (Dims both(shape); !broadcastWith(both, operand.tensor->getShape()) ||
+                            !std::ranges::equal(both, shape))
+        return refuse(op.info.name, "cannot broadcast " +
+                                        describe(*operand.tensor) + " to " +
+                                        formatList(shape));
+    }
+    FUSE_TRY_VALUE(type,
+                   getRandomOperandType(op.info, index++, operand, dtype));
+    FUSE_TRY(op.add(operand, type));
+  }
+  return record(Engine::get(device), op, dtype, Dims(shape));
 }
 
 } // namespace mlir_fuse

@@ -232,6 +232,8 @@ private:
     case OpFamily::Softmax:
     case OpFamily::Take:
       return " axis " + to_string(op.literals[0]);
+    case OpFamily::Random:
+      return " sizes " + mixedList(op.result->shape);
     case OpFamily::Layout:
       break;
     }

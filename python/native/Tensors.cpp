@@ -287,6 +287,12 @@ void bindTensors(nb::module_ &module) {
       .def("update_slice", checking(updateSlice))
       .def("concat", [](const std::vector<Tensor> &parts,
                         int64_t axis) { return checked(concat(parts, axis)); })
+      .def("draw_random",
+           [](Op op, const Device &device, DType dtype, Integers shape,
+              const std::vector<Operand> &operands) {
+             return checked(
+                 drawRandom(op.kind, device, dtype, shape, operands));
+           })
       .def("normalize", [](Op op, const std::vector<Operand> &operands,
                            Integers axes, double epsilon) {
         return checked(normalize(op.kind, operands, axes, epsilon));

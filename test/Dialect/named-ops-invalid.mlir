@@ -221,3 +221,67 @@ func.func @f(%v: tensor<2xf32>, %s: f32) {
   %r = fuse.pad %v, %s low [-3] high [0] : (tensor<2xf32>, f32) -> tensor<?xf32>
   return
 }
+
+// -----
+
+func.func @f(%s: i64) {
+  // expected-error @below {{expected 2 operands, got 1}}
+  %r = fuse.random_uniform %s sizes [4] : (i64) -> tensor<4xf32>
+  return
+}
+
+// -----
+
+func.func @f(%s: i64, %o: i32) {
+  // expected-error @below {{expected an offset of i64, got 'i32'}}
+  %r = fuse.random_uniform %s, %o sizes [4] : (i64, i32) -> tensor<4xf32>
+  return
+}
+
+// -----
+
+func.func @f(%s: tensor<f64>, %o: i64) {
+  // expected-error @below {{expected a seed of i64, got 'tensor<f64>'}}
+  %r = fuse.random_normal %s, %o sizes [4] : (tensor<f64>, i64) -> tensor<4xf32>
+  return
+}
+
+// -----
+
+func.func @f(%s: i64) {
+  // expected-error @below {{expected floats, got 'i32'}}
+  %r = fuse.random_normal %s, %s sizes [4] : (i64, i64) -> tensor<4xi32>
+  return
+}
+
+// -----
+
+func.func @f(%s: i64, %p: f32) {
+  // expected-error @below {{expected a result of 'i1', got 'f32'}}
+  %r = fuse.random_bernoulli %s, %s, %p sizes [4] : (i64, i64, f32) -> tensor<4xf32>
+  return
+}
+
+// -----
+
+func.func @f(%s: i64, %p: tensor<3xf32>) {
+  // expected-error @below {{cannot broadcast 'tensor<3xf32>' to 'tensor<4xi1>'}}
+  %r = fuse.random_bernoulli %s, %s, %p sizes [4] : (i64, i64, tensor<3xf32>) -> tensor<4xi1>
+  return
+}
+
+// -----
+
+func.func @f(%s: i64) {
+  // expected-error @below {{expected operand 2 to hold 'i32', got 'i64'}}
+  %r = fuse.random_integers %s, %s, %s, %s sizes [4] : (i64, i64, i64, i64) -> tensor<4xi32>
+  return
+}
+
+// -----
+
+func.func @f(%s: i64) {
+  // expected-error @below {{expected the result 'tensor<4xf32>', got 'tensor<5xf32>'}}
+  %r = fuse.random_uniform %s, %s sizes [4] : (i64, i64) -> tensor<5xf32>
+  return
+}

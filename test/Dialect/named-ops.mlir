@@ -38,3 +38,18 @@ func.func @every_family(%x: !x, %ids: tensor<2x3xui8>, %n: index, %s: f32) {
   %10 = fuse.pad %x, %s low [1, %n] high [-2, 0] : (!x, f32) -> tensor<3x?xf32>
   return
 }
+
+// CHECK-LABEL: func @random_numbers
+// CHECK: fuse.random_uniform %arg0, %arg1 sizes [%arg2, 4] : (i64, tensor<ui64>) -> tensor<?x4xf16>
+// CHECK: fuse.random_normal %arg0, %arg0 sizes [] : (i64, i64) -> tensor<f64>
+// CHECK: fuse.random_bernoulli %arg0, %arg1, %0 sizes [2, %arg2, 4] : (i64, tensor<ui64>, tensor<?x4xf16>) -> tensor<2x?x4xi1>
+// CHECK: fuse.random_integers %arg0, %arg1, %arg3, %arg3 sizes [3] : (i64, tensor<ui64>, i8, i8) -> tensor<3xui8>
+func.func @random_numbers(%seed: i64, %offset: tensor<ui64>, %n: index, %bound: i8) {
+  %0 = fuse.random_uniform %seed, %offset sizes [%n, 4] : (i64, tensor<ui64>) -> tensor<?x4xf16>
+  %1 = fuse.random_normal %seed, %seed sizes [] : (i64, i64) -> tensor<f64>
+  %2 = fuse.random_bernoulli %seed, %offset, %0 sizes [2, %n, 4]
+      : (i64, tensor<ui64>, tensor<?x4xf16>) -> tensor<2x?x4xi1>
+  %3 = fuse.random_integers %seed, %offset, %bound, %bound sizes [3]
+      : (i64, tensor<ui64>, i8, i8) -> tensor<3xui8>
+  return
+}

@@ -263,6 +263,24 @@ class Generator:
     def iota(self, x):
         self.step("iota", x, self.axis(x), self.choice(["i32", "i64", "ui8"]))
 
+    def draw(self, x):
+        """Random numbers in the shape of `x`, which are then combined with it."""
+        name = self.choice(["uniform", "normal", "bernoulli", "integers"])
+        seed, offset = (self.randint(-(2**63), 2**63 - 1) for _ in range(2))
+        if self.chance(0.5):
+            seed = self.input(np.array(seed))
+        if name == "bernoulli":
+            p = self.partner(x, self.choice(FLOATS)) if self.chance(0.3) else 0.7
+            mask = self.step("random", name, x, "i1", seed, offset, p)
+            return self.step("select", mask, x, 0)
+        x = self.converted(x, INTEGERS if name == "integers" else FLOATS)
+        bounds = ()
+        if name == "integers":
+            extremes = arrays.special_values(self[x].dtype).tolist()
+            bounds = sorted(self.choice(extremes) for _ in range(2))
+        noise = self.step("random", name, x, self[x].dtype, seed, offset, *bounds)
+        return self.step("add", x, noise)
+
     def take(self, x):
         axis = self.axis(x)
         shape = tuple(self.choice(self.SHORT_SIZES) for _ in range(self.randint(0, 2)))
@@ -291,6 +309,7 @@ class Generator:
         *[reduce_and_use, transpose, slice] * 3,
         *[select, cast, normalize, reshape, merge, concat] * 2,
         *[bitcast, flip, broadcast, pad, update, iota, take, pick, matmul, unrelated],
+        draw,
     )
 
     def next_move(self):

@@ -10,6 +10,7 @@ import math
 
 import numpy as np
 
+from checking import philox
 from checking.bounds import Bounds, round_to, ulp
 from checking.semantics import ELEMENTWISE, Trend
 from harness.dtypes import DTYPES, FLOATS, INTEGERS, name_of
@@ -19,6 +20,8 @@ from harness.ops import NORM_EPSILON, Ops, as_tuple
 F64_ULP_FACTOR = 4
 # A row may be divided by its sum through one reciprocal.
 RECIPROCAL_ULPS = 2
+# A normal number is a root of a logarithm times a sine.
+NORMAL_ULPS = 6
 
 
 def _either(masks):
@@ -318,6 +321,18 @@ class Reference(Ops):
 
     def iota(self, like, axis, dtype):
         return self.cast(self.exact(np.indices(like.shape)[axis]), dtype)
+
+    def random(self, name, like, dtype, seed, offset, *more):
+        types = ["i64", "i64", *["f32" if name == "bernoulli" else dtype] * len(more)]
+        operands = list(map(self._operand, [seed, offset, *more], types))
+        values = [np.broadcast_to(x.low, like.shape) for x in operands]
+        low = high = philox.draw(name, dtype, *values)
+        if name == "normal":
+            wide = name_of(_accumulator(dtype).dtype)
+            error = NORMAL_ULPS * ulp(low, wide)
+            low, high = round_to(low - error, dtype), round_to(high + error, dtype)
+        unknown = _either(x.unknown | x.inexact() for x in operands)
+        return self._derived(operands, low, high, unknown)
 
     def _gathered(self, function, x, ids):
         if ids.unknown.any():

@@ -255,6 +255,18 @@ class Builder(Ops):
         text = f"fuse.iota axis {axis}{self._sizes(self._extents(like))} : {{}}"
         return self._emit(text, dtype, like.shape)
 
+    def random(
+        self, name: str, like: Value, dtype: str, seed: Array, offset: int, *more: Array
+    ) -> Value:
+        """A draw from the distribution `name`, in the shape of `like`."""
+        types = ["i64", "i64", *["f32" if name == "bernoulli" else dtype] * len(more)]
+        operands = [
+            x if isinstance(x, Value) else self._constant(x, type)
+            for x, type in zip([seed, offset, *more], types, strict=True)
+        ]
+        clauses = f"sizes [{_join(self._extents(like))}]"
+        return self._op(f"random_{name}", operands, clauses, like.shape, dtype)
+
     def take(self, x: Value, ids: Value, axis: int) -> Value:
         shape = _replace(x.shape, axis, *ids.shape)
         return self._op("take", [x, ids], f"axis {axis}", shape)

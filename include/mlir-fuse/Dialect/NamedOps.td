@@ -117,9 +117,32 @@ def MatmulFamily : Fuse_Family<(ins), "", [{
   ```
 }]>;
 
+def RandomFamily : Fuse_Family<
+    (ins Variadic<Index>:$sizes, DenseI64ArrayAttr:$static_sizes),
+    "`sizes` custom<DynamicIndexList>($sizes, $static_sizes)", [{
+  The operands are a seed and an offset of 64 bits, and then the parameters.
+  Each is a scalar, or a tensor that broadcasts to `sizes`. An element is a pure
+  function of these and of its position, with the same bits on every device.
+  Give each draw of one seed another offset.
+
+  The bits are the blocks of Philox-4x32-10 in order, with the seed as the key,
+  and the block's number and the offset as the counter. In row-major order, each
+  element takes the next 32-bit word, or two if it has 64 bits. An integer takes
+  twice as many, and is `low` plus that fraction of the range.
+
+  ```mlir
+  %u = fuse.random_uniform %seed, %offset sizes [%n, 4]
+      : (i64, i64) -> tensor<?x4xf32>
+  %keep = fuse.random_bernoulli %state, %offset, %p sizes [8]
+      : (tensor<i64>, i64, f32) -> tensor<8xi1>
+  ```
+}]>;
+
 foreach row = !filter(row, NamedOps, !ne(row.family, "Layout")) in {
   defvar family = !cast<Fuse_Family>(row.family # "Family");
-  def Fuse_ # row.id # Op : Fuse_NamedOp<row> {
+  defvar traits = !if(!eq(row.family, "Random"), [AttrSizedOperandSegments],
+                      []<Trait>);
+  def Fuse_ # row.id # Op : Fuse_NamedOp<row, traits> {
     let description = family.description;
     let arguments = !con((ins Variadic<Fuse_Operand>:$inputs),
                          family.attributes);

@@ -19,10 +19,12 @@ enum class OpFamily : uint8_t {
   Take,        ///< Has integer indices along `axis`.
   Matmul,
   Layout, ///< Has run-time sizes, and a syntax of its own.
+  Random, ///< Has a seed, an offset and run-time sizes.
 };
 
 /// The element types that an op takes. Its operands all have the same one,
-/// except for a select's condition and a take's indices.
+/// except for a select's condition and a take's indices. Of a random op, it is
+/// the result that is meant, or else the probability.
 enum class OpDomain : uint8_t {
   Any,
   Number,  ///< All but i1.

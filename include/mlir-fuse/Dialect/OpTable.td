@@ -181,6 +181,15 @@ def Slice : NamedOp<"slice", "Layout", 1, "Any", "Same",
 def Pad : NamedOp<"pad", "Layout", 2, "Any", "Same",
                   "`x` with a scalar before and after it">;
 
+def RandomUniform : NamedOp<"random_uniform", "Random", 2, "Float", "Chosen",
+    "From 0 to below 1: as many leading bits as the type has digits">;
+def RandomNormal : NamedOp<"random_normal", "Random", 2, "Float", "Chosen",
+    "Mean 0 and variance 1: two neighbours are a Box-Muller pair">;
+def RandomBernoulli : NamedOp<"random_bernoulli", "Random", 3, "Float", "Bool",
+    "True with the probability `p`: whether `word / 2^32 < p`">;
+def RandomIntegers : NamedOp<"random_integers", "Random", 4, "Integer", "Chosen",
+    "From `low` to `high`, both included, which have the result's type">;
+
 } // NamedOps
 
 // The text of OpTable.inc.

@@ -77,6 +77,10 @@ Tensor normalize(OpKind kind, std::span<const Operand> operands, Integers axes,
 /// Take or TakeAlongAxis.
 Tensor take(OpKind kind, const Tensor &x, const Tensor &indices, int64_t axis);
 Tensor matmul(const Tensor &x, const Tensor &y);
+/// An op of the random family. It takes an integer seed and offset, and then
+/// its parameters. Tensors among them broadcast to `shape`.
+Tensor drawRandom(OpKind kind, const Device &device, DType dtype,
+                  Integers shape, std::span<const Operand> operands);
 
 // Of a tensor that is in memory, the next five are views and cost no op.
 

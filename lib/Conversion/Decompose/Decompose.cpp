@@ -2,6 +2,7 @@
 
 #include "Conversion/Decompose/Decompose.h"
 
+#include "Conversion/Decompose/Random.h"
 #include "Conversion/Decompose/Statistics.h"
 #include "Conversion/Importer.h"
 #include "Conversion/Selection.h"
@@ -207,6 +208,25 @@ static Value buildTakeAlongAxis(PrimitiveBuilder &b, Value table, Value indices,
                   broadcastTo(b, wrapIndices(b, indices, table, axis), shape));
 }
 
+/// The inputs of `op`, with each tensor broadcast to the op's `sizes`.
+static SmallVector<Value> broadcastInputs(PrimitiveBuilder &b, Operation *op) {
+  SmallVector<Value> inputs(AnyNamedOp(op).getInputs());
+  Shape shape = AnyNamedOp(op).getSizes();
+  for (Value &input : inputs) {
+    if (!isa<TensorType>(input.getType()))
+      continue;
+    Shape from = b.shapeOf(input);
+    for (auto [own, extent] :
+         llvm::zip(llvm::reverse(from), llvm::reverse(shape)))
+      require(b, b.broadcastExtents(extent, own), arith::CmpIPredicate::eq,
+              extent,
+              op->getName().getStringRef().str() +
+                  ": an extent is neither 1 nor the new one");
+    input = broadcastTo(b, input, shape);
+  }
+  return inputs;
+}
+
 static Value buildLayout(PrimitiveBuilder &b, Operation *op) {
   Value input = op->getOperand(0);
   if (auto pad = dyn_cast<PadOp>(op))
@@ -218,15 +238,7 @@ static Value buildLayout(PrimitiveBuilder &b, Operation *op) {
         input, getMixedValues(slice.getStaticOffsets(), slice.getOffsets(), b),
         getMixedValues(slice.getStaticSizes(), slice.getSizes(), b),
         getAsIndexOpFoldResult(b.getContext(), slice.getSteps()));
-  auto broadcast = cast<BroadcastOp>(op);
-  Shape shape =
-      getMixedValues(broadcast.getStaticSizes(), broadcast.getSizes(), b);
-  Shape from = b.shapeOf(input);
-  for (auto [own, extent] :
-       llvm::zip(llvm::reverse(from), llvm::reverse(shape)))
-    require(b, b.broadcastExtents(extent, own), arith::CmpIPredicate::eq,
-            extent, "fuse.broadcast: an extent is neither 1 nor the new one");
-  return broadcastTo(b, input, shape);
+  return broadcastInputs(b, op).front();
 }
 
 //===- The pass -----------------------------------------------------------===//
@@ -275,6 +287,9 @@ static Value buildNamedOp(PrimitiveBuilder &b, Operation *op) {
     return buildMatmul(b, inputs[0], inputs[1], result);
   case OpFamily::Layout:
     return buildLayout(b, op);
+  case OpFamily::Random:
+    return buildRandom(b, kind, broadcastInputs(b, op), named.getSizes(),
+                       result);
   }
   llvm_unreachable("unknown family");
 }

@@ -27,16 +27,35 @@ static ArrayRef<int64_t> shapeOf(Value value) {
                          : ArrayRef<int64_t>();
 }
 
-Type AnyNamedOp::getOperandElement() const {
-  return getElementTypeOrSelf(
-      info->kind == OpKind::Select
-          ? Value(op->getResult(0))
-          : *llvm::find_if(op->getOperands(), isTensor));
-}
-
 template <typename T>
 static T getProperty(Operation *op, StringRef name) {
   return dyn_cast_if_present<T>(op->getInherentAttr(name).value_or(nullptr));
+}
+
+static ArrayRef<int64_t> getStaticSizes(Operation *op) {
+  return getProperty<DenseI64ArrayAttr>(op, "static_sizes").asArrayRef();
+}
+
+ValueRange AnyNamedOp::getInputs() const {
+  return op->getOperands().drop_back(
+      llvm::count_if(op->getOperandTypes(), llvm::IsaPred<IndexType>));
+}
+
+SmallVector<OpFoldResult> AnyNamedOp::getSizes() const {
+  ArrayRef<int64_t> sizes = getStaticSizes(op);
+  return getMixedValues(
+      sizes,
+      op->getOperands().take_back(llvm::count(sizes, ShapedType::kDynamic)),
+      op->getContext());
+}
+
+Type AnyNamedOp::getOperandElement() const {
+  if (info->kind == OpKind::RandomBernoulli)
+    return getElementTypeOrSelf(getInputs().back());
+  return getElementTypeOrSelf(
+      info->kind == OpKind::Select || info->family == OpFamily::Random
+          ? Value(op->getResult(0))
+          : *llvm::find_if(op->getOperands(), isTensor));
 }
 
 SmallVector<int64_t> AnyNamedOp::getAxes() const {
@@ -96,11 +115,7 @@ static Extents describeLayout(Operation *op) {
       extent.terms = {low, high};
     return extents;
   }
-  auto sizesOf = [&](auto typed) {
-    return getMixedValues(typed.getStaticSizes(), typed.getSizes(), builder);
-  };
-  for (OpFoldResult size : isa<SliceOp>(op) ? sizesOf(cast<SliceOp>(op))
-                                            : sizesOf(cast<BroadcastOp>(op)))
+  for (OpFoldResult size : AnyNamedOp(op).getSizes())
     extents.push_back({{}, {size}});
   return extents;
 }
@@ -146,6 +161,7 @@ static Extents describeResult(Operation *op) {
     return product;
   }
   case OpFamily::Layout:
+  case OpFamily::Random:
     return describeLayout(op);
   }
   llvm_unreachable("unknown family");
@@ -227,6 +243,13 @@ LogicalResult AnyNamedOp::verifyElements() const {
     if (info->family == OpFamily::Take && index == 1) {
       if (!findMismatch(OpDomain::Integer, own).empty())
         return op->emitOpError() << "expected integer indices, got " << own;
+      continue;
+    }
+    if (info->family == OpFamily::Random && index < 2) {
+      if (isTensor(operand) ? !own.isInteger(64) : !own.isSignlessInteger(64))
+        return op->emitOpError()
+               << "expected " << (index ? "an offset" : "a seed")
+               << " of i64, got " << operand.getType();
       continue;
     }
     Type expected = info->kind == OpKind::Select && index == 0
@@ -314,17 +337,22 @@ static LogicalResult verifySlice(SliceOp op) {
   return success();
 }
 
-static LogicalResult verifyBroadcast(BroadcastOp op) {
-  ArrayRef<int64_t> from = shapeOf(op.getInput()), to = op.getStaticSizes();
+/// Of an op whose inputs all broadcast to its `sizes`.
+static LogicalResult verifyBroadcast(Operation *op) {
+  ArrayRef<int64_t> to = getStaticSizes(op);
+  ValueRange inputs = AnyNamedOp(op).getInputs();
   auto fits = [](auto sizes) {
     auto [own, target] = sizes;
     return own == 1 || succeeded(verifyCompatibleDims({own, target}));
   };
-  if (from.size() > to.size() ||
-      !llvm::all_of(llvm::zip(llvm::reverse(from), llvm::reverse(to)), fits))
-    return op.emitOpError() << "cannot broadcast " << op.getInput().getType()
-                            << " to " << op.getType();
-  return verifyList(op, "sizes", to, op.getSizes(), to.size());
+  for (Value input : inputs)
+    if (ArrayRef<int64_t> from = shapeOf(input);
+        from.size() > to.size() ||
+        !llvm::all_of(llvm::zip(llvm::reverse(from), llvm::reverse(to)), fits))
+      return op->emitOpError() << "cannot broadcast " << input.getType()
+                               << " to " << op->getResult(0).getType();
+  return verifyList(op, "sizes", to,
+                    op->getOperands().drop_front(inputs.size()), to.size());
 }
 
 /// What only one op asks of the shapes of its operands.
@@ -333,8 +361,8 @@ static LogicalResult verifyOwnRules(Operation *op) {
   ArrayRef<int64_t> last = shapeOf(op->getOperands().back());
   if (auto slice = dyn_cast<SliceOp>(op))
     return verifySlice(slice);
-  if (auto broadcast = dyn_cast<BroadcastOp>(op))
-    return verifyBroadcast(broadcast);
+  if (isa<BroadcastOp>(op) || AnyNamedOp(op)->family == OpFamily::Random)
+    return verifyBroadcast(op);
   if (auto pad = dyn_cast<PadOp>(op))
     return success(succeeded(verifyList(op, "low amounts", pad.getStaticLow(),
                                         pad.getLow(), first.size())) &&
@@ -355,26 +383,28 @@ static LogicalResult verifyOwnRules(Operation *op) {
   return success();
 }
 
-LogicalResult AnyNamedOp::verify() const {
-  ValueRange operands = op->getOperands();
+LogicalResult AnyNamedOp::verifyArity() const {
+  ValueRange inputs = getInputs();
   bool optional = info->family == OpFamily::Norm;
-  if (info->family != OpFamily::Layout &&
-      (operands.size() > info->arity ||
-       operands.size() < (optional ? 1 : info->arity)))
+  if (inputs.size() > info->arity ||
+      inputs.size() < (optional ? 1 : info->arity))
     return op->emitOpError()
            << "expected " << (optional ? "1 to " : "") << info->arity
            << (info->arity == 1 ? " operand" : " operands") << ", got "
-           << operands.size();
+           << inputs.size();
   bool hasTensors = info->family == OpFamily::Elementwise
-                        ? llvm::any_of(operands, isTensor)
+                        ? llvm::any_of(inputs, isTensor)
                     : optional || info->family == OpFamily::Layout
-                        ? isTensor(operands.front())
-                        : llvm::all_of(operands, isTensor);
-  if (!hasTensors)
-    return op->emitOpError()
-           << "expected a tensor, got " << operands.getTypes();
-  if (failed(verifyElements()) || failed(verifyAxes()) ||
-      failed(verifyOwnRules(op)))
+                        ? isTensor(inputs.front())
+                        : llvm::all_of(inputs, isTensor);
+  if (!hasTensors && info->family != OpFamily::Random)
+    return op->emitOpError() << "expected a tensor, got " << inputs.getTypes();
+  return success();
+}
+
+LogicalResult AnyNamedOp::verify() const {
+  if (failed(verifyArity()) || failed(verifyElements()) ||
+      failed(verifyAxes()) || failed(verifyOwnRules(op)))
     return failure();
 
   SmallVector<int64_t> shape;
@@ -382,7 +412,7 @@ LogicalResult AnyNamedOp::verify() const {
     FailureOr<int64_t> size = getStaticSize(extent);
     if (failed(size))
       return op->emitOpError()
-             << "expected shapes that broadcast, got " << operands.getTypes();
+             << "expected shapes that broadcast, got " << op->getOperandTypes();
     if (*size < 0 && ShapedType::isStatic(*size))
       return op->emitOpError()
              << "would give axis " << shape.size() << " the extent " << *size;

@@ -22,6 +22,10 @@ public:
   explicit operator bool() const { return info; }
   const OpInfo *operator->() const { return info; }
 
+  /// The operands that are not sizes.
+  ValueRange getInputs() const;
+  /// The shape that an op with `sizes` is told.
+  SmallVector<OpFoldResult> getSizes() const;
   /// The element type that the op works on.
   Type getOperandElement() const;
   /// Its `axes`, or its one `axis`.
@@ -35,6 +39,7 @@ public:
   SmallVector<OpFoldResult> reifyShape(OpBuilder &builder) const;
 
 private:
+  LogicalResult verifyArity() const;
   LogicalResult verifyElements() const;
   LogicalResult verifyAxes() const;
 

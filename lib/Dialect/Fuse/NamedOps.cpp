@@ -27,12 +27,12 @@ static ParseResult parseTypes(OpAsmParser &parser,
   return success();
 }
 
-static void printTypes(OpAsmPrinter &printer, Operation *op, ValueRange,
+static void printTypes(OpAsmPrinter &printer, Operation *, ValueRange,
                        TypeRange inputTypes, Type result) {
   if (llvm::all_of(inputTypes, [&](Type type) { return type == result; }))
     printer << result;
   else
-    printer.printFunctionalType(op);
+    printer.printFunctionalType(inputTypes, TypeRange(result));
 }
 
 } // namespace mlir::fuse

@@ -51,6 +51,14 @@ TEST_F(StreamTest, AnExpressionIsOneLaunch) {
   EXPECT_EQ(device.getCounters().launches - before, 1);
 }
 
+TEST_F(StreamTest, ASeedMayBeATensor) {
+  Tensor zero = full(device, DType::I64, {}, 0);
+  Tensor u =
+      drawRandom(OpKind::RandomUniform, device, DType::F32, {2}, {{zero, 0}});
+  // The first words that Random123 publishes for a key and a counter of 0.
+  EXPECT_EQ(read(u), (Floats{0x0.6627e8p0, 0x0.e169c5p0}));
+}
+
 TEST_F(StreamTest, AnErrorTravelsToTheRead) {
   Tensor bad = reduce(OpKind::Sum, -(make({1, 2}) + make({1, 2, 3})), {0});
   float value;
