@@ -41,6 +41,20 @@ def test_a_captured_graph_replays():
         torch.testing.assert_close(result, centre(table, rows))
 
 
+def test_each_replay_draws_other_numbers():
+    dropout = torch.compile(lambda x: torch.dropout(x, 0.5, True), backend="fuse")
+    x, graph = torch.ones(999).cuda(), torch.cuda.CUDAGraph()
+    torch.manual_seed(1)
+    expected = [dropout(x) for _ in range(2)]
+    with torch.cuda.graph(graph):
+        result = dropout(x)
+    torch.manual_seed(1)
+    for wanted in expected:
+        graph.replay()
+        assert result.equal(wanted)
+    assert not torch.equal(*expected)
+
+
 def test_all_memory_is_pytorchs():
     compiled, inputs = torch.compile(centre, backend="fuse"), draw()
     own, held = mlir_fuse.stats()["allocations"], torch.cuda.memory_allocated()

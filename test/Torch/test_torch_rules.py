@@ -327,17 +327,6 @@ def test_padded_matmuls_are_exact(monkeypatch, shape):
     assert ("matmul_in_parts" in str(explain())) == (k % 8 == 0)
 
 
-def test_random_numbers_are_eagers():
-    def function(x):
-        return functional.dropout(x + torch.rand_like(x), 0.5) * torch.randn(8)
-
-    x, results = torch.ones(8), []
-    for call in [function, fuse(function)]:
-        torch.manual_seed(1)
-        results.append(call(x))
-    assert_close(*results)
-
-
 def test_a_new_size_compiles_nothing():
     def function(x, n):
         y = torch.cat([x[:, 1:], x[:, :1] * n], 1).flatten()

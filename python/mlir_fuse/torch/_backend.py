@@ -21,6 +21,7 @@ from mlir_fuse.torch._convolutions import arrange_convolutions
 from mlir_fuse.torch._decompositions import decompositions
 from mlir_fuse.torch._explanation import record
 from mlir_fuse.torch._one_hot import check_classes
+from mlir_fuse.torch._random import make_random_ops_pure
 from mlir_fuse.torch._simplify import merge_duplicates
 
 _MODES = {
@@ -31,10 +32,14 @@ _MODES = {
 }
 
 
-def _split_backward(joint: GraphModule, *args: Any, **kwargs: Any) -> Any:
+def _split_backward(
+    options: Options, joint: GraphModule, *args: Any, **kwargs: Any
+) -> Any:
     # The partitioner's own merging imports all of Inductor, which takes seconds.
     merge_duplicates(joint.graph)
     arrange_convolutions(joint.graph)
+    if not options.fallback_random:
+        make_random_ops_pure(joint, is_joint=True)
     with config.patch(cse=False):
         return min_cut_rematerialization_partition(joint, *args, **kwargs)
 
@@ -76,7 +81,7 @@ class _Frame:
             bw_compiler=functools.partial(self._compile, "backward"),
             inference_compiler=functools.partial(self._compile, "inference"),
             decompositions=decompositions(),
-            partition_fn=_split_backward,
+            partition_fn=functools.partial(_split_backward, self._options),
             keep_inference_input_mutations=True,
         )
         with (

@@ -223,6 +223,13 @@ class Builder:
         text = f"fuse.full {scalar} : {element} to {tensor_type((), dtype)}"
         return Value(self, self.emit(text), (), dtype)
 
+    def variable(self, number: Size) -> Value:
+        """An integer that the caller passes even if it is constant.
+
+        Regions that differ only in such numbers share a program.
+        """
+        return self.splat(self._number(sympy.sympify(number), "i64"), torch.int64)
+
     def convert(self, x: Operand, dtype: torch.dtype) -> Value:
         """A tensor or a number, as a tensor of `dtype`."""
         if isinstance(x, Value):

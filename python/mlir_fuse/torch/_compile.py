@@ -12,11 +12,12 @@ from mlir_fuse.torch._convolutions import arrange_convolutions
 from mlir_fuse.torch._donate import offer_memory
 from mlir_fuse.torch._driver import Driver, bind_symbols
 from mlir_fuse.torch._explanation import Explanation
-from mlir_fuse.torch._nodes import is_alias, is_item, name_of
+from mlir_fuse.torch._nodes import is_alias, is_item, is_seed, name_of
 from mlir_fuse.torch._pad_matmuls import pad_matmuls
 from mlir_fuse.torch._partition import Partition
 from mlir_fuse.torch._pools import expand_pools
 from mlir_fuse.torch._programs import Program, compile_regions
+from mlir_fuse.torch._random import make_random_ops_pure
 from mlir_fuse.torch._script import Script
 from mlir_fuse.torch._simplify import simplify
 from mlir_fuse.torch._sizes import Examples, shape_of
@@ -38,11 +39,12 @@ class Options:
     fusion: bool = True
     autotune: bool = False
     replay: bool = False
+    fallback_random: bool = False
 
 
 def _computes(node: Node) -> bool:
     """Whether it touches elements, and does not only describe or reserve them."""
-    if is_alias(node) or is_item(node) or calls_bodies(node):
+    if is_alias(node) or is_item(node) or is_seed(node) or calls_bodies(node):
         return False
     results = [x for x in tensors_of(node) if isinstance(x, torch.Tensor)]
     if not results:
@@ -78,6 +80,8 @@ class Compilation:
         compile_bodies(module, self.compile_alone)
         for node in module.graph.find_nodes(op="get_attr", sort=False):
             node.meta.setdefault("val", operator.attrgetter(node.target)(module))
+        if not self.options.fallback_random:
+            make_random_ops_pure(module)
         example, prologue = bind_symbols(module)
         simplify(module.graph, example)
         expand_pools(module.graph)

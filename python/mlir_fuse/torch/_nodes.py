@@ -41,6 +41,11 @@ def is_item(node: Node) -> bool:
     return node.target is operator.getitem
 
 
+def is_seed(node: Node) -> bool:
+    """Whether it asks PyTorch's generator for the seed of the fused random ops."""
+    return "is_seed" in node.meta
+
+
 def is_alias(node: Node) -> bool:
     """Whether it shares the memory of its first argument."""
     if is_item(node):

@@ -1,7 +1,7 @@
 """Cuts a graph into regions, and the ATen nodes that run between them.
 
 It decides only where a function ends. What shares a kernel is the compiler's
-business. ATen nodes keep their order, and so their random numbers.
+business. ATen nodes keep their order, and so the random numbers that they draw.
 """
 
 from collections.abc import Iterable

@@ -139,6 +139,18 @@ class _Request:
             return error
 
 
+def compile_source(
+    device: torch.device,
+    source: str,
+    ranks: Sequence[int],
+    results: Sequence[torch.dtype],
+) -> Callable[..., list[Any]]:
+    """A function that is no region, with arguments of these ranks."""
+    orders = tuple(tuple(range(rank)) for rank in ranks)
+    layouts = [_native.ResultLayout(dtype, None, None) for dtype in results]
+    return _native.TorchFunction(_open(device), source, "{}", orders, layouts).call
+
+
 def compile_regions(
     regions: Sequence[Region], example: Examples, options: dict[str, Any]
 ) -> dict[Region, tuple[Function, Program | Exception]]:

@@ -1,6 +1,14 @@
 """Translations of ATen ops. Importing a family registers it."""
 
-from mlir_fuse.torch._lowering import layout, pointwise, reductions
+from mlir_fuse.torch._lowering import layout, pointwise, random, reductions
 from mlir_fuse.torch._lowering.registry import LOWERINGS, Lowering, Site
 
-__all__ = ["LOWERINGS", "Lowering", "Site", "layout", "pointwise", "reductions"]
+__all__ = [
+    "LOWERINGS",
+    "Lowering",
+    "Site",
+    "layout",
+    "pointwise",
+    "random",
+    "reductions",
+]
