@@ -83,7 +83,9 @@ public:
       std::string().swap(outputs[i].bytes);
     }
     files.push_back({request.report, dumpJson(report) + "\n"});
-    return RunSummary{std::move(files), text.str(), program.getCacheWarning()};
+    std::string warning = stream.getDevice().getWarning();
+    return RunSummary{std::move(files), text.str(),
+                      warning.empty() ? program.getCacheWarning() : warning};
   }
 
 private:

@@ -66,7 +66,11 @@ static Expected<Device> openBest(Folders hipFolders) {
   if (broken)
     return Error{broken->code, "cannot open the GPU: " + broken->message +
                                    "; set FUSE_DEVICE=cpu to run without it"};
-  return openShared(DeviceKind::Cpu, 0);
+  FUSE_TRY_VALUE(cpu, openShared(DeviceKind::Cpu, 0));
+  // Any desktop with AMD graphics has that node, so a missing HIP is no error.
+  if (expectsAmdGpu())
+    cpu.state->passedOverGpu = true;
+  return cpu;
 }
 
 Expected<Device> Device::open(std::string_view name) { return open(name, {}); }
@@ -101,6 +105,13 @@ Expected<Device> Device::open(std::string_view requested, Folders hipFolders) {
 }
 
 const DeviceInfo &Device::getInfo() const { return state->driver->info; }
+
+std::string Device::getWarning() const {
+  return state->passedOverGpu
+             ? "running on the CPU: /dev/kfd shows an AMD GPU, but HIP is not "
+               "installed; set ROCM_PATH to use it, or FUSE_DEVICE=cpu"
+             : "";
+}
 
 Counters Device::getCounters() const {
   Counters counters;

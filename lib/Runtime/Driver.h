@@ -62,6 +62,8 @@ std::unique_ptr<Driver> openCpuDriver();
 
 /// Whether HIP is worth loading, which is slow even where there is no GPU.
 bool mayHaveHipDevice();
+/// Whether the kernel knows of a GPU that the user has not hidden from HIP.
+bool expectsAmdGpu();
 
 /// The plain function behind a function of the CPU driver.
 void *getHostAddress(Handle function);

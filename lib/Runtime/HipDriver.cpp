@@ -16,15 +16,6 @@ constexpr const char *kDeviceNode = "/dev/kfd";
 /// The first that loads code objects of version 5.
 constexpr int kLeastVersion = 5 * hip::kMajorVersion + 7 * hip::kMinorVersion;
 
-/// Whether the kernel knows of a GPU that the user has not hidden from HIP.
-bool expectsGpu() {
-  for (const char *variable :
-       {"HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"})
-    if (std::getenv(variable))
-      return false;
-  return access(kDeviceNode, F_OK) == 0;
-}
-
 class HipDriver final : public GpuDriver {
 public:
   explicit HipDriver(int ordinal) : GpuDriver(DeviceKind::Hip, ordinal) {
@@ -90,7 +81,7 @@ private:
     std::string message = name ? name : "unknown";
     if (text && message != text)
       message += std::string(": ") + text;
-    if (code == gpu::kNoDevice && expectsGpu())
+    if (code == gpu::kNoDevice && expectsAmdGpu())
       message += std::string("; yet ") + kDeviceNode +
                  " exists, so this user may lack access to it";
     // Otherwise another user of HIP in this thread would take it for its own.
@@ -100,7 +91,7 @@ private:
 
   /// HIP gives that code too for a GPU that it cannot reach.
   bool meansNoDevice(int code) const override {
-    return code == gpu::kNoDevice && !expectsGpu();
+    return code == gpu::kNoDevice && !expectsAmdGpu();
   }
 
   Expected<intptr_t> getCurrent() override {
@@ -120,6 +111,14 @@ private:
   FUSE_HIP_FUNCTIONS(FUSE_DECLARE_FUNCTION)
 };
 } // namespace
+
+bool expectsAmdGpu() {
+  for (const char *variable :
+       {"HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"})
+    if (std::getenv(variable))
+      return false;
+  return access(kDeviceNode, F_OK) == 0;
+}
 
 bool mayHaveHipDevice() {
   // WSL has the second node instead, for GPUs of any make.

@@ -33,6 +33,8 @@ struct DeviceState {
   KernelTable kernels;
   Counter traces, launches, compilations, cacheHits, executablesCompiled,
       argumentCopies, schedulesTimed, hostOps, externalCalls, readbacks;
+  /// `auto` chose this CPU for want of a library for the machine's GPU.
+  std::atomic<bool> passedOverGpu{false};
 
 private:
   std::mutex faultMutex;

@@ -50,6 +50,10 @@ Device openDevice(std::string_view name) {
   Device device = unwrap(Device::open(name, getHipFolders()));
   if (!std::ranges::count(getDevices(), device))
     getDevices().push_back(device);
+  if (std::string warning = device.getWarning();
+      name == "auto" && !warning.empty() &&
+      PyErr_WarnEx(PyExc_RuntimeWarning, warning.c_str(), 1) != 0)
+    throw nb::python_error();
   return device;
 }
 

@@ -7,13 +7,37 @@ import sys
 
 import pytest
 
-from checking import machines
+from checking import machines, upstream
 
-CHOICES = ("FUSE_", "OMP_", "ROCM_")
+CHOICES = ("FUSE_", "OMP_", "ROCM_", "HIP_", "ROCR_", "CUDA_")
 LOADED_HIP = """
 import mlir_fuse as mf
 mf.set_default_device("hip")
 print(*{line.split()[-1] for line in open("/proc/self/maps") if "amdhip64" in line})
+"""
+# Preloaded, this makes a machine with an AMD GPU and with no vendor's library.
+NO_LIBRARIES = r"""
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+static char error[4096];
+static int isHidden(const char *name) {
+  return name && (strstr(name, "libamdhip64") || strstr(name, "libcuda"));
+}
+int access(const char *name, int type) {
+  if (!strcmp(name, "/dev/kfd"))
+    return 0;
+  return isHidden(name) ? -1 : faccessat(AT_FDCWD, name, type, 0);
+}
+void *dlopen(const char *name, int flags) {
+  snprintf(error, sizeof error, "%s: no such file", name);
+  void *(*real)(const char *, int) = dlsym(RTLD_NEXT, "dlopen");
+  return isHidden(name) ? NULL : real(name, flags);
+}
+char *dlerror(void) { return error; }
 """
 
 
@@ -68,6 +92,23 @@ def test_auto_takes_the_cpu_only_where_there_is_no_gpu(request, python, code, ou
         FUSE_CUDA_LIBRARY=str(prefix / "test/Unit/Runtime/libMockCuda.so"),
         MOCK_CUDA_INIT=code,
     ).replace("FUSE_DEVICE=cpu", "")
+
+
+@upstream.needed
+def test_auto_says_so_when_an_amd_gpu_has_no_hip(python, fuse_run, tmp_path):
+    library = tmp_path / "hide.so"
+    command = [upstream.TOOLS / "clang", "-shared", "-fPIC", "-xc", "-", "-o", library]
+    subprocess.run(command, input=NO_LIBRARIES, text=True, check=True)
+    machine = {"LD_PRELOAD": str(library), "FUSE_DEVICE": "auto"}
+    script = "import mlir_fuse as mf; print(mf.default_device())"
+    warning = "running on the CPU: /dev/kfd shows an AMD GPU, but HIP is not installed"
+    assert warning in python(script, PYTHONWARNINGS="error", **machine)
+    for choice in [{"FUSE_DEVICE": "cpu"}, {"HIP_VISIBLE_DEVICES": ""}]:
+        assert python(script, PYTHONWARNINGS="error", **machine | choice) == "cpu"
+
+    fuse_run.environment |= machine
+    program = fuse_run.write("p.mlir", "func.func @main() { return }")
+    assert warning in fuse_run.succeed(program).stderr.decode()
 
 
 def test_workers_use_every_core_though_openmp_binds_the_caller(python):

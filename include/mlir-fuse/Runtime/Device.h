@@ -72,6 +72,8 @@ public:
                                std::span<const std::string> hipFolders);
 
   const DeviceInfo &getInfo() const;
+  /// Why "auto" took this CPU though the machine has a GPU; or "".
+  std::string getWarning() const;
   Counters getCounters() const;
 
   /// Caps the bytes in use plus those cached.
