@@ -27,6 +27,7 @@ from checking import machines
 from checking.arrays import Layout
 from checking.chain_generator import generate_chains
 from checking.generator import generate
+from checking.narrow_generator import generate_narrow
 from checking.shrink import shrink
 from checking.trial import Failure, find_failure
 from checking.typed_generator import generate_typed
@@ -119,6 +120,7 @@ def parse_arguments():
     kinds = parser.add_mutually_exclusive_group()
     for flag, make, text in (
         ("--types", generate_typed, "every type in every op, at sizes 1 to 40"),
+        ("--narrow", generate_narrow, "the same for 8-bit floats and 4-bit integers"),
         ("--views", generate_views, "mostly views, of large integer tensors"),
         ("--chains", generate_chains, "one long chain of views, on prime extents"),
     ):

@@ -42,6 +42,7 @@ fuse_mlir_library(MLIRFuseCodeGen
   Lowering.cpp
   Machine.cpp
   Math/Conversions.cpp
+  Math/Float8.cpp
   Math/Formulas.cpp
   Math/Lanes.cpp
   Math/Library.cpp

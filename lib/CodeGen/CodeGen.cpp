@@ -174,6 +174,7 @@ static FailureOr<CodeObject> runLLVM(Operation *module,
     if (options.fastMath)
       allowApproximations(function);
     expandMath(function, target);
+    expandFloat8Casts(function, target);
     expandConversions(function, target);
     backend->prepare(function);
   }

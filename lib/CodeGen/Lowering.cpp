@@ -4,6 +4,7 @@
 #include "CodeGen/Lowering.h"
 
 #include "CodeGen/Steps.h"
+#include "mlir-fuse/Dialect/Dialect.h"
 #include "mlir/Conversion/ArithCommon/AttrToLLVMConverter.h"
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
 #include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
@@ -21,6 +22,7 @@
 #include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/Dialect/Vector/Transforms/LoweringPatterns.h"
 #include "mlir/Dialect/Vector/Transforms/VectorRewritePatterns.h"
+#include "mlir/Support/DebugStringHelper.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/GPU/GPUToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
@@ -49,12 +51,17 @@ static LogicalResult checkTypes(Operation *module) {
   WalkResult result = module->walk([](Operation *op) -> WalkResult {
     for (Type type : op->getResultTypes()) {
       type = getElementTypeOrSelf(type);
-      bool isOddFloat =
-          isa<FloatType>(type) &&
-          !isa<Float16Type, BFloat16Type, Float32Type, Float64Type>(type);
+      bool isOddFloat = isa<FloatType>(type) && !isElementType(type);
       if (isOddFloat || (type.isInteger() && type.getIntOrFloatBitWidth() > 64))
         return op->emitError() << "a kernel cannot compute on " << type;
     }
+    if (auto cast = dyn_cast<arith::TruncFOp>(op);
+        cast && isFloat8(cast.getType()) &&
+        cast.getRoundingmode().value_or(arith::RoundingMode::to_nearest_even) !=
+            arith::RoundingMode::to_nearest_even)
+      return op->emitError()
+             << "a kernel rounds to " << getElementTypeOrSelf(cast.getType())
+             << " only to nearest even";
     return WalkResult::advance();
   });
   return failure(result.wasInterrupted());
@@ -67,6 +74,35 @@ static void splitSinCos(Operation *module) {
     Value cos = math::CosOp::create(builder, op.getOperand(), op.getFastmath());
     op->replaceAllUsesWith(ValueRange{sin, cos});
     op.erase();
+  });
+}
+
+/// Has arithmetic on 8-bit floats compute in f32 and round its result.
+/// Upstream's emulation would let a later fold drop that rounding.
+static void widenFloat8Arithmetic(Operation *module) {
+  module->walk([](Operation *op) {
+    if (!isa_and_present<arith::ArithDialect, math::MathDialect>(
+            op->getDialect()) ||
+        isa<arith::ConstantOp, arith::SelectOp, arith::BitcastOp, arith::ExtFOp,
+            arith::TruncFOp>(op))
+      return;
+    ImplicitLocOpBuilder builder(op->getLoc(), op);
+    auto widen = [&](Type type) -> Type {
+      auto vector = dyn_cast<VectorType>(type);
+      return vector ? vector.clone(builder.getF32Type())
+                    : Type(builder.getF32Type());
+    };
+    for (OpOperand &operand : op->getOpOperands())
+      if (Type type = operand.get().getType(); isFloat8(type))
+        operand.set(arith::ExtFOp::create(builder, widen(type), operand.get()));
+    builder.setInsertionPointAfter(op);
+    for (Value result : op->getResults()) {
+      if (Type type = result.getType(); isFloat8(type)) {
+        result.setType(widen(type));
+        auto rounded = arith::TruncFOp::create(builder, type, result);
+        result.replaceAllUsesExcept(rounded, rounded);
+      }
+    }
   });
 }
 
@@ -105,6 +141,16 @@ void adaptGpuKernel(gpu::GPUFuncOp kernel) {
             getWorkgroupAlignment(kernel, index)));
 }
 
+/// What the placeholder for `op` is called; or "", if it needs none.
+static std::string getPlaceholderName(Operation *op) {
+  if (isa<arith::ExtFOp, arith::TruncFOp>(op))
+    for (Type type : {op->getOperand(0).getType(), op->getResult(0).getType()})
+      if (isFloat8(type))
+        return debugString(getElementTypeOrSelf(type));
+  StringRef name = op->getName().getStringRef();
+  return isMathFunction(name) ? name.str() : "";
+}
+
 namespace {
 
 /// Upstream's patterns would call vendors' libraries.
@@ -121,22 +167,23 @@ public:
     SmallVector<Type> types(ValueRange(operands).getTypes());
     std::string name;
     llvm::raw_string_ostream os(name);
-    os << op->getName() << kPlaceholderSeparator;
-    llvm::interleaveComma(types, os);
+    Type result = getTypeConverter()->convertType(op->getResultTypes()[0]);
+    os << getPlaceholderName(op) << kPlaceholderSeparator
+       << rewriter.getFunctionType(types, result);
 
     auto callee = cast_or_null<LLVM::LLVMFuncOp>(
         SymbolTable::lookupSymbolIn(module, name));
     if (!callee) {
       OpBuilder::InsertionGuard guard(rewriter);
       rewriter.setInsertionPointToStart(&module->getRegion(0).front());
-      Type result = getTypeConverter()->convertType(op->getResultTypes()[0]);
       callee =
           LLVM::LLVMFuncOp::create(rewriter, op->getLoc(), name,
                                    LLVM::LLVMFunctionType::get(result, types));
     }
     auto call = LLVM::CallOp::create(rewriter, op->getLoc(), callee, operands);
     auto flagged = dyn_cast<arith::ArithFastMathInterface>(op);
-    if (flagged && flagged.getFastMathFlagsAttr())
+    if (flagged && isa<FloatType>(getElementTypeOrSelf(result)) &&
+        flagged.getFastMathFlagsAttr())
       call.setFastmathFlagsAttr(arith::convertArithFastMathAttrToLLVM(
           flagged.getFastMathFlagsAttr()));
     rewriter.replaceOp(op, call);
@@ -154,9 +201,8 @@ private:
 static LogicalResult replaceMath(Operation *module,
                                  const LLVMTypeConverter &converter) {
   ConversionTarget legal(*module->getContext());
-  legal.markUnknownOpDynamicallyLegal([](Operation *op) {
-    return !isMathFunction(op->getName().getStringRef());
-  });
+  legal.markUnknownOpDynamicallyLegal(
+      [](Operation *op) { return getPlaceholderName(op).empty(); });
   RewritePatternSet patterns(module->getContext());
   patterns.add<MathToPlaceholder>(converter, module);
   ConversionConfig config;
@@ -169,6 +215,7 @@ LogicalResult lowerToLLVMDialect(Operation *module,
   if (failed(checkTypes(module)))
     return failure();
   splitSinCos(module);
+  widenFloat8Arithmetic(module);
 
   MLIRContext *context = module->getContext();
   LLVMTypeConverter converter(context);

@@ -11,7 +11,7 @@ namespace mlir_fuse::codegen {
 
 using mlir::fuse::Target;
 
-/// A placeholder is named by its op, this character, and its operand types.
+/// A placeholder is named by its op, this character, and its type.
 constexpr char kPlaceholderSeparator = ':';
 
 /// Whether `expandMath` implements the op with this name, such as "math.exp".
@@ -19,6 +19,10 @@ bool isMathFunction(llvm::StringRef opName);
 
 /// Replaces each call to a placeholder by inline code or library calls.
 void expandMath(llvm::Function &kernel, const Target &target);
+
+/// LLVM holds an 8-bit float in an i8. A cast to or from one is a placeholder
+/// that has the name of that type, such as "f8E5M2", in the place of its op's.
+void expandFloat8Casts(llvm::Function &kernel, const Target &target);
 
 /// Gives conversions one meaning on every target: floats saturate on the way to
 /// an integer, and are rounded once on the way to a narrower float.

@@ -7,6 +7,7 @@
 #include "Compiler/EntryBuilder.h"
 #include "Compiler/Source.h"
 #include "Dialect/Fuse/Attributes.h"
+#include "Executable/NarrowTypes.h"
 #include "mlir-fuse/Dialect/Dialect.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
@@ -18,7 +19,7 @@ static uint32_t getByteWidth(Type type) {
   return llvm::divideCeil(getBitWidth(type), 8);
 }
 
-/// The bytes of a constant global, row-major.
+/// The elements of a constant global, row-major, each in whole bytes.
 static FailureOr<std::string> getContents(memref::GlobalOp global) {
   size_t width = getByteWidth(global.getType().getElementType());
   size_t size = global.getType().getNumElements() * width;
@@ -212,6 +213,8 @@ LogicalResult EntryBuilder::visit(memref::GetGlobalOp op) {
     FailureOr<std::string> contents = getContents(global);
     if (failed(contents))
       return failure();
+    if (isPacked(op.getType()))
+      *contents = mlir_fuse::packNibbles(*contents);
     buffer.index = llvm::find(constants, *contents) - constants.begin();
     if (buffer.index == constants.size())
       constants.push_back(std::move(*contents));
@@ -260,6 +263,14 @@ LogicalResult EntryBuilder::visit(gpu::AllocOp op) {
                                     op.getContext()))};
   memrefs[op.getMemref()] =
       makeDense({BufferRef::Kind::Allocation, step.allocation}, step.extents);
+  if (isPacked(type)) {
+    // Whole words of eight elements, since a kernel may update one atomically.
+    ExprId count = expressions.constant(1), eight = expressions.constant(8);
+    for (ExprId extent : step.extents)
+      count = expressions.apply(ExprOp::Mul, count, extent);
+    step.extents = {expressions.apply(ExprOp::CeilDivS, count, eight)};
+    step.elementBytes = sizeof(uint32_t);
+  }
   entry.steps.push_back(std::move(step));
   return success();
 }

@@ -121,7 +121,7 @@ static FailureOr<mlir_fuse::TensorType> describe(Type type,
   if (!dtype)
     return function.emitError()
            << "an entry takes and returns scalars and ranked tensors of i1, "
-              "8- to 64-bit integers, f16, bf16, f32 or f64, got "
+              "4- to 64-bit integers or 8- to 64-bit floats, got "
            << type;
   mlir_fuse::TensorType described{*dtype};
   if (isShaped)

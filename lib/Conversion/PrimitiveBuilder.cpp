@@ -376,7 +376,11 @@ TypedAttr PrimitiveBuilder::identityOf(Combiner combiner, Type element) {
   Type type = getBodyType(element);
   if (combiner == Combiner::xori)
     return getZeroAttr(type);
-  return arith::getIdentityValueAttr(combiner, type, *this, getLoc());
+  auto floats = dyn_cast<FloatType>(type);
+  bool lacksInfinity =
+      floats && !APFloat::semanticsHasInf(floats.getFloatSemantics());
+  return arith::getIdentityValueAttr(combiner, type, *this, getLoc(),
+                                     /*useOnlyFiniteValue=*/lacksInfinity);
 }
 
 Value PrimitiveBuilder::reduce(Combiner combiner, Value input,

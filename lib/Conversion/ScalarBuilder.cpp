@@ -12,8 +12,9 @@ bool isUnsignedElement(Type type) {
 }
 
 Type getComputeType(Type type) {
-  return type.isF16() || type.isBF16() ? Float32Type::get(type.getContext())
-                                       : type;
+  return isa<FloatType>(type) && type.getIntOrFloatBitWidth() < 32
+             ? Float32Type::get(type.getContext())
+             : type;
 }
 
 Value ScalarBuilder::constant(Type type, double value) {
@@ -119,7 +120,7 @@ Value ScalarBuilder::convert(Value value, Type from, Type to) {
                                   : make<arith::FPToSIOp>(target, value);
   if (widens)
     return make<arith::ExtFOp>(target, value);
-  // Between f16 and bf16, the way leads through f32.
+  // Between floats of one width, the way leads through f32.
   return make<arith::TruncFOp>(target, convert(value, getComputeType(source)));
 }
 

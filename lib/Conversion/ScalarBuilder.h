@@ -13,7 +13,7 @@ enum class Relation : uint8_t { Eq, Ne, Lt, Le, Gt, Ge };
 /// Whether elements of `type` compare and widen as unsigned numbers.
 bool isUnsignedElement(Type type);
 
-/// f32 for f16 and bf16, and otherwise `type`.
+/// f32 for a narrower float, and otherwise `type`.
 Type getComputeType(Type type);
 
 class ScalarBuilder : public ImplicitLocOpBuilder {

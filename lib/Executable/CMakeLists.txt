@@ -5,6 +5,7 @@ fuse_library(MLIRFuseExecutable
   ContainerHeader.cpp
   Executable.cpp
   Files.cpp
+  NarrowTypes.cpp
   Signature.cpp
   Verify.cpp)
 target_include_directories(MLIRFuseExecutable SYSTEM PRIVATE

@@ -5,9 +5,10 @@
 
 namespace mlir_fuse {
 
-static constexpr std::string_view kDTypeNames[] = {
-    "i1",   "i8",   "i16", "i32",  "i64", "ui8", "ui16",
-    "ui32", "ui64", "f16", "bf16", "f32", "f64"};
+static constexpr std::string_view kDTypeNames[kDTypeCount] = {
+    "i1",     "i8",         "i16",        "i32",  "i64", "ui8", "ui16",
+    "ui32",   "ui64",       "f16",        "bf16", "f32", "f64", "f8E4M3FN",
+    "f8E5M2", "f8E4M3FNUZ", "f8E5M2FNUZ", "i4",   "ui4"};
 
 std::span<const std::string_view> getJsonNames(DType) { return kDTypeNames; }
 

@@ -2,6 +2,7 @@
 
 #include "Runner/HostTensor.h"
 #include "Executable/Files.h"
+#include "Executable/NarrowTypes.h"
 #include "Runtime/Evaluate.h"
 #include "Runtime/Layout.h"
 
@@ -14,8 +15,7 @@ namespace mlir_fuse {
 
 constexpr size_t kElementsShown = 6;
 
-/// f16 has the bits of an f32 that is this much smaller, less 13 zeros.
-constexpr float kF16Scale = 0x1p112f;
+size_t HostTensor::countElements() const { return *getDenseBytes(shape, 1); }
 
 static uint64_t makeRandomBits(DType dtype, uint64_t random,
                                uint64_t integerBound) {
@@ -25,15 +25,17 @@ static uint64_t makeRandomBits(DType dtype, uint64_t random,
     return std::bit_cast<uint64_t>(static_cast<double>(random >> 11) * 0x1p-53);
   case DType::F32:
     return std::bit_cast<uint32_t>(fraction);
-  case DType::BF16:
-    return std::bit_cast<uint32_t>(fraction) >> 16;
-  case DType::F16:
-    return std::bit_cast<uint32_t>(fraction / kF16Scale) >> 13;
   case DType::I1:
     return random >> 63;
   default:
-    return (random >> 32) * integerBound >> 32;
+    break;
   }
+  if (!isFloat(dtype))
+    return (random >> 32) * integerBound >> 32;
+  // Rounding down keeps it below 1.
+  const FloatFormat &format = getFloatFormat(dtype);
+  uint32_t bits = format.encode(fraction);
+  return bits - (format.decode(bits) > fraction);
 }
 
 Expected<HostTensor> makeRandomTensor(DType dtype, std::vector<int64_t> shape,
@@ -50,6 +52,8 @@ Expected<HostTensor> makeRandomTensor(DType dtype, std::vector<int64_t> shape,
     uint64_t bits = makeRandomBits(dtype, generator(), integerBound);
     std::memcpy(&tensor.bytes[offset], &bits, width);
   }
+  if (isPacked(dtype))
+    tensor.bytes = packNibbles(tensor.bytes);
   return tensor;
 }
 
@@ -57,7 +61,7 @@ Expected<HostTensor> download(const Stream &stream, const Result &result) {
   Extents shape = result.getShape(), strides = result.getStrides();
   int64_t width = getByteWidth(result.dtype);
   Footprint footprint = getFootprint(shape, strides);
-  std::string bytes(footprint.count * width, 0);
+  std::string bytes(*getDenseBytes({&footprint.count, 1}, result.dtype), 0);
   FUSE_TRY(stream.copy(
       bytes.data(), static_cast<char *>(result.data) + footprint.first * width,
       bytes.size(), CopyKind::ToHost));
@@ -71,38 +75,33 @@ Expected<HostTensor> download(const Stream &stream, const Result &result) {
       result.dtype, {shape.begin(), shape.end()}, std::move(bytes)};
 }
 
-static float decodeF16(uint32_t bits) {
-  uint32_t magnitude = (bits & 0x7fff) << 13;
-  float value = (bits & 0x7c00) == 0x7c00
-                    ? std::bit_cast<float>(magnitude | 0x7f800000)
-                    : std::bit_cast<float>(magnitude) * kF16Scale;
-  return bits & 0x8000 ? -value : value;
-}
-
 static void printElement(std::ostream &out, DType dtype, uint64_t bits) {
   auto low = static_cast<uint32_t>(bits);
   if (dtype == DType::F64)
     out << std::bit_cast<double>(bits);
-  else if (dtype == DType::F32 || dtype == DType::BF16)
-    out << std::bit_cast<float>(dtype == DType::F32 ? low : low << 16);
-  else if (dtype == DType::F16)
-    out << decodeF16(low);
+  else if (dtype == DType::F32)
+    out << std::bit_cast<float>(low);
+  else if (isFloat(dtype))
+    out << getFloatFormat(dtype).decode(low);
   else if (dtype == DType::I1)
     out << (bits ? "true" : "false");
-  else if (dtype >= DType::U8)
+  else if (isUnsigned(dtype))
     out << bits;
   else
-    out << signExtend(bits, 8 * getByteWidth(dtype));
+    out << signExtend(bits, getBitWidth(dtype));
 }
 
 std::string summarize(const HostTensor &tensor) {
   std::ostringstream out;
   out << formatType(tensor.dtype, tensor.shape);
-  size_t width = getByteWidth(tensor.dtype),
-         count = tensor.bytes.size() / width;
-  for (size_t i = 0; i < std::min(count, kElementsShown); ++i) {
+  size_t width = getByteWidth(tensor.dtype), count = tensor.countElements();
+  size_t shown = std::min(count, kElementsShown);
+  std::string first = isPacked(tensor.dtype)
+                          ? unpackNibbles(tensor.bytes, shown)
+                          : tensor.bytes.substr(0, shown * width);
+  for (size_t i = 0; i < shown; ++i) {
     uint64_t bits = 0;
-    std::memcpy(&bits, &tensor.bytes[i * width], width);
+    std::memcpy(&bits, &first[i * width], width);
     printElement(out << (i ? ", " : " = "), tensor.dtype, bits);
   }
   if (count > kElementsShown)

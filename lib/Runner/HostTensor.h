@@ -10,7 +10,10 @@ namespace mlir_fuse {
 struct HostTensor {
   DType dtype = DType::F32;
   std::vector<int64_t> shape;
+  /// As on the device, so 4-bit integers are packed.
   std::string bytes;
+
+  size_t countElements() const;
 };
 
 /// Floats are uniform in [0, 1), and integers in [0, integerBound).

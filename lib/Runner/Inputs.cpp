@@ -24,7 +24,8 @@ readInputs(const Signature &signature, std::span<const std::string> paths) {
   std::vector<HostTensor> inputs;
   for (const std::string &path : paths) {
     FUSE_TRY_VALUE(bytes, readFile(path));
-    Expected<HostTensor> tensor = readNpy(std::move(bytes));
+    Expected<HostTensor> tensor = readNpy(
+        std::move(bytes), signature.arguments[inputs.size()].type.dtype);
     if (tensor.failed())
       return Error{ErrorCode::InvalidFile,
                    path + ": " + tensor.getError().message};

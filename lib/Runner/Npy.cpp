@@ -1,6 +1,7 @@
 // NumPy's .npy format.
 
 #include "Runner/Npy.h"
+#include "Executable/NarrowTypes.h"
 #include "Executable/Verify.h"
 #include "Runtime/Layout.h"
 #include "Runtime/System.h"
@@ -15,9 +16,11 @@ constexpr std::string_view kMagic = "\223NUMPY";
 constexpr size_t kLengthOffset = kMagic.size() + 2;
 constexpr size_t kDataAlignment = 64;
 /// In the order of DType.
-constexpr std::string_view kTypeCodes[] = {"b1", "i1", "i2", "i4", "i8",
-                                           "u1", "u2", "u4", "u8", "f2",
-                                           "V2", "f4", "f8"};
+constexpr std::string_view kTypeCodes[kDTypeCount] = {
+    "b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2",
+    "V2", "f4", "f8", "V1", "V1", "V1", "V1", "V1", "V1"};
+/// What ml_dtypes writes for f8E5M2, and NumPy cannot read.
+constexpr std::string_view kE5M2Code = "f1";
 
 static Error refuse(const std::string &why) {
   return {ErrorCode::InvalidFile, why};
@@ -33,7 +36,8 @@ struct Header {
 /// Reads the Python dictionary at the head of a file.
 class HeaderParser {
 public:
-  explicit HeaderParser(std::string_view text) : rest(text) {}
+  HeaderParser(std::string_view text, DType expected)
+      : rest(text), expected(expected) {}
 
   Expected<Header> parse() {
     std::vector<std::string_view> missing = {"descr", "fortran_order", "shape"};
@@ -88,6 +92,17 @@ private:
     std::string_view code = *descr;
     header.bigEndian = code.starts_with('>');
     code.remove_prefix(code.find_first_of("<>|=") == 0 ? 1 : 0);
+    if (code == kE5M2Code) {
+      header.dtype = DType::F8E5M2;
+      return {};
+    }
+    if (code == kTypeCodes[static_cast<size_t>(expected)]) {
+      header.dtype = expected;
+      return {};
+    }
+    if (code == "V1")
+      return refuse("expected " + std::string(getName(expected)) +
+                    ", got 8-bit floats or 4-bit integers");
     const auto *found = std::ranges::find(kTypeCodes, code);
     if (found == std::end(kTypeCodes))
       return refuse("expected booleans, integers or floats of up to 64 bits, "
@@ -122,6 +137,7 @@ private:
   }
 
   std::string_view rest;
+  DType expected;
   Header header;
 };
 } // namespace
@@ -148,9 +164,9 @@ static Expected<std::string_view> findHeader(std::string_view file) {
   return text;
 }
 
-Expected<HostTensor> readNpy(std::string bytes) {
+Expected<HostTensor> readNpy(std::string bytes, DType expected) {
   FUSE_TRY_VALUE(text, findHeader(bytes));
-  FUSE_TRY_VALUE(header, HeaderParser(text).parse());
+  FUSE_TRY_VALUE(header, HeaderParser(text, expected).parse());
   bytes.erase(0, text.data() + text.size() - bytes.data());
   int64_t width = getByteWidth(header.dtype);
   std::optional<size_t> size = getDenseBytes(header.shape, width);
@@ -176,6 +192,8 @@ Expected<HostTensor> readNpy(std::string bytes) {
                 strides, header.shape, width);
     bytes = std::move(dense);
   }
+  if (isPacked(header.dtype))
+    bytes = packNibbles(bytes);
   return HostTensor{header.dtype, std::move(header.shape), std::move(bytes)};
 }
 
@@ -194,7 +212,10 @@ std::string writeNpy(const HostTensor &tensor) {
   text.resize(length - 1, ' ');
   std::string file(kMagic);
   file += {1, 0, static_cast<char>(length), static_cast<char>(length >> 8)};
-  return file.append(text).append("\n").append(tensor.bytes);
+  file.append(text).append("\n");
+  if (isPacked(tensor.dtype))
+    return file.append(unpackNibbles(tensor.bytes, tensor.countElements()));
+  return file.append(tensor.bytes);
 }
 
 } // namespace mlir_fuse

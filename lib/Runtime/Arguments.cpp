@@ -23,10 +23,8 @@ std::string formatArguments(std::span<const Argument> arguments) {
 
 /// A signless integer type also takes unsigned data of its width.
 static bool accepts(DType expected, DType given) {
-  return expected == given ||
-         (expected >= DType::I8 && expected <= DType::I64 &&
-          given >= DType::U8 && given <= DType::U64 &&
-          getByteWidth(expected) == getByteWidth(given));
+  return expected == given || (isInteger(expected) && isUnsigned(given) &&
+                               getBitWidth(expected) == getBitWidth(given));
 }
 
 static bool hasType(const Argument &argument, const Parameter &parameter) {
@@ -41,7 +39,7 @@ static bool hasType(const Argument &argument, const Parameter &parameter) {
 /// What is wrong with an argument of the right type, or null.
 static const char *findFlaw(const Argument &argument, bool mayBeUnaligned) {
   int64_t width = getByteWidth(argument.dtype);
-  std::optional<size_t> bytes = getDenseBytes(argument.shape, width);
+  std::optional<size_t> bytes = getDenseBytes(argument.shape, argument.dtype);
   if (!bytes)
     return "an extent is negative, or the size does not fit in 64 bits";
   if (!argument.strides.empty() &&
@@ -49,6 +47,8 @@ static const char *findFlaw(const Argument &argument, bool mayBeUnaligned) {
     return "expected one stride for each extent";
   if (*bytes == 0)
     return nullptr;
+  if (isPacked(argument.dtype) && !isRowMajor(argument.shape, argument.strides))
+    return "a tensor of 4-bit integers must be dense and row-major";
   if (!argument.data)
     return "its address is null";
   if (!argument.scalar && !mayBeUnaligned &&
@@ -103,7 +103,7 @@ static Status copyArgument(const Stream &stream, const Argument &argument,
   bool packs = direction == Direction::Pack;
   auto *strided = static_cast<char *>(argument.data);
   int64_t width = getByteWidth(argument.dtype);
-  size_t bytes = *getDenseBytes(argument.shape, width);
+  size_t bytes = *getDenseBytes(argument.shape, argument.dtype);
   if (isRowMajor(argument.shape, argument.strides))
     return stream.copy(packs ? dense : strided, packs ? strided : dense, bytes,
                        CopyKind::OnDevice);

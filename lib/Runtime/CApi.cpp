@@ -12,7 +12,7 @@
 using namespace mlir_fuse;
 
 static_assert(FuseKernelFault == static_cast<int>(ErrorCode::KernelFault) &&
-              FuseF64 == static_cast<int>(DType::F64) &&
+              FuseU4 == static_cast<int>(DType::U4) &&
               FuseCopyOnDevice == static_cast<int>(CopyKind::OnDevice) &&
               FuseMaxRank == kMaxRank);
 
@@ -72,7 +72,7 @@ static Status convertArguments(const FuseArgument *from,
                                std::span<Argument> to) {
   for (size_t i = 0; i < to.size(); ++i) {
     const auto &[data, dtype, rank, shape, strides] = from[i];
-    if (dtype < FuseI1 || dtype > FuseF64 || rank < FuseScalarRank ||
+    if (dtype < FuseI1 || dtype >= kDTypeCount || rank < FuseScalarRank ||
         (rank > 0 && !shape))
       return Error{ErrorCode::InvalidArgument,
                    "argument " + std::to_string(i) +

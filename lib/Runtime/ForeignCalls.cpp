@@ -14,13 +14,12 @@
 namespace mlir_fuse {
 
 static size_t getBytes(const Argument &argument) {
-  return *getDenseBytes(argument.shape, getByteWidth(argument.dtype));
+  return *getDenseBytes(argument.shape, argument.dtype);
 }
 
 static Status allocateDense(const CallSite &site, size_t index, Extents shape) {
   Result &result = site.results[index];
-  std::optional<size_t> bytes =
-      getDenseBytes(shape, getByteWidth(result.dtype));
+  std::optional<size_t> bytes = getDenseBytes(shape, result.dtype);
   if (!bytes)
     return Error{ErrorCode::InvalidArgument,
                  "a result has a negative extent, or a size that does not fit "

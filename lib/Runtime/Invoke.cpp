@@ -50,7 +50,7 @@ private:
   }
 
   static size_t getBytes(const Argument &argument) {
-    return *getDenseBytes(argument.shape, getByteWidth(argument.dtype));
+    return *getDenseBytes(argument.shape, argument.dtype);
   }
 
   Status bindArguments() {
@@ -360,8 +360,7 @@ private:
         setVariable(target.shape[axis], result.shape[axis]);
       allocations[target.buffer.index] = {
           result.data,
-          getDenseBytes(result.getShape(), getByteWidth(result.dtype))
-              .value_or(0),
+          getDenseBytes(result.getShape(), result.dtype).value_or(0),
           std::move(result.buffer)};
     }
     return {};

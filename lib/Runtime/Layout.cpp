@@ -24,6 +24,11 @@ std::optional<size_t> getDenseBytes(Extents shape, int64_t elementBytes) {
   return bytes;
 }
 
+std::optional<size_t> getDenseBytes(Extents shape, DType dtype) {
+  std::optional<size_t> bytes = getDenseBytes(shape, getByteWidth(dtype));
+  return bytes && isPacked(dtype) ? (*bytes + 1) / 2 : bytes;
+}
+
 int64_t getDenseStride(Extents shape, size_t axis) {
   // Only the strides of an empty tensor can wrap.
   uint64_t stride = 1;

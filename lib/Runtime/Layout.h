@@ -14,6 +14,7 @@ using Extents = std::span<const int64_t>;
 
 /// The bytes of a dense tensor, unless an extent is negative or they overflow.
 std::optional<size_t> getDenseBytes(Extents shape, int64_t elementBytes);
+std::optional<size_t> getDenseBytes(Extents shape, DType dtype);
 
 int64_t getDenseStride(Extents shape, size_t axis);
 std::vector<int64_t> getDenseStrides(Extents shape);

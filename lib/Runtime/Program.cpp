@@ -60,7 +60,8 @@ static void setExample(ArgumentOptions &options, const Argument &argument) {
   int64_t width = getByteWidth(argument.dtype);
   if (argument.scalar) {
     if (!isFloat(argument.dtype))
-      options.example = {{signExtend(getScalarBits(argument), 8 * width)}};
+      options.example = {
+          {signExtend(getScalarBits(argument), getBitWidth(argument.dtype))}};
     return;
   }
   options.example.emplace(argument.shape.begin(), argument.shape.end());
@@ -159,7 +160,8 @@ private:
     Layout layout;
     for (size_t i = 0; i < arguments.size(); ++i) {
       ArgumentOptions &argument = request.arguments[i];
-      if (options.specialize && !arguments[i].scalar)
+      if (options.specialize && !arguments[i].scalar &&
+          !isPacked(arguments[i].dtype))
         argument.strided |= !specializes || !isPlain(arguments[i]) ||
                             signature.arguments[i].strided;
       if (specializes) {

@@ -32,7 +32,7 @@ Status Trial::replaceByCopy(Argument &argument) {
   Footprint footprint = getFootprint(argument.shape, getStrides(argument));
   char *lowest = static_cast<char *>(argument.data) + footprint.first * width;
   size_t skew = reinterpret_cast<uintptr_t>(lowest) % kDenseAlignment;
-  size_t bytes = footprint.count * width;
+  size_t bytes = *getDenseBytes({&footprint.count, 1}, argument.dtype);
   FUSE_TRY_VALUE(buffer, stream.allocate(skew + bytes));
   char *copy =
       static_cast<char *>(copies.emplace_back(buffer).getData()) + skew;

@@ -156,7 +156,7 @@ Tensor cast(const Tensor &x, DType dtype) {
 
 Tensor bitcast(const Tensor &x, DType dtype) {
   FUSE_TRY(x);
-  if (getByteWidth(x.getDType()) != getByteWidth(dtype) ||
+  if (getBitWidth(x.getDType()) != getBitWidth(dtype) ||
       (x.getDType() == DType::I1) != (dtype == DType::I1))
     return refuse("bitcast", std::string(getName(dtype)) +
                                  " is not as wide as the elements of " +

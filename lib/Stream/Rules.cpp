@@ -1,6 +1,7 @@
 // The rules for types, scalars, shapes and axes that ops share.
 
 #include "Stream/Rules.h"
+#include "Executable/NarrowTypes.h"
 
 #include <bit>
 #include <cmath>
@@ -33,15 +34,22 @@ std::string detail::formatList(std::span<const int64_t> values) {
 //===- Types --------------------------------------------------------------===//
 
 Expected<DType> promote(DType a, DType b) {
-  // DType lists i1, then signed, unsigned and float types, each by width.
-  auto [low, high] = std::minmax(a, b);
-  if (low == DType::F16 && high == DType::BF16)
-    return DType::F32;
-  if (low == DType::I1 || isUnsigned(low) || !isUnsigned(high))
+  auto rank = [](DType dtype) {
+    return std::tuple(isFloat(dtype), isInteger(dtype), getBitWidth(dtype),
+                      isUnsigned(dtype));
+  };
+  auto [low, high] = std::ranges::minmax(a, b, {}, rank);
+  if (a != b && rank(a) == rank(b)) {
+    // As in PyTorch and JAX, two kinds of 8-bit float do not mix.
+    if (getBitWidth(a) == 16)
+      return DType::F32;
+  } else if (low == DType::I1 || isUnsigned(low) || !isUnsigned(high)) {
     return high;
-  for (DType wide : {DType::I16, DType::I32, DType::I64})
-    if (wide >= low && getByteWidth(wide) > getByteWidth(high))
-      return wide;
+  } else {
+    for (DType wide : {DType::I8, DType::I16, DType::I32, DType::I64})
+      if (getBitWidth(wide) > getBitWidth(high))
+        return wide;
+  }
   return Error{ErrorCode::InvalidArgument,
                "no type holds both " + nameOf(a) + " and " + nameOf(b)};
 }
@@ -85,30 +93,13 @@ Expected<DType> detail::getOperandType(const OpInfo &info,
 
 //===- Scalars ------------------------------------------------------------===//
 
-/// Rounds once, to nearest even. Going through f32 would round twice.
-static uint64_t toSixteenBits(double value, int fractionBits) {
-  int bias = (1 << (14 - fractionBits)) - 1;
-  uint64_t sign = std::signbit(value) ? 0x8000 : 0;
-  uint64_t infinity = 0x7fff >> fractionBits << fractionBits;
-  if (!std::isfinite(value))
-    return sign | (std::isnan(value) ? 0x7fff : infinity);
-  int exponent = std::max(std::ilogb(value), 1 - bias);
-  double digits =
-      std::nearbyint(std::ldexp(std::abs(value), fractionBits - exponent));
-  // The leading digit, or a carry out of it, adds to the exponent.
-  uint64_t bits = (static_cast<uint64_t>(exponent + bias - 1) << fractionBits) +
-                  static_cast<uint64_t>(digits);
-  return sign | std::min(bits, infinity);
-}
-
 template <typename T>
 static uint64_t toFloatBits(T value, DType dtype) {
   if (dtype == DType::F32)
     return std::bit_cast<uint32_t>(static_cast<float>(value));
   if (dtype == DType::F64)
     return std::bit_cast<uint64_t>(static_cast<double>(value));
-  return toSixteenBits(static_cast<double>(value),
-                       dtype == DType::F16 ? 10 : 7);
+  return getFloatFormat(dtype).encode(static_cast<double>(value));
 }
 
 template <typename T>
@@ -118,7 +109,7 @@ static Expected<Value> convert(T value, DType dtype) {
   if (dtype == DType::I1)
     return Value{nullptr, dtype, value != 0};
   uint64_t largest =
-      UINT64_MAX >> (64 - 8 * getByteWidth(dtype) + !isUnsigned(dtype));
+      UINT64_MAX >> (64 - getBitWidth(dtype) + !isUnsigned(dtype));
   int64_t smallest = isUnsigned(dtype) ? 0 : static_cast<int64_t>(~largest);
   if constexpr (std::is_floating_point_v<T>) {
     if (value >= 0 && value < 0x1p64)

@@ -9,13 +9,6 @@ namespace mlir_fuse::detail {
 
 constexpr DType kDefaultFloat = DType::F32, kDefaultInteger = DType::I64;
 
-constexpr bool isUnsigned(DType dtype) {
-  return dtype >= DType::U8 && dtype <= DType::U64;
-}
-constexpr bool isInteger(DType dtype) {
-  return dtype != DType::I1 && !isFloat(dtype);
-}
-
 /// "`op`: `why`".
 Error refuse(std::string_view op, const std::string &why);
 /// "f32[2, 3]".

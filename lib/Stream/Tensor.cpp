@@ -1,5 +1,6 @@
 // Handles, and the ways that a value enters and leaves a stream.
 
+#include "Executable/Verify.h"
 #include "Runtime/Layout.h"
 #include "Stream/Engine.h"
 #include "Stream/Rules.h"
@@ -8,9 +9,7 @@ namespace mlir_fuse {
 
 using namespace detail;
 
-size_t Node::getBytes() const {
-  return countElements(shape) * getByteWidth(dtype);
-}
+size_t Node::getBytes() const { return *getDenseBytes(shape, dtype); }
 
 void Node::adopt(Result &result, const Node *argument, const Stream &stream) {
   memory.data = result.data;
@@ -80,7 +79,9 @@ Tensor Tensor::fromHost(const Device &device, DType dtype, Integers shape,
   FUSE_TRY(tensor);
   Memory &memory = tensor.node->memory;
   size_t bytes = tensor.node->getBytes();
-  FUSE_TRY_VALUE(buffer, memory.stream.allocate(bytes));
+  // A kernel may update packed elements by whole words.
+  FUSE_TRY_VALUE(buffer, memory.stream.allocate(
+                             isPacked(dtype) ? alignUp(bytes, 4) : bytes));
   memory.data = buffer.getData();
   memory.buffer = std::move(buffer);
   FUSE_TRY(
@@ -100,6 +101,8 @@ Tensor Tensor::borrow(const Device &device, DType dtype, Integers shape,
        reinterpret_cast<uintptr_t>(memory.data) % getByteWidth(dtype)))
     return refuse("borrow", "the address is null, or is not a multiple of the "
                             "element's size");
+  if (isPacked(dtype) && !isRowMajor(shape, memory.strides))
+    return refuse("borrow", "4-bit integers must be dense and row-major");
   node.memory.data = memory.data;
   node.memory.readOnly = memory.readOnly;
   if (!memory.strides.empty())

@@ -1,5 +1,6 @@
 // The ops that only move elements, and the strides that stand in for them.
 
+#include "Runtime/Layout.h"
 #include "Stream/Rules.h"
 
 #include <bit>
@@ -66,10 +67,13 @@ bool detail::makeView(const Operation &op, Node &result) {
                           ? 0
                           : old[axis - added];
   }
+  if (isPacked(source.dtype) &&
+      (offset % 2 != 0 || !isRowMajor(result.shape, strides)))
+    return false;
   result.memory = source.memory;
   result.memory.strides = strides;
   result.memory.data = static_cast<char *>(source.memory.data) +
-                       offset * getByteWidth(source.dtype);
+                       offset * getBitWidth(source.dtype) / 8;
   result.markReady();
   return true;
 }

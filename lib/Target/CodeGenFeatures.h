@@ -8,6 +8,10 @@
 namespace mlir::fuse {
 
 struct CodeGenFeatures {
+  /// The pair of 8-bit floats that the chip converts to and from f32.
+  enum class Float8 : uint8_t { None, Ocp, Fnuz };
+  Float8 float8 = Float8::None;
+
   /// AMD: the SIMDs among which a compute unit's waves are divided.
   int64_t simdsPerUnit = 1;
   /// AMD: DPP's `row_xmask`, and `v_permlanex16`.

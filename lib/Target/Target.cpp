@@ -171,16 +171,25 @@ llvm::Expected<Target> Target::get(llvm::StringRef name) {
 }
 
 CodeGenFeatures getCodeGenFeatures(const Target &target) {
+  using Float8 = CodeGenFeatures::Float8;
   CodeGenFeatures features;
   if (target.kind == Target::Kind::Amd) {
     bool isRdna = target.waveSize == 32;
     features.simdsPerUnit = isRdna ? 2 : 4;
     features.hasRowXorMask = isRdna;
     features.hasLaneSwaps = target.chip == "gfx950";
+    features.float8 = llvm::StringSwitch<Float8>(target.chip)
+                          .Case("gfx942", Float8::Fnuz)
+                          .Cases({"gfx950", "gfx1200", "gfx1201"}, Float8::Ocp)
+                          .Default(Float8::None);
   } else if (const NvidiaChip *chip = findNvidiaChip(target.chip)) {
     features.hasTanh = chip->capability >= 75;
-    // Turing's `tanh` and `ldmatrix` came to PTX after the chip did.
-    features.ptxVersion = chip->capability == 75 ? 70 : 0;
+    features.float8 = chip->capability >= 89 ? Float8::Ocp : Float8::None;
+    // Turing's `tanh` and `ldmatrix`, and Ada's 8-bit floats, came to PTX after
+    // the chip did.
+    features.ptxVersion = chip->capability == 75   ? 70
+                          : chip->capability == 89 ? 81
+                                                   : 0;
     features.wgmmaProcessor = chip->wgmmaProcessor;
     features.dynamicWorkgroupBytes = chip->dynamicWorkgroupKiB * kKiB;
   }

@@ -59,6 +59,7 @@ fuse_mlir_library(MLIRFuseTransforms
   Tile/LowerAddresses.cpp
   Tile/LowerCollectives.cpp
   Tile/NvidiaCollectives.cpp
+  Tile/PackedAccess.cpp
   Tile/Pipeline.cpp
   Tile/RowLoops.cpp
   Tile/Stage.cpp

@@ -200,6 +200,12 @@ float16 = DType.float16
 bfloat16 = DType.bfloat16
 float32 = DType.float32
 float64 = DType.float64
+float8_e4m3fn = DType.float8_e4m3fn
+float8_e5m2 = DType.float8_e5m2
+float8_e4m3fnuz = DType.float8_e4m3fnuz
+float8_e5m2fnuz = DType.float8_e5m2fnuz
+int4 = DType.int4
+uint4 = DType.uint4
 
 __all__ = [
     "ArgumentError",
@@ -269,6 +275,10 @@ __all__ = [
     "eye",
     "finfo",
     "flip",
+    "float8_e4m3fn",
+    "float8_e4m3fnuz",
+    "float8_e5m2",
+    "float8_e5m2fnuz",
     "float16",
     "float32",
     "float64",
@@ -288,6 +298,7 @@ __all__ = [
     "hypot",
     "iinfo",
     "inf",
+    "int4",
     "int8",
     "int16",
     "int32",
@@ -380,6 +391,7 @@ __all__ = [
     "tril",
     "triu",
     "trunc",
+    "uint4",
     "uint8",
     "uint16",
     "uint32",

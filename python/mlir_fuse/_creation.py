@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from mlir_fuse import _exchange, _native
-from mlir_fuse._dtypes import Scalar, default_dtype
+from mlir_fuse._dtypes import Scalar, default_dtype, numpy_dtype
 from mlir_fuse._elementwise import where
 from mlir_fuse._native import ArgumentError, DType, Tensor
 from mlir_fuse._session import DeviceLike, resolve_device
@@ -26,7 +26,7 @@ def _convert(x: Tensor, dtype: DType | None, copy: bool | None) -> Tensor:
 def _find_kinds(obj: Any) -> set[object]:
     """Python's types of the plain numbers in nested lists, and NumPy's of the rest."""
     if isinstance(obj, Tensor):
-        return {_exchange.numpy_dtype(obj.dtype)}
+        return {numpy_dtype(obj.dtype)}
     if isinstance(obj, int | float) and not isinstance(obj, np.generic):
         return {int if isinstance(obj, int) else float}
     if not isinstance(obj, Sequence) or hasattr(obj, "itemsize"):
@@ -60,7 +60,7 @@ def asarray(
         return _convert(tensor, dtype, copy)
     if copy is False:
         raise ValueError(f"asarray: a {type(obj).__name__} needs a copy")
-    array = np.asarray(obj, None if dtype is None else _exchange.numpy_dtype(dtype))
+    array = np.asarray(obj, None if dtype is None else numpy_dtype(dtype))
     if dtype is None and array.dtype == np.float64:
         kinds = _find_kinds(obj)
         if kinds == {int}:

@@ -1,7 +1,9 @@
 """Element types, and the standard's functions on them."""
 
 import functools
+import importlib
 from dataclasses import dataclass
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -13,21 +15,15 @@ from mlir_fuse._session import DeviceLike
 Scalar = bool | int | float
 Operand = Tensor | Scalar
 
-# The bits of each float type's fraction.
-_FRACTIONS = {
-    DType.float16: 10,
-    DType.bfloat16: 7,
-    DType.float32: 23,
-    DType.float64: 52,
-}
-_SIGNED = {DType.int8, DType.int16, DType.int32, DType.int64}
-_UNSIGNED = {DType.uint8, DType.uint16, DType.uint32, DType.uint64}
+_SIGNED = {dtype for dtype in DType if dtype.name.startswith("int")}
+_UNSIGNED = {dtype for dtype in DType if dtype.name.startswith("uint")}
+_FLOATS = {dtype for dtype in DType if "float" in dtype.name}
 _KINDS = {
     "bool": {DType.bool},
     "signed integer": _SIGNED,
     "unsigned integer": _UNSIGNED,
     "integral": _SIGNED | _UNSIGNED,
-    "real floating": set(_FRACTIONS),
+    "real floating": _FLOATS,
     "complex floating": set(),
     "numeric": set(DType) - {DType.bool},
 }
@@ -55,6 +51,16 @@ def _dtype_of(x: Tensor | DType) -> DType:
     if not isinstance(x, Tensor | DType):
         raise ArgumentError(f"expected a tensor or a type of mlir_fuse, got {x!r}")
     return x.dtype if isinstance(x, Tensor) else x
+
+
+def _home_of(dtype: DType) -> ModuleType:
+    """ml_dtypes has the types that NumPy lacks. It takes long to import."""
+    return np if hasattr(np, dtype.name) else importlib.import_module("ml_dtypes")
+
+
+def numpy_dtype(dtype: DType) -> np.dtype[Any]:
+    found: np.dtype[Any] = np.dtype(getattr(_home_of(dtype), dtype.name))
+    return found
 
 
 def resolve_dtype(dtype: Any) -> Any:
@@ -115,7 +121,7 @@ def result_type(*arrays_and_dtypes: Operand | DType) -> DType:
             raise ArgumentError(
                 f"result_type: expected tensors, their types and numbers, got {x!r}"
             )
-        if isinstance(x, float) and dtype not in _FRACTIONS:
+        if isinstance(x, float) and dtype not in _FLOATS:
             dtype = DType.float32
         if isinstance(x, int) and dtype == DType.bool:
             dtype = default_dtype(x)
@@ -125,22 +131,24 @@ def result_type(*arrays_and_dtypes: Operand | DType) -> DType:
 def can_cast(from_: Tensor | DType, to: DType, /) -> bool:
     """Whether promotion within one kind of type leads from one to the other."""
     source = _dtype_of(from_)
-    if DType.uint64 in (source, to) and _SIGNED & {source, to}:
-        return False
     kinds = ("bool", "integral", "real floating")
-    related = any({source, to} <= _KINDS[kind] for kind in kinds)
-    return related and _native.promote(source, to) == to
+    if not any({source, to} <= _KINDS[kind] for kind in kinds):
+        return False
+    try:
+        return _native.promote(source, to) == to
+    except ArgumentError:
+        return False
 
 
 def finfo(type: Tensor | DType, /) -> FloatInfo:
     """The limits of a float type."""
     dtype = _dtype_of(type)
-    if dtype not in _FRACTIONS:
+    if dtype not in _FLOATS:
         raise ArgumentError(f"finfo: expected a float type, got {dtype.name}")
-    bits, fraction = 8 * dtype.itemsize, _FRACTIONS[dtype]
-    bias, eps = (1 << (bits - fraction - 2)) - 1, 2.0**-fraction
-    largest = (2 - eps) * 2.0**bias
-    return FloatInfo(bits, eps, largest, -largest, 2.0 ** (1 - bias), dtype)
+    info = _home_of(dtype).finfo(numpy_dtype(dtype))
+    limits = info.eps, info.max, info.min, info.smallest_normal
+    eps, largest, smallest, smallest_normal = map(float, limits)
+    return FloatInfo(dtype.bits, eps, largest, smallest, smallest_normal, dtype)
 
 
 def iinfo(type: Tensor | DType, /) -> IntegerInfo:
@@ -148,6 +156,6 @@ def iinfo(type: Tensor | DType, /) -> IntegerInfo:
     dtype = _dtype_of(type)
     if not isdtype(dtype, "integral"):
         raise ArgumentError(f"iinfo: expected an integer type, got {dtype.name}")
-    bits = 8 * dtype.itemsize
+    bits = dtype.bits
     smallest = -(1 << (bits - 1)) if dtype in _SIGNED else 0
     return IntegerInfo(bits, smallest + (1 << bits) - 1, smallest, dtype)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from mlir_fuse import _native
+from mlir_fuse._dtypes import numpy_dtype
 from mlir_fuse._native import ArgumentError, Device, DType, Tensor
 from mlir_fuse._session import DeviceLike, resolve_device
 
@@ -21,18 +22,20 @@ _DEFAULT_STREAMS = {"cpu": None, "cuda": 1, "hip": 0}
 _NO_STREAM = -1
 
 
-def numpy_dtype(dtype: DType) -> np.dtype[Any]:
-    if dtype != DType.bfloat16:
-        return np.dtype(dtype.name)
-    # It takes long to import, and only this type needs it.
-    import ml_dtypes
-
-    bfloat16: type[np.generic] = ml_dtypes.bfloat16
-    return np.dtype(bfloat16)
-
-
 def _bytes_of(array: NDArray[Any]) -> NDArray[np.uint8]:
     return array.reshape(-1).view(np.uint8)
+
+
+def _pack(nibbles: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """NumPy gives a 4-bit integer a byte, and a tensor puts two into one."""
+    packed = nibbles[::2] & 0xF
+    packed[: nibbles.size // 2] |= nibbles[1::2] << 4
+    return packed
+
+
+def _unpack(packed: NDArray[np.uint8], nibbles: NDArray[np.uint8]) -> None:
+    nibbles[::2] = packed & 0xF
+    nibbles[1::2] = packed[: nibbles.size // 2] >> 4
 
 
 def from_numpy(array: NDArray[Any], device: Device) -> Tensor:
@@ -40,7 +43,8 @@ def from_numpy(array: NDArray[Any], device: Device) -> Tensor:
     if dtype is None:
         raise ArgumentError(f"a tensor cannot hold {array.dtype.name}")
     dense = np.ascontiguousarray(array, array.dtype.newbyteorder("="))
-    return _native.from_host(device, dtype, array.shape, _bytes_of(dense))
+    data = _pack(_bytes_of(dense)) if dtype.bits < 8 else _bytes_of(dense)
+    return _native.from_host(device, dtype, array.shape, data)
 
 
 def to_numpy(
@@ -52,7 +56,12 @@ def to_numpy(
             raise ValueError(f"NumPy needs a copy of a tensor on {x.device}")
         return np.asarray(np.from_dlpack(x, copy=False), dtype, copy=False)
     array = np.empty(x.shape, numpy_dtype(x.dtype))
-    _native.read(x, _bytes_of(array))
+    if x.dtype.bits < 8:
+        packed = np.empty((x.size + 1) // 2, np.uint8)
+        _native.read(x, packed)
+        _unpack(packed, _bytes_of(array))
+    else:
+        _native.read(x, _bytes_of(array))
     return np.asarray(array, dtype)
 
 

@@ -46,11 +46,11 @@ class Info:
     def dtypes(
         self, *, device: DeviceLike = None, kind: str | tuple[str, ...] | None = None
     ) -> dict[str, DType]:
-        """The standard's types, which leave out the floats of 16 bits."""
+        """The standard's types, which leave out narrow floats and 4-bit integers."""
         return {
             dtype.name: dtype
             for dtype in DType
-            if dtype not in (DType.float16, DType.bfloat16)
+            if dtype.bits >= (32 if isdtype(dtype, "real floating") else 8)
             and (kind is None or isdtype(dtype, kind))
         }
 

@@ -26,6 +26,14 @@ class DType(enum.Enum):
     bfloat16 = 10
     float32 = 11
     float64 = 12
+    float8_e4m3fn = 13
+    float8_e5m2 = 14
+    float8_e4m3fnuz = 15
+    float8_e5m2fnuz = 16
+    int4 = 17
+    uint4 = 18
+    @property
+    def bits(self) -> int: ...
     @property
     def itemsize(self) -> int: ...
 

@@ -130,7 +130,7 @@ def _scan(
         (own,) = resolve_axes(axis or 0, x.ndim)
         x = sum(x, (), dtype=dtype)
         dtype = x.dtype
-        if isdtype(dtype, (DType.float16, DType.bfloat16)):
+        if isdtype(dtype, "real floating") and dtype.bits < 32:
             x = _native.cast(x, DType.float32)
 
         def padded(part: Tensor, count: int) -> Tensor:

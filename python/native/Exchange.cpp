@@ -11,19 +11,34 @@ namespace mlir_fuse::python {
 template <typename Byte>
 using Bytes = nb::ndarray<Byte, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 
-static nb::dlpack::dtype toDlpack(DType dtype) {
+/// nanobind has no names for DLPack's codes of 8-bit floats.
+static int getDlpackCode(DType dtype) {
   using Code = nb::dlpack::dtype_code;
-  Code code = dtype == DType::I1     ? Code::Bool
-              : dtype == DType::BF16 ? Code::Bfloat
-              : isFloat(dtype)       ? Code::Float
-              : dtype >= DType::U8   ? Code::UInt
-                                     : Code::Int;
-  return {static_cast<uint8_t>(code),
-          static_cast<uint8_t>(8 * getByteWidth(dtype)), 1};
+  switch (dtype) {
+  case DType::F8E4M3FN:
+    return 10;
+  case DType::F8E4M3FNUZ:
+    return 11;
+  case DType::F8E5M2:
+    return 12;
+  case DType::F8E5M2FNUZ:
+    return 13;
+  default:
+    return static_cast<int>(dtype == DType::I1     ? Code::Bool
+                            : dtype == DType::BF16 ? Code::Bfloat
+                            : isFloat(dtype)       ? Code::Float
+                            : isUnsigned(dtype)    ? Code::UInt
+                                                   : Code::Int);
+  }
+}
+
+static nb::dlpack::dtype toDlpack(DType dtype) {
+  return {static_cast<uint8_t>(getDlpackCode(dtype)),
+          static_cast<uint8_t>(getBitWidth(dtype)), 1};
 }
 
 static DType fromDlpack(nb::dlpack::dtype foreign) {
-  for (int i = 0; i <= static_cast<int>(DType::F64); ++i)
+  for (int i = 0; i < kDTypeCount; ++i)
     if (auto dtype = static_cast<DType>(i); toDlpack(dtype) == foreign)
       return dtype;
   raise({ErrorCode::InvalidArgument,
@@ -32,10 +47,10 @@ static DType fromDlpack(nb::dlpack::dtype foreign) {
 }
 
 static void checkLength(DType dtype, Integers shape, size_t length) {
-  size_t bytes = getByteWidth(dtype);
+  size_t bits = getBitWidth(dtype);
   for (int64_t extent : shape)
-    bytes *= extent;
-  if (bytes != length)
+    bits *= extent;
+  if ((bits + 7) / 8 != length)
     throw nb::value_error("the buffer is not as long as the tensor");
 }
 
@@ -54,7 +69,7 @@ static void read(Tensor x, const Bytes<uint8_t> &bytes) {
 namespace {
 /// The start of DLManagedTensorVersioned, whose flags nanobind does not expose.
 struct VersionedHeader {
-  static constexpr uint64_t kReadOnly = 1, kIsCopied = 2;
+  static constexpr uint64_t kReadOnly = 1, kIsCopied = 2, kIsPadded = 4;
 
   /// Null for a capsule from before version 1, which has no flags.
   static VersionedHeader *find(nb::handle capsule) {
@@ -75,6 +90,8 @@ static Tensor borrow(const Device &device, nb::handle capsule) {
   // As in NumPy, memory is read-only unless its capsule can say that it is not.
   const VersionedHeader *header = VersionedHeader::find(capsule);
   bool readOnly = !header || header->flags & VersionedHeader::kReadOnly;
+  if (header && header->flags & VersionedHeader::kIsPadded)
+    throw nb::buffer_error("expected 4-bit elements to be packed");
   nb::ndarray<nb::ro> array;
   if (!nb::try_cast(capsule, array))
     throw nb::buffer_error("expected a DLPack capsule that has not been used");

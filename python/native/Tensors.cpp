@@ -263,7 +263,14 @@ void bindTensors(nb::module_ &module) {
       .value("bfloat16", BF16)
       .value("float32", F32)
       .value("float64", F64)
-      .def_prop_ro("itemsize", getByteWidth);
+      .value("float8_e4m3fn", F8E4M3FN)
+      .value("float8_e5m2", F8E5M2)
+      .value("float8_e4m3fnuz", F8E4M3FNUZ)
+      .value("float8_e5m2fnuz", F8E5M2FNUZ)
+      .value("int4", I4)
+      .value("uint4", U4)
+      .def_prop_ro("itemsize", getByteWidth)
+      .def_prop_ro("bits", getBitWidth);
   nb::class_<Op>(module, "Op").def(nb::init<std::string_view>());
   bindClass(module);
 

@@ -30,7 +30,7 @@ func.func @host_code_stays(%x: i32) -> i32 {
 // -----
 
 // CHECK-LABEL: llvm.func @math_becomes_a_placeholder
-// CHECK: llvm.call @"math.exp:f32"
+// CHECK: llvm.call @"math.exp:(f32) -> f32"
 gpu.module @k0 {
   gpu.func @math_becomes_a_placeholder(%out: !llvm.ptr, %x: f32) kernel {
     %y = math.exp %x : f32

@@ -189,13 +189,13 @@ func.func private @unknown(f32) -> f32
 // CHECK: arith.constant dense<0.000000e+00>
 // CHECK-NEXT: linalg.conv_1d
 // CHECK-NEXT: linalg.generic
-// CHECK: arith.addf {{.+}} : tensor<4xf8E5M2>
+// CHECK: arith.addf {{.+}} : tensor<4xf8E3M4>
 // CHECK-NEXT: linalg.copy
 // CHECK-NEXT: tensor.extract
 // CHECK-NEXT: memref.store
 // CHECK-NEXT: return
-func.func @foreign_ops_stay(%x: tensor<7xf32>, %w: !r, %small: tensor<4xf8E5M2>, %a: memref<f32>, %b: memref<f32>, %i: index)
-    -> (!r, tensor<4xf8E5M2>) {
+func.func @foreign_ops_stay(%x: tensor<7xf32>, %w: !r, %small: tensor<4xf8E3M4>, %a: memref<f32>, %b: memref<f32>, %i: index)
+    -> (!r, tensor<4xf8E3M4>) {
   %zero = arith.constant dense<0.0> : !r
   %0 = linalg.conv_1d {fuse.opaque} ins(%x, %w : tensor<7xf32>, !r) outs(%zero : !r) -> !r
   %1 = linalg.generic {indexing_maps = [affine_map<(i) -> (i)>], iterator_types = ["parallel"]} outs(%0 : !r) {
@@ -203,11 +203,11 @@ func.func @foreign_ops_stay(%x: tensor<7xf32>, %w: !r, %small: tensor<4xf8E5M2>,
     %called = func.call @unknown(%e) : (f32) -> f32
     linalg.yield %called : f32
   } -> !r
-  %2 = arith.addf %small, %small : tensor<4xf8E5M2>
+  %2 = arith.addf %small, %small : tensor<4xf8E3M4>
   linalg.copy ins(%a : memref<f32>) outs(%b : memref<f32>)
   %3 = tensor.extract %1[%i] : !r
   memref.store %3, %a[] : memref<f32>
-  return %1, %2 : !r, tensor<4xf8E5M2>
+  return %1, %2 : !r, tensor<4xf8E3M4>
 }
 
 // CHECK-LABEL: func @unsigned_scalar

@@ -11,15 +11,17 @@ from checking.arrays import special_values
 from checking.compare import check
 from checking.reference import Reference
 from checking.semantics import ELEMENTWISE, REDUCTION_TYPES
-from harness.dtypes import DTYPES, FLOATS, INTEGERS
+from harness.dtypes import ALL_FLOATS, DTYPES, PACKED, PLAIN, WIDER
 
 # Compiling takes most of the time, so one program holds this many ops.
 BATCH = 16
 
 
 def batches():
-    for dtype in DTYPES:
-        names = [name for name, op in ELEMENTWISE.items() if dtype in op.types]
+    # All 8-bit floats compute in f32. These two lack infinities, and the second -0.
+    for dtype in (*PLAIN, *PACKED, "f8E4M3FN", "f8E5M2FNUZ"):
+        kind = WIDER.get(dtype, dtype)
+        names = [name for name, op in ELEMENTWISE.items() if kind in op.types]
         for start in range(0, len(names), BATCH):
             batch = names[start : start + BATCH]
             yield pytest.param(dtype, batch, id=f"{dtype}-{batch[0]}..{batch[-1]}")
@@ -29,7 +31,7 @@ def operands(random, dtype):
     """Every pair of special values, then random ones at several scales."""
     pairs = np.array(list(itertools.product(special_values(dtype), repeat=2)))
     for special in (*pairs.T, pairs[::-1, 0]):
-        if dtype in FLOATS:
+        if dtype in ALL_FLOATS:
             ordinary = random(400, "f64") * np.repeat([1e-3, 1, 1, 6, 50], 80)
         else:
             ordinary = np.abs(random(400, "i64")) % np.repeat([8, 50], 200)
@@ -60,7 +62,8 @@ def test_casts(machine, random, dtype):
     others = [other for other in DTYPES if other != dtype]
     # Random bits reach the integers and doubles that must be rounded, and only once.
     noise = np.random.default_rng(0).integers(0, 256, 2048, np.uint8)
-    noise = (noise & 1 if dtype == "i1" else noise).view(DTYPES[dtype])[:256]
+    noise &= 1 if dtype == "i1" else 0xF if dtype in PACKED else 0xFF
+    noise = noise.view(DTYPES[dtype])[:256]
     x = np.concatenate([next(operands(random, dtype)), noise])
     casts = lambda xp, x: [xp.cast(x, other) for other in others]
     check(machine, casts, x, labels=others, known=0.3)
@@ -97,7 +100,7 @@ def test_select_on_every_type(machine, random):
 
 
 def test_run_time_scalars_of_every_type(machine, random):
-    dtypes = [dtype for dtype in FLOATS + INTEGERS if not dtype.startswith("u")]
+    dtypes = [dtype for dtype in DTYPES if dtype != "i1" and dtype[0] != "u"]
     xs = [random(40, dtype) for dtype in dtypes]
 
     def function(xp, *arguments):

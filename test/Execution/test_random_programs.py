@@ -9,6 +9,7 @@ from checking.cases import Step
 from checking.chain_generator import generate_chains
 from checking.generator import generate
 from checking.machines import open_machine
+from checking.narrow_generator import generate_narrow
 from checking.reference import evaluate
 from checking.shrink import shrink
 from checking.trial import find_failure
@@ -34,6 +35,12 @@ def test_they_agree_on_nested_views(machine, seed):
 @pytest.mark.parametrize("seed", [*range(20), 95])
 def test_they_agree_in_every_type(machine, seed):
     failure = find_failure(machine, generate_typed(seed, 2**12))
+    assert not failure, failure.details
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_they_agree_in_the_narrow_types(machine, seed):
+    failure = find_failure(machine, generate_narrow(seed, 2**12))
     assert not failure, failure.details
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from checking.compare import SHAPE_MODES, check
 from checking.semantics import REDUCTION_TYPES
-from harness.dtypes import DTYPES, FLOATS
+from harness.dtypes import DTYPES, FLOATS, WIDER
 
 
 def axis_sets(rank):
@@ -18,7 +18,8 @@ def axis_sets(rank):
 @pytest.mark.parametrize("axis", [0, 1])
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_each_reduction_on_each_type(machine, random, dtype, axis):
-    names = [name for name, types in REDUCTION_TYPES.items() if dtype in types]
+    kind = WIDER.get(dtype, dtype)
+    names = [name for name, types in REDUCTION_TYPES.items() if kind in types]
     x = random((37, 44), dtype, special=0.003)
     if dtype == "i1":
         x[3], x[:, 5], x[7], x[:, 9] = True, True, False, False

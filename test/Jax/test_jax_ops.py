@@ -325,3 +325,30 @@ def test_other_forms_say_how_to_convert_them(commands):
     bytecode.write_bytes(exported.mlir_module_serialized)
     for path in text, bytecode:
         assert "python -m mlir_fuse.jax" in commands.fail("fuse-run", path)
+
+
+@pytest.mark.parametrize("name", ["float8_e4m3fn", "float8_e5m2fnuz", "int4", "uint4"])
+def test_narrow_types(machine, name):
+    def function(x, wide):
+        row = x[0, :8]
+        results = [x.astype(jnp.float32), x.T[1:], wide.astype(x.dtype), lax.sign(x)]
+        results += [x + row[:, None], lax.max(x, x[::-1]), x.max(0), x.argmin(1)]
+        results += [lax.bitcast_convert_type(x[1].reshape(-1, 8 // bits), jnp.uint8)]
+        if bits == 8:
+            results += [lax.is_finite(x), jnp.isinf(x)]
+        return results
+
+    bits = jax.dtypes.itemsize_bits(name)
+    x = np.uint8(np.arange(256) % 2**bits).view(jnp.dtype(name)).reshape(8, 32)
+    arguments = x, integers(0, 28, 33).astype(np.float32) / 4
+    jitted = jax.jit(function)
+    module = jitted.lower(*arguments).compiler_ir()
+    outcome = machine.run(
+        module.operation.get_asm(print_generic_op_form=True), *arguments
+    )
+    for i, pair in enumerate(zip(outcome.results, jitted(*arguments), strict=True)):
+        actual, wanted = map(np.asarray, pair)
+        assert actual.dtype == wanted.dtype
+        np.testing.assert_array_equal(
+            actual.astype(float), wanted.astype(float), str(i)
+        )

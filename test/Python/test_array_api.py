@@ -130,7 +130,7 @@ def test_scalars_round_to_sixteen_bits(dtype):
 def test_type_limits():
     for dtype in mf.DType:
         if mf.isdtype(dtype, "integral"):
-            own, expected = mf.iinfo(dtype), np.iinfo(dtype.name)
+            own, expected = mf.iinfo(dtype), ml_dtypes.iinfo(dtype.name)
             assert (own.min, own.max) == (expected.min, expected.max)
             assert mf.full((), own.max, dtype=dtype).item() == own.max
         elif dtype != mf.bool:

@@ -50,7 +50,8 @@ def test_borrowed_memory_is_never_written_and_is_given_back():
     assert owner() is None
 
 
-@pytest.mark.parametrize("dtype", mf.DType)
+# PyTorch has no ops on 4-bit integers.
+@pytest.mark.parametrize("dtype", [dtype for dtype in mf.DType if dtype.bits >= 8])
 def test_torch_shares_every_type_both_ways(home, dtype, counts):
     source = torch.arange(6).reshape(2, 3).to(getattr(torch, dtype.name)).to(home).T
     tensor = mf.from_dlpack(source)

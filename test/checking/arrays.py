@@ -6,19 +6,19 @@ import ml_dtypes
 import numpy as np
 
 from checking.machines import POISON
-from harness.dtypes import DTYPES, FLOATS
+from harness.dtypes import ALL_FLOATS, DTYPES
 
 
 def special_values(dtype):
     """The values at which ops on this type change their behaviour."""
     if dtype == "i1":
         return np.array([False, True])
-    if dtype in FLOATS:
+    if dtype in ALL_FLOATS:
         info = ml_dtypes.finfo(DTYPES[dtype])
         extremes = [info.max, info.tiny, info.smallest_subnormal]
         values = [0, 0.5, 1, 1.5, 2.5, 3, 20, 100, np.inf, *map(float, extremes)]
         return np.array([*values, *(-np.float64(values)), np.nan]).astype(DTYPES[dtype])
-    info = np.iinfo(DTYPES[dtype])
+    info = ml_dtypes.iinfo(DTYPES[dtype])
     values = [0, 1, 2, 3, 7, info.bits - 1, info.max - 1, info.max]
     values += [-1, -2, -7, info.min] if info.min else [info.max // 2 + 1]
     return np.array(values, DTYPES[dtype])
@@ -26,7 +26,7 @@ def special_values(dtype):
 
 def random(rng, shape, dtype="f32", *, special=0.0):
     """Moderate values, of which a fraction is replaced with special ones."""
-    if dtype in FLOATS:
+    if dtype in ALL_FLOATS:
         values = rng.standard_normal(shape)
     elif dtype == "i1":
         values = rng.random(shape) < 0.5

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import ml_dtypes
 import numpy as np
 
-from harness.dtypes import DTYPES, FLOATS, name_of
+from harness.dtypes import ALL_FLOATS, DTYPES, WIDER, name_of
 from harness.ops import Operators, Ops
 
 
@@ -25,13 +25,14 @@ class Bounds(Operators):
     def __post_init__(self):
         self.low, self.high = np.asarray(self.low), np.asarray(self.high)
         self.shape, self.dtype = self.low.shape, name_of(self.low.dtype)
-        self.is_float = self.dtype in FLOATS
+        self.is_float = self.dtype in ALL_FLOATS
         self.unknown = np.broadcast_to(self.unknown, self.shape)
 
     def wide(self):
         """Both bounds: as float64, unless they are integers."""
         if not self.is_float:
-            return self.low, self.high
+            dtype = DTYPES[WIDER.get(self.dtype, self.dtype)]
+            return np.asarray(self.low, dtype), np.asarray(self.high, dtype)
         return self.low.astype(np.float64), self.high.astype(np.float64)
 
     def inexact(self):
@@ -65,7 +66,7 @@ class Bounds(Operators):
 def round_to(wide, dtype):
     """Rounds once. NumPy goes through float32 to the narrower floats."""
     wide = np.asarray(wide)
-    if dtype not in ("f16", "bf16"):
+    if dtype not in ALL_FLOATS or DTYPES[dtype].itemsize >= 4:
         return wide.astype(DTYPES[dtype])
     # Rounding to odd keeps all that the second rounding needs to know.
     single = wide.astype(np.float32)

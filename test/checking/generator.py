@@ -9,7 +9,7 @@ from checking import arrays
 from checking.cases import Case, Input, Ref, Step
 from checking.reference import Reference
 from checking.semantics import ELEMENTWISE, REDUCTION_TYPES
-from harness.dtypes import DTYPES, FLOATS, INTEGERS
+from harness.dtypes import DTYPES, FLOATS, INTEGERS, PLAIN
 
 MAX_RANK = 5
 COMMON_OPS = ("add", "sub", "mul", "maximum", "lt", "neg", "exp", "tanh", "div")
@@ -112,7 +112,7 @@ class Generator:
                 return shape
 
     def any_type(self):
-        return self.choice(["f32"] * 14 + [*FLOATS] * 3 + [*DTYPES])
+        return self.choice(["f32"] * 14 + [*FLOATS] * 3 + [*PLAIN])
 
     def axis(self, x):
         return self.random.randrange(len(self[x].shape))

@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import json
+import math
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +13,7 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
 from harness import runtime
-from harness.dtypes import DTYPES, name_of
+from harness.dtypes import DTYPES, PACKED, name_of
 
 MAIN_CHIPS = ("gfx942", "gfx1100")
 OTHER_CHIPS = ("gfx90a", "gfx950", "gfx1201")
@@ -64,18 +65,33 @@ class Outcome:
     homes: list[int | None]
 
 
+def _pack(array):
+    """4-bit integers two to a byte, in whole words."""
+    nibbles = np.zeros(-(-array.size // 8) * 8, np.uint8)
+    nibbles[: array.size] = array.reshape(-1).view(np.uint8) & 0xF
+    return nibbles[::2] | nibbles[1::2] << 4
+
+
+def _unpack(packed, shape, dtype):
+    nibbles = np.stack([packed & 0xF, packed >> 4], 1).reshape(-1)
+    return nibbles[: math.prod(shape)].view(dtype).reshape(shape)
+
+
 class _Mirror:
     """An array's memory on the device: the same strides, gaps and misalignment."""
 
     def __init__(self, device, array):
-        self.device = device
-        self.host, end = byte_bounds(array) if array.size else (array.ctypes.data,) * 2
+        self.device, self.array = device, array
+        self.stored = stored = _pack(array) if name_of(array.dtype) in PACKED else array
+        self.host, end = (
+            byte_bounds(stored) if stored.size else (stored.ctypes.data,) * 2
+        )
         self.size = end - self.host
         self.buffer = runtime.Buffer(device, self.host % ALIGNMENT + self.size)
         self.data = self.buffer.data + self.host % ALIGNMENT
         device.copy(self.data, self.host, self.size, runtime.TO_DEVICE)
         self.view = runtime.View(
-            self.data + array.ctypes.data - self.host,
+            self.data + stored.ctypes.data - self.host,
             name_of(array.dtype),
             array.shape,
             tuple(stride // array.itemsize for stride in array.strides),
@@ -88,6 +104,8 @@ class _Mirror:
 
     def copy_back(self):
         self.device.copy(self.host, self.data, self.size, runtime.TO_HOST)
+        if self.stored is not self.array:
+            self.array[...] = _unpack(self.stored, self.array.shape, self.array.dtype)
 
 
 def _download(device, data, size):
@@ -174,6 +192,9 @@ class Machine:
         dtype = DTYPES[view.dtype]
         if 0 in view.shape:
             return np.empty(view.shape, dtype)
+        if view.dtype in PACKED:
+            size = (math.prod(view.shape) + 1) // 2
+            return _unpack(_download(self.device, view.data, size), view.shape, dtype)
         strides = [stride * dtype.itemsize for stride in view.strides]
         reaches = [
             stride * (n - 1) for stride, n in zip(strides, view.shape, strict=True)

@@ -8,12 +8,13 @@ import functools
 import itertools
 import math
 
+import ml_dtypes
 import numpy as np
 
 from checking import philox
 from checking.bounds import Bounds, round_to, ulp
 from checking.semantics import ELEMENTWISE, Trend
-from harness.dtypes import DTYPES, FLOATS, INTEGERS, name_of
+from harness.dtypes import ALL_FLOATS, DTYPES, PACKED, name_of
 from harness.ops import NORM_EPSILON, Ops, as_tuple
 
 # The libraries behind f64 math promise less than the 4 ulp of f32.
@@ -33,9 +34,13 @@ def _accumulator(dtype):
 
 
 def _range(dtype):
-    if dtype in INTEGERS:
-        return np.iinfo(DTYPES[dtype]).min, np.iinfo(DTYPES[dtype]).max
-    return (-np.inf, np.inf) if dtype in FLOATS else (False, True)
+    if dtype == "i1":
+        return False, True
+    if dtype not in ALL_FLOATS:
+        return ml_dtypes.iinfo(DTYPES[dtype]).min, ml_dtypes.iinfo(DTYPES[dtype]).max
+    has_infinity = np.isinf(np.array(np.inf).astype(DTYPES[dtype]))
+    most = np.inf if has_infinity else float(ml_dtypes.finfo(DTYPES[dtype]).max)
+    return -most, most
 
 
 def _sum_error(magnitude, count, dtype):
@@ -59,7 +64,7 @@ class Reference(Ops):
         self, operands, low, high, unknown, *, reassociates=False, signs=False
     ):
         low, high = np.asarray(low), np.asarray(high)
-        if name_of(low.dtype) in FLOATS:
+        if name_of(low.dtype) in ALL_FLOATS:
             unknown = unknown | (np.isnan(low) != np.isnan(high))
         else:
             unknown, high = unknown | (low != high), low
@@ -85,12 +90,16 @@ class Reference(Ops):
             return self._select(*operands)
         meaning = ELEMENTWISE[name]
         unknown = _either(x.unknown for x in operands)
-        if dtype in FLOATS:
+        if dtype in ALL_FLOATS:
             return self._float_elementwise(name, meaning, operands, unknown)
-        values = np.broadcast_arrays(*(x.low for x in operands))
+        values = np.broadcast_arrays(*(x.wide()[0] for x in operands))
         if meaning.undefined:
             unknown = unknown | meaning.undefined(*values)
-        result = meaning.function(*values)
+        result = np.asarray(meaning.function(*values))
+        if dtype in PACKED and result.dtype != bool:
+            # That was computed in a byte.
+            result = np.maximum(result, 4) - 4 if name == "clz" else result
+            result = result.astype(DTYPES[dtype])
         return self._derived(operands, result, result, unknown)
 
     def _float_elementwise(self, name, meaning, operands, unknown):
@@ -145,10 +154,10 @@ class Reference(Ops):
         if dtype == x.dtype:
             return x
         (low, high), unknown = x.wide(), x.unknown
-        if dtype in ("f16", "bf16") and not x.is_float:
+        if dtype in ALL_FLOATS and DTYPES[dtype].itemsize < 4 and not x.is_float:
             # As in PyTorch and ml_dtypes.
             return self.cast(self.cast(x, "f32"), dtype)
-        if dtype in FLOATS:
+        if dtype in ALL_FLOATS:
             low, high = (round_to(v.astype(np.longdouble), dtype) for v in (low, high))
             return self._derived([x], low, high, unknown, signs=x.is_float)
         if x.is_float and dtype == "i1":

@@ -11,7 +11,7 @@ import numpy as np
 
 from checking.generator import Generator
 from checking.semantics import ELEMENTWISE, NUMBERS, REDUCTION_TYPES
-from harness.dtypes import DTYPES, FLOATS, INTEGERS
+from harness.dtypes import DTYPES, FLOATS, INTEGERS, PLAIN, WIDER
 
 
 class TypedGenerator(Generator):
@@ -26,7 +26,7 @@ class TypedGenerator(Generator):
                 return shape
 
     def any_type(self):
-        return self.choice([*DTYPES])
+        return self.choice([*PLAIN])
 
     def fresh(self, shape, dtype):
         if dtype not in INTEGERS or self.chance(0.25):
@@ -44,14 +44,14 @@ class TypedGenerator(Generator):
         return self.choice([dtype, *wider, *words * 3])
 
     def elementwise(self, x):
-        dtype = self[x].dtype
+        dtype = WIDER.get(self[x].dtype, self[x].dtype)
         name = self.choice([n for n, op in ELEMENTWISE.items() if dtype in op.types])
         operands = [x, *(self.operand(x) for _ in range(ELEMENTWISE[name].arity - 1))]
         self.random.shuffle(operands)
         self.step(name, *operands)
 
     def reduce(self, x):
-        dtype = self[x].dtype
+        dtype = WIDER.get(self[x].dtype, self[x].dtype)
         name = self.choice([n for n, ts in REDUCTION_TYPES.items() if dtype in ts])
         self.step(name, x, self.axes(x), self.chance(0.6))
 

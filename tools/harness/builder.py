@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from harness.dtypes import DTYPES, FLOATS
+from harness.dtypes import ALL_FLOATS, DTYPES
 from harness.ops import NORM_EPSILON, Array, Axes, Operators, Ops, as_tuple
 
 # None is a dynamic extent.
@@ -86,7 +86,7 @@ class Builder(Ops):
         # As bits, so that no digit is lost, and NaN and infinity need no case.
         number = np.array(value).astype(DTYPES[dtype])
         bits = int(number.view(f"u{number.itemsize}"))
-        comment = f" // {value}" if dtype in FLOATS or value < 0 else ""
+        comment = f" // {value}" if dtype in ALL_FLOATS or value < 0 else ""
         return self._emit(f"arith.constant {bits:#x} : {{}}{comment}", dtype, None)
 
     def _index(self, value: int) -> str:

@@ -14,11 +14,25 @@ DTYPES: dict[str, np.dtype[Any]] = {
     "bf16": np.dtype(ml_dtypes.bfloat16),
     "f32": np.dtype(np.float32),
     "f64": np.dtype(np.float64),
+    "f8E4M3FN": np.dtype(ml_dtypes.float8_e4m3fn),
+    "f8E5M2": np.dtype(ml_dtypes.float8_e5m2),
+    "f8E4M3FNUZ": np.dtype(ml_dtypes.float8_e4m3fnuz),
+    "f8E5M2FNUZ": np.dtype(ml_dtypes.float8_e5m2fnuz),
+    "i4": np.dtype(ml_dtypes.int4),
+    "ui4": np.dtype(ml_dtypes.uint4),
 }
 FLOATS = ("f16", "bf16", "f32", "f64")
 SIGNED = ("i8", "i16", "i32", "i64")
 UNSIGNED = ("ui8", "ui16", "ui32", "ui64")
 INTEGERS = SIGNED + UNSIGNED
+PLAIN = ("i1", *INTEGERS, *FLOATS)
+
+# The narrow types, which are mostly for storage. NumPy gives each element a byte.
+FLOAT8S = ("f8E4M3FN", "f8E5M2", "f8E4M3FNUZ", "f8E5M2FNUZ")
+PACKED = ("i4", "ui4")
+ALL_FLOATS = FLOATS + FLOAT8S
+# For each, a plain type of its kind that holds all its values.
+WIDER = dict.fromkeys(FLOAT8S, "f32") | {"i4": "i8", "ui4": "ui8"}
 
 _NAMES = {dtype: name for name, dtype in DTYPES.items()}
 

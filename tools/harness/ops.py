@@ -4,6 +4,8 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from harness.dtypes import FLOAT8S
+
 Array = Any
 Axes = tuple[int, ...]
 
@@ -61,7 +63,8 @@ class Ops:
 
     def widen(self, x: Array) -> Array:
         """`x` in the type that its arithmetic is done in."""
-        return self.cast(x, "f32") if self.dtype(x) in ("f16", "bf16") else x
+        is_narrow = self.dtype(x) in ("f16", "bf16", *FLOAT8S)
+        return self.cast(x, "f32") if is_narrow else x
 
     # What follows are definitions, for whoever has no op of that name.
 

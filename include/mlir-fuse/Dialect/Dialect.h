@@ -12,6 +12,10 @@ namespace mlir::fuse {
 
 /// Whether the tensors of the dialect may hold elements of `type`.
 bool isElementType(Type type);
+/// Whether `type`, or its element, is one of the dialect's 8-bit floats.
+bool isFloat8(Type type);
+/// Whether `type`, or its element, is a 4-bit integer. Two share a byte.
+bool isPacked(Type type);
 
 /// The type that an element of `type`, or a scalar of it, has inside a body:
 /// integers lose their signedness, as `arith` demands.

@@ -35,7 +35,7 @@ class Fuse_Op<string mnemonic, list<Trait> traits = []>
     : Op<Fuse_Dialect, mnemonic, traits>;
 
 def Fuse_Element : Type<CPred<"::mlir::fuse::isElementType($_self)">,
-                        "i1, an integer of 8 to 64 bits, f16, bf16, f32 or f64">;
+                        "i1, an integer of 4 to 64 bits, or a float of 8 to 64">;
 
 def Fuse_Tensor : RankedTensorOf<[Fuse_Element]>;
 

@@ -28,8 +28,8 @@ enum class OpFamily : uint8_t {
 enum class OpDomain : uint8_t {
   Any,
   Number,  ///< All but i1.
-  Float,   ///< f16, bf16, f32 and f64.
-  Integer, ///< 8 to 64 bits.
+  Float,   ///< 8 to 64 bits.
+  Integer, ///< 4 to 64 bits.
   Bits,    ///< Integers and i1.
 };
 

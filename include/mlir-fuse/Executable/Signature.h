@@ -14,7 +14,9 @@
 namespace mlir_fuse {
 
 /// Signless and signed integers are both I*, and `index` is I64. An I1 takes
-/// one byte.
+/// one byte. I4 and U4 are packed: a tensor of them is dense and row-major,
+/// with each even element in the low half of a byte and the next in the high
+/// half.
 enum class DType : uint8_t {
   I1,
   I8,
@@ -28,14 +30,36 @@ enum class DType : uint8_t {
   F16,
   BF16,
   F32,
-  F64
+  F64,
+  F8E4M3FN,
+  F8E5M2,
+  F8E4M3FNUZ,
+  F8E5M2FNUZ,
+  I4,
+  U4
 };
+constexpr int kDTypeCount = static_cast<int>(DType::U4) + 1;
 
-constexpr int64_t getByteWidth(DType dtype) {
-  constexpr int8_t widths[] = {1, 1, 2, 4, 8, 1, 2, 4, 8, 2, 2, 4, 8};
+/// The bits that an element of a tensor takes in memory.
+constexpr int64_t getBitWidth(DType dtype) {
+  constexpr int8_t widths[kDTypeCount] = {8,  8,  16, 32, 64, 8, 16, 32, 64, 16,
+                                          16, 32, 64, 8,  8,  8, 8,  4,  4};
   return widths[static_cast<int>(dtype)];
 }
-constexpr bool isFloat(DType dtype) { return dtype >= DType::F16; }
+/// The bytes of one element by itself, such as a scalar.
+constexpr int64_t getByteWidth(DType dtype) {
+  return (getBitWidth(dtype) + 7) / 8;
+}
+constexpr bool isPacked(DType dtype) { return getBitWidth(dtype) < 8; }
+constexpr bool isFloat(DType dtype) {
+  return dtype >= DType::F16 && dtype <= DType::F8E5M2FNUZ;
+}
+constexpr bool isUnsigned(DType dtype) {
+  return (dtype >= DType::U8 && dtype <= DType::U64) || dtype == DType::U4;
+}
+constexpr bool isInteger(DType dtype) {
+  return dtype != DType::I1 && !isFloat(dtype);
+}
 
 /// MLIR's spelling: "i1", "i8", "ui8", "bf16".
 std::string_view getName(DType dtype);

@@ -45,7 +45,14 @@ typedef enum FuseDType {
   FuseF16,
   FuseBF16,
   FuseF32,
-  FuseF64
+  FuseF64,
+  FuseF8E4M3FN,
+  FuseF8E5M2,
+  FuseF8E4M3FNUZ,
+  FuseF8E5M2FNUZ,
+  /// Two to a byte, the first in its low half; dense and row-major.
+  FuseI4,
+  FuseU4
 } FuseDType;
 
 typedef enum FuseCopyKind {

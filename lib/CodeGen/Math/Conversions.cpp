@@ -26,9 +26,7 @@ static Lanes convertToInteger(Lanes x, Type *type, bool isSigned) {
   return result.unless(x >= limit, x.wrap(ConstantInt::get(type, largest)));
 }
 
-/// Takes f64 to the neighbouring f32 with an odd last bit, unless it is exact.
-/// Rounding that to 16 bits is the same as rounding the f64 directly.
-static Lanes roundToOdd(Lanes x) {
+Lanes roundToOdd(Lanes x) {
   Lanes nearest = x.convert(x.getBuilder().getFloatTy());
   Lanes error = nearest.convert(x.getElementType()).abs() - x.abs();
   Lanes bits = nearest.bits();

@@ -16,6 +16,10 @@ Lanes callLibrary(llvm::StringRef name, llvm::ArrayRef<Lanes> arguments,
 /// `removeOptimizationBarriers` takes the call out again.
 Lanes optimizationBarrier(Lanes x);
 
+/// Takes f64 to the neighbouring f32 with an odd last bit, unless it is exact.
+/// Rounding that to a narrower float is the same as rounding the f64 directly.
+Lanes roundToOdd(Lanes x);
+
 /// Each function is within 4 ulp on all of f32, and right for NaN, infinities,
 /// signed zeros and denormals. No lane's result depends on another lane, so
 /// the vector width does not change any bits.

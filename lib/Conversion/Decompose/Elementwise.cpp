@@ -90,6 +90,13 @@ static Value isInfinite(ScalarBuilder &s, Value x) {
   return s.compare(magnitude(s, x), Relation::Eq, INFINITY);
 }
 
+static Value isFinite(ScalarBuilder &s, Value x) {
+  // Most 8-bit floats have no infinity to compare with.
+  if (isFloat8(x.getType()))
+    x = s.convert(x, s.getF32Type());
+  return s.compare(magnitude(s, x), Relation::Lt, INFINITY);
+}
+
 static Value bitsOf(ScalarBuilder &s, Value x) {
   return s.make<arith::BitcastOp>(
       s.getIntegerType(x.getType().getIntOrFloatBitWidth()), x);
@@ -166,15 +173,21 @@ static Value hypot(ScalarBuilder &s, Value x, Value y) {
 }
 
 static Value nextAfter(ScalarBuilder &s, Value x, Value y) {
-  // Zero takes the sign of y, so that its next step leads away from zero too.
-  Value isZero = s.compare(x, Relation::Eq, 0.0);
-  Value bits = bitsOf(s, s.select(isZero, s.make<math::CopySignOp>(x, y), x));
-  Value rises = s.compare(x, Relation::Lt, y);
+  const llvm::fltSemantics &format =
+      cast<FloatType>(x.getType()).getFloatSemantics();
+  Value bits = bitsOf(s, x), rises = s.compare(x, Relation::Lt, y);
   Value inward =
       s.make<arith::XOrIOp>(s.compare(bits, Relation::Ge, 0.0), rises);
   Value outward = s.add(bits, s.like(bits, 1));
   Value next = s.select(inward, s.sub(outward, s.like(bits, 2)), outward);
   next = s.make<arith::BitcastOp>(x.getType(), next);
+  // The fnuz types have their NaN where the others have -0.
+  if (!APFloat::getZero(format, /*Negative=*/true).isNegative())
+    next = s.select(s.isNan(next), s.like(x, 0), next);
+  Value least =
+      s.constant(s.getFloatAttr(x.getType(), APFloat::getSmallest(format)));
+  next = s.select(s.compare(x, Relation::Eq, 0.0),
+                  s.make<math::CopySignOp>(least, y), next);
   next = s.select(s.compare(x, Relation::Eq, y), y, next);
   Value unordered = s.make<arith::CmpFOp>(arith::CmpFPredicate::UNO, x, y);
   return s.select(unordered, s.like(x, NAN), next);
@@ -355,8 +368,7 @@ Value computeElement(ScalarBuilder &s, OpKind kind, ValueRange operands,
   case OpKind::IsInf:
     return isFloat ? isInfinite(s, x) : s.constant(result, 0);
   case OpKind::IsFinite:
-    return isFloat ? s.compare(magnitude(s, x), Relation::Lt, INFINITY)
-                   : s.constant(result, 1);
+    return isFloat ? isFinite(s, x) : s.constant(result, 1);
   case OpKind::SignBit:
     return s.compare(bitsOf(s, x), Relation::Lt, 0.0);
   case OpKind::Not:

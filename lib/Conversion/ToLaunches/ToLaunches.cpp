@@ -32,6 +32,20 @@ static bool isOnlyTraces(func::FuncOp function) {
          llvm::all_of(function.getOps(), isOurs);
 }
 
+/// Kernels pack 4-bit integers, and upstream's buffers give each a byte.
+static LogicalResult checkWholeBytes(func::FuncOp function) {
+  WalkResult walk = function.walk([](Operation *op) -> WalkResult {
+    for (Type type : llvm::concat<Type>(TypeRange(op->getOperands()),
+                                        TypeRange(op->getResults())))
+      if (isa<MemRefType>(type) && isPacked(type))
+        return op->emitError() << "a host's buffers are not packed, so a "
+                                  "kernel cannot use "
+                               << type;
+    return WalkResult::advance();
+  });
+  return failure(walk.wasInterrupted());
+}
+
 namespace {
 struct ToLaunchesPass final : impl::ToLaunchesPassBase<ToLaunchesPass> {
   using Base::Base;
@@ -72,6 +86,9 @@ LogicalResult ToLaunchesPass::launch(ModuleOp ours,
       return failure();
   if (failed(runPipeline(kernels, ours)))
     return failure();
+  for (auto function : ours.getOps<func::FuncOp>())
+    if (failed(checkWholeBytes(function)))
+      return failure();
   for (func::FuncOp segment : segments) {
     stageSignature(segment);
     segment.setPrivate();

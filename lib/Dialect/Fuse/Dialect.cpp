@@ -18,9 +18,17 @@ namespace mlir::fuse {
 bool isElementType(Type type) {
   if (auto integer = dyn_cast<IntegerType>(type))
     return integer.isSignlessInteger(1) ||
-           llvm::is_contained({8U, 16U, 32U, 64U}, integer.getWidth());
-  return isa<Float16Type, BFloat16Type, Float32Type, Float64Type>(type);
+           llvm::is_contained({4U, 8U, 16U, 32U, 64U}, integer.getWidth());
+  return isa<Float16Type, BFloat16Type, Float32Type, Float64Type>(type) ||
+         (isa<FloatType>(type) && isFloat8(type));
 }
+
+bool isFloat8(Type type) {
+  return isa<Float8E4M3FNType, Float8E5M2Type, Float8E4M3FNUZType,
+             Float8E5M2FNUZType>(getElementTypeOrSelf(type));
+}
+
+bool isPacked(Type type) { return getElementTypeOrSelf(type).isInteger(4); }
 
 Type getBodyType(Type type) {
   type = getElementTypeOrSelf(type);
@@ -60,6 +68,8 @@ LogicalResult FuseDialect::verifyRegionArgAttribute(Operation *op, unsigned,
   auto error = [&] {
     return op->emitError() << "argument " << index << ": " << name << " ";
   };
+  if (name == signature::strided && shaped && isPacked(shaped))
+    return error() << "needs elements of whole bytes, got " << shaped;
   if (name == signature::strided || name == signature::donated)
     return shaped ? success() : error() << "needs a tensor";
   if (name == signature::exampleMisalignment)
@@ -97,6 +107,8 @@ LogicalResult FuseDialect::verifyRegionResultAttribute(
         !isPermutationVector(order.asArrayRef()))
       return error() << "must be a permutation of " << shaped.getRank()
                      << " axes";
+    if (isPacked(shaped) && !isIdentityPermutation(order.asArrayRef()))
+      return error() << "needs elements of whole bytes, got " << shaped;
     return success();
   }
   if (name != signature::into)

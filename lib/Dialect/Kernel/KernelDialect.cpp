@@ -189,7 +189,7 @@ LogicalResult SharedType::verify(function_ref<InFlightDiagnostic()> emitError,
                                  int64_t swizzle, int64_t padding,
                                  int64_t stages) {
   constexpr int64_t mostElements = 1 << 24, mostStages = 8;
-  if (!isElementType(element) || element.isInteger(1))
+  if (!isElementType(element) || element.getIntOrFloatBitWidth() < 8)
     return emitError() << "expected elements of whole bytes, got " << element;
   if (slow == fast || std::max(slow, fast) >= maxTileAxes)
     return emitError() << "expected two axes below " << maxTileAxes;

@@ -144,8 +144,12 @@ std::array<Slice, 3> slicesOf(const IndexedKernel &kernel) {
 
 Value narrowed(Value operand) {
   Operation *op = operand.getDefiningOp();
-  return isa_and_nonnull<arith::ExtFOp, arith::ExtSIOp>(op) ? op->getOperand(0)
-                                                            : operand;
+  if (!isa_and_nonnull<arith::ExtFOp, arith::ExtSIOp>(op))
+    return operand;
+  // No matrix instruction takes these yet.
+  Value source = op->getOperand(0);
+  return isFloat8(source.getType()) || isPacked(source.getType()) ? operand
+                                                                  : source;
 }
 
 } // namespace mlir::fuse::kernel

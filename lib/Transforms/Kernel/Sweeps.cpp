@@ -91,7 +91,7 @@ SmallVector<Operation *> Sweeps::heldValues(const Target &target) const {
   constexpr int64_t slow = 8;
   return reused([&](Operation *op) {
     Type type = getElementTypeOrSelf(op->getResult(0));
-    return isElementType(type) && !type.isInteger(1) &&
+    return isElementType(type) && type.getIntOrFloatBitWidth() >= 8 &&
            (target.isGpu() ? isa<LoadOp>(op) : instructionsOf(op) >= slow);
   });
 }

@@ -15,6 +15,29 @@ namespace mlir::fuse::kernel {
 
 //===- Numbers and tiles --------------------------------------------------===//
 
+Type getMemoryType(Type type) {
+  if (!isFloat8(type))
+    return type;
+  Type byte = IntegerType::get(type.getContext(), 8);
+  auto vector = dyn_cast<VectorType>(type);
+  return vector ? vector.clone(byte) : byte;
+}
+
+Value emitLoad(ImplicitLocOpBuilder &b, Type type, Value address,
+               unsigned alignment, bool isNontemporal) {
+  Value value = LLVM::LoadOp::create(b, getMemoryType(type), address, alignment,
+                                     /*isVolatile=*/false, isNontemporal);
+  return isFloat8(type) ? arith::BitcastOp::create(b, type, value) : value;
+}
+
+void emitStore(ImplicitLocOpBuilder &b, Value value, Value address,
+               unsigned alignment, bool isNontemporal) {
+  if (isFloat8(value.getType()))
+    value = arith::BitcastOp::create(b, getMemoryType(value.getType()), value);
+  LLVM::StoreOp::create(b, value, address, alignment, /*isVolatile=*/false,
+                        isNontemporal);
+}
+
 Value conform(ImplicitLocOpBuilder &b, Value value, const Layout &layout) {
   if (layoutOf(value) == layout)
     return value;

@@ -48,6 +48,13 @@ Number createThreadId(ImplicitLocOpBuilder &b, const Schedule &schedule);
 /// The type of a pointer into workgroup memory.
 Type getWorkgroupPointerType(Builder &b, const Target &target);
 
+/// `type`, with i8 for an 8-bit float, which the LLVM dialect lacks.
+Type getMemoryType(Type type);
+Value emitLoad(ImplicitLocOpBuilder &b, Type type, Value address,
+               unsigned alignment, bool isNontemporal = false);
+void emitStore(ImplicitLocOpBuilder &b, Value value, Value address,
+               unsigned alignment, bool isNontemporal = false);
+
 /// `value` in `layout`, by a broadcast or a conversion if it needs one.
 Value conform(ImplicitLocOpBuilder &b, Value value, const Layout &layout);
 /// Both conditions, which may be tiles over different axes. Null means true.

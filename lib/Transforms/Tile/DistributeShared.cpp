@@ -168,9 +168,9 @@ void distributeLoadShared(Distributor &threads, LoadSharedOp op) {
   auto load = [&](int64_t reg) {
     Values pieces;
     for (int64_t lane = 0; lane < lanes; lane += piece)
-      pieces.push_back(LLVM::LoadOp::create(b, withLanes(op.getType(), piece),
-                                            access.addressOf({reg, lane}),
-                                            access.getAlignment()));
+      pieces.push_back(emitLoad(b, withLanes(op.getType(), piece),
+                                access.addressOf({reg, lane}),
+                                access.getAlignment()));
     return piece == lanes
                ? pieces.front()
                : fromLanes(b, lanes, [&](int64_t lane) {
@@ -197,9 +197,8 @@ void distributeStoreShared(Distributor &threads, StoreSharedOp op) {
             piece == lanes ? vector : fromLanes(b, piece, [&](int64_t lane) {
               return laneOf(b, vector, first + lane);
             });
-        LLVM::StoreOp::create(
-            b, part, access.addressOf({static_cast<int64_t>(reg), first}),
-            access.getAlignment());
+        emitStore(b, part, access.addressOf({static_cast<int64_t>(reg), first}),
+                  access.getAlignment());
       }
   });
 }

@@ -7,6 +7,7 @@
 #include "Transforms/KernelPasses.h"
 #include "Transforms/Tile/Addresses.h"
 #include "Transforms/Tile/Builders.h"
+#include "Transforms/Tile/PackedAccess.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -37,6 +38,7 @@ private:
   void passOperands();
   Value evaluate(const IndexedOp &indexed, Index index, int64_t lane);
   Value addressOf(const IndexedOp &indexed, Index offset, int64_t lane);
+  PackedAccess packedAt(const IndexedOp &indexed, Index offset, int64_t lane);
   Type storedType(Type type) const;
   unsigned alignmentOf(Type type) const;
   Value lowerLoad(LoadOp load);
@@ -84,7 +86,9 @@ void Lowering::passOperands() {
         writes.push_back(number);
       continue;
     }
-    Type passed = type.isIndex() ? b.getI64Type() : storedType(type);
+    Type passed = type.isIndex()   ? b.getI64Type()
+                  : isPacked(type) ? b.getI8Type()
+                                   : storedType(type);
     Value argument =
         pass(convertScalarToDtype(host, kernel.getLoc(), outer, passed, true));
     inside.replaceAllUsesWith(
@@ -127,9 +131,16 @@ unsigned Lowering::alignmentOf(Type type) const {
 Value Lowering::addressOf(const IndexedOp &indexed, Index offset,
                           int64_t lane) {
   return LLVM::GEPOp::create(
-      b, pointerType, storedType(getBodyType(indexed.buffer.getType())),
+      b, pointerType,
+      getMemoryType(storedType(getBodyType(indexed.buffer.getType()))),
       pointers.at(indexed.buffer), ValueRange(evaluate(indexed, offset, lane)),
       LLVM::GEPNoWrapFlags::inbounds);
+}
+
+PackedAccess Lowering::packedAt(const IndexedOp &indexed, Index offset,
+                                int64_t lane) {
+  return {b, pointers.at(indexed.buffer), evaluate(indexed, offset, lane),
+          target};
 }
 
 Value Lowering::lowerLoad(LoadOp load) {
@@ -154,12 +165,13 @@ Value Lowering::lowerLoad(LoadOp load) {
     Type type = withLanes(stored, piece);
     SmallVector<Value> pieces;
     for (int64_t lane = 0; lane < lanes; lane += piece)
-      pieces.push_back(
-          loadIf(maskedByLane ? laneOf(b, mask, lane) : Value(), type, [&] {
-            return LLVM::LoadOp::create(
-                b, type,
-                addressOf(indexed, offset, reversed ? lane + piece - 1 : lane),
-                alignmentOf(type), false, load.getNontemporal());
+      pieces.push_back(loadIf(
+          maskedByLane ? laneOf(b, mask, lane) : Value(), type, [&]() -> Value {
+            int64_t lowest = reversed ? lane + piece - 1 : lane;
+            if (isPacked(type))
+              return packedAt(indexed, offset, lowest).load(piece);
+            return emitLoad(b, type, addressOf(indexed, offset, lowest),
+                            alignmentOf(type), load.getNontemporal());
           }));
     if (pieces.size() == 1 && !reversed)
       return pieces.front();
@@ -189,8 +201,11 @@ void Lowering::lowerStore(StoreOp store) {
         piece == lanes ? value : fromLanes(b, piece, [&](int64_t lane) {
           return laneOf(b, value, first + lane);
         });
-    LLVM::StoreOp::create(b, part, addressOf(indexed, offset, first),
-                          alignmentOf(type), false, store.getNontemporal());
+    if (isPacked(type))
+      packedAt(indexed, offset, first).store(part);
+    else
+      emitStore(b, part, addressOf(indexed, offset, first), alignmentOf(type),
+                store.getNontemporal());
   }
 }
 

@@ -160,7 +160,8 @@ static LogicalResult stageConversion(ConvertLayoutOp op) {
   const Layout &layout = layoutOf(op.getType());
   Type element = getElementTypeOrSelf(op.getType());
   AxisList axes = toAxisList(layout.getAxes());
-  if (axes.size() > 2 || !isElementType(element) || element.isInteger(1) ||
+  if (axes.size() > 2 || !isElementType(element) ||
+      element.getIntOrFloatBitWidth() < 8 ||
       !layoutOf(op.getSource()).getDigits(Digit::Splat).empty())
     return op.emitOpError("cannot cross threads: only whole bytes along one or "
                           "two axes can, and no splat");

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import math
 import struct
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -9,6 +11,7 @@ from typing import Any, TypeAlias
 
 import sympy
 import torch
+from torch.utils._python_dispatch import _disable_current_modes
 from torch.utils._sympy.functions import FloorDiv
 
 from mlir_fuse.torch._sizes import Examples, Shape, Size, as_python, plain
@@ -24,8 +27,14 @@ ELEMENT_TYPES = {
     torch.bfloat16: "bf16",
     torch.float32: "f32",
     torch.float64: "f64",
+    torch.float8_e4m3fn: "f8E4M3FN",
+    torch.float8_e5m2: "f8E5M2",
+    torch.float8_e4m3fnuz: "f8E4M3FNUZ",
+    torch.float8_e5m2fnuz: "f8E5M2FNUZ",
 }
 HALVES = (torch.float16, torch.bfloat16)
+# Arithmetic on these is done in float32.
+NARROW_FLOATS = [t for t in ELEMENT_TYPES if t.is_floating_point and t.itemsize < 4]
 OUT_OF_RANGE = "a number is out of its type's range"
 _TESTS = {"eq", "ne", "lt", "le", "gt", "ge", "isnan", "isinf", "isfinite", "signbit"}
 _LOGIC = {"not", "and", "or", "xor", "minimum", "maximum"}
@@ -38,6 +47,13 @@ Operand: TypeAlias = Any
 
 class UnsupportedError(Exception):
     """An op has no translation for these arguments. The message says why."""
+
+
+@functools.cache
+def _saturates(dtype: torch.dtype) -> bool:
+    """What an overflow to `float8_e4m3fn` gives depends on PyTorch's version."""
+    with _disable_current_modes():
+        return bool(torch.tensor(math.inf, device="cpu").to(dtype).float().isfinite())
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +82,11 @@ class Value:
     def to(self, dtype: torch.dtype) -> Value:
         if dtype == self.dtype:
             return self
-        return self.builder.named("cast", [self], self.shape, dtype)
+        # Eager mode narrows by way of float32, and so may round twice.
+        x = self.to(torch.float32) if dtype in NARROW_FLOATS else self
+        if dtype in NARROW_FLOATS and _saturates(dtype):
+            x = x.apply("clamp", torch.finfo(dtype).min, torch.finfo(dtype).max)
+        return self.builder.named("cast", [x], self.shape, dtype)
 
     def reinterpret(self, dtype: torch.dtype) -> Value:
         return self.builder.named("bitcast", [self], self.shape, dtype)
@@ -241,7 +261,7 @@ class Builder:
         if not (dtype.is_floating_point or dtype == torch.bool or is_int64):
             limits = torch.iinfo(dtype)
             self.require_between(limits.min, x, limits.max, OUT_OF_RANGE)
-        own = torch.float32 if dtype in HALVES else dtype
+        own = torch.float32 if dtype in NARROW_FLOATS else dtype
         if isinstance(x, sympy.Expr):
             given = torch.int64 if x.is_integer else torch.float64
             scalar = self._number(x, ELEMENT_TYPES[given])

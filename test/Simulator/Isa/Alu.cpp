@@ -69,8 +69,12 @@ static void takeClamp(Syntax &syntax, Step &step) {
     step.clamps = syntax.take("clamp").has_value();
 }
 
-/// An integer operation with `clamp` saturates, and has an entry of its own.
+/// An integer operation with `clamp` saturates, and has an entry of its own. So
+/// has one on 8-bit floats, for the chip where those are of the fnuz kind.
 static const Operation *findVariant(Syntax &syntax, const std::string &name) {
+  if (const Operation *fnuz = findOperation(name + "+fnuz");
+      fnuz && syntax.context.chip->hasFnuzFloats())
+    return fnuz;
   const Operation *saturating = findOperation(name + "+clamp");
   return saturating && syntax.take("clamp") ? saturating : findOperation(name);
 }

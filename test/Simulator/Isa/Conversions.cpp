@@ -2,6 +2,8 @@
 
 #include "Isa/Numbers.h"
 
+#include "llvm/ADT/APFloat.h"
+
 #include <cmath>
 
 namespace hip_sim {
@@ -35,6 +37,32 @@ static void addConversion(const char *types) {
   });
 }
 
+/// The result for a number that is too large is that of the wave's default
+/// mode, which does not saturate.
+template <llvm::APFloat::Semantics Kind>
+static void addFloat8Conversions(const std::string &type,
+                                 const std::string &variant) {
+  using llvm::APFloat;
+  static constexpr auto widen = [](u8 bits) {
+    return bitsOf(APFloat(APFloat::EnumToSemantics(Kind), llvm::APInt(8, bits))
+                      .convertToFloat());
+  };
+  static constexpr auto narrow = [](f32 x) {
+    APFloat value(x);
+    bool isInexact = false;
+    value.convert(APFloat::EnumToSemantics(Kind), APFloat::rmNearestTiesToEven,
+                  &isInexact);
+    return u8(value.bitcastToAPInt().getZExtValue());
+  };
+  Table table;
+  table.add("v_cvt_pk_f32_" + type + variant,
+            [](u16 x) { return widen(x) | u64(widen(x >> 8)) << 32; });
+  table.add("v_cvt_pk_" + type + "_f32" + variant,
+            [](f32 a, f32 b, u32 old) -> u32 {
+              return (old & 0xffff0000) | narrow(b) << 8 | narrow(a);
+            });
+}
+
 void addConversions() {
   addConversion<f16, f32>("f16_f32");
   addConversion<f16, i16>("f16_i16");
@@ -54,6 +82,10 @@ void addConversions() {
   addConversion<u32, f64>("u32_f64");
   addConversion<i32, i16>("i32_i16");
   addConversion<u32, u16>("u32_u16");
+  addFloat8Conversions<llvm::APFloat::S_Float8E4M3FN>("fp8", "");
+  addFloat8Conversions<llvm::APFloat::S_Float8E5M2>("bf8", "");
+  addFloat8Conversions<llvm::APFloat::S_Float8E4M3FNUZ>("fp8", "+fnuz");
+  addFloat8Conversions<llvm::APFloat::S_Float8E5M2FNUZ>("bf8", "+fnuz");
 
   Table table;
   auto fromByte = [](u32 x, u32 byte) { return f32(u8(x >> byte * 8)); };

@@ -235,8 +235,9 @@ private:
   std::optional<Operand> laneTerm;
 };
 
-/// The one atomic that is simulated. Lanes take their turns in order.
-Action decodeAtomicAdd(Syntax &syntax) {
+/// Lanes take their turns in order.
+template <typename Combine>
+Action decodeAtomic(Syntax &syntax) {
   std::optional<unsigned> old;
   if (syntax.countOperands() == 4)
     old = takeOperand(syntax).index;
@@ -245,7 +246,7 @@ Action decodeAtomicAdd(Syntax &syntax) {
     access.forEachElement(wave, [&](u8 *bytes, Row *data, unsigned lane) {
       u32 before;
       std::memcpy(&before, bytes, 4);
-      u32 after = before + data[0][lane];
+      u32 after = Combine()(before, data[0][lane]);
       std::memcpy(bytes, &after, 4);
       if (old)
         wave.vgprs[*old][lane] = before;
@@ -258,7 +259,13 @@ Action decodeAtomicAdd(Syntax &syntax) {
 Action decodeMemory(Syntax &syntax) {
   if (syntax.name == "global_atomic_add" ||
       syntax.name == "global_atomic_add_u32")
-    return decodeAtomicAdd(syntax);
+    return decodeAtomic<std::plus<u32>>(syntax);
+  if (syntax.name == "global_atomic_and" ||
+      syntax.name == "global_atomic_and_b32")
+    return decodeAtomic<std::bit_and<u32>>(syntax);
+  if (syntax.name == "global_atomic_or" ||
+      syntax.name == "global_atomic_or_b32")
+    return decodeAtomic<std::bit_or<u32>>(syntax);
   std::optional<Opcode> opcode = parseOpcode(syntax.name);
   return opcode ? Access(*opcode, syntax) : Action();
 }

@@ -24,6 +24,9 @@ struct Chip {
   unsigned ldsBanks = 32;
 
   bool isCdna() const { return generation == 9; }
+  bool hasFnuzFloats() const {
+    return elfMachine == llvm::ELF::EF_AMDGPU_MACH_AMDGCN_GFX942;
+  }
 };
 
 inline constexpr Chip chips[] = {

@@ -8,7 +8,13 @@ from typing import Any, TypeVar
 import sympy
 import torch
 
-from mlir_fuse.torch._builder import HALVES, OUT_OF_RANGE, Builder, Operand, Value
+from mlir_fuse.torch._builder import (
+    NARROW_FLOATS,
+    OUT_OF_RANGE,
+    Builder,
+    Operand,
+    Value,
+)
 from mlir_fuse.torch._sizes import Shape, shape_of
 
 
@@ -46,17 +52,19 @@ class Site:
         dtype = dtype or self.dtype
         if isinstance(x, Value) and x.rank and not x.dtype.is_floating_point:
             x = x.to(dtype)
-        return self.builder.convert(x, torch.float32 if dtype in HALVES else dtype)
+        return self.builder.convert(
+            x, torch.float32 if dtype in NARROW_FLOATS else dtype
+        )
 
     def exact(self, x: Operand, dtype: torch.dtype | None = None) -> Value:
         """Like `wide`, but rounded first: for ops that jump, such as comparisons."""
         dtype = dtype or self.dtype
         rounded = self.builder.convert(x, dtype)
-        return rounded.to(torch.float32) if dtype in HALVES else rounded
+        return rounded.to(torch.float32) if dtype in NARROW_FLOATS else rounded
 
     def fitted(self, x: Operand) -> Value:
         """Like `exact`, for a number that eager mode refuses if it would overflow."""
-        if self.dtype in HALVES and not isinstance(x, Value):
+        if self.dtype in NARROW_FLOATS and not isinstance(x, Value):
             limit = torch.finfo(self.dtype).max
             if isinstance(x, sympy.Expr) or math.isfinite(x):
                 self.builder.require_between(-limit, x, limit, OUT_OF_RANGE)
