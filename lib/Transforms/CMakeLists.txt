@@ -13,6 +13,7 @@ fuse_mlir_library(MLIRFuseTransforms
   Fusion/Segments.cpp
   Fusion/WriteTraces.cpp
   Host/AssignDestinations.cpp
+  Host/Boxes.cpp
   Host/Bufferize.cpp
   Host/CopyCarried.cpp
   Host/Deallocate.cpp

@@ -1,5 +1,7 @@
 """An update of a dead tensor writes only what it changes."""
 
+import os
+
 import numpy as np
 import pytest
 
@@ -23,13 +25,25 @@ def updated(base, update, offsets, steps):
 class Updates:
     """A random chain of updates of the first argument, and readers of them."""
 
-    def __init__(self, seed, shape):
+    def __init__(self, seed, shape, indirect):
+        """With `indirect`, offsets may be data, and updates go through reshapes."""
+        self.indirect = indirect
         self.rng, self.type = np.random.default_rng(seed), tensor(shape)
         self.arguments, self.parameters, self.lines = [], [], []
         self.base = self.value = self.data(shape)
         self.name, self.others = self.argument(self.base), []
         for _ in range(self.rng.integers(1, 4)):
-            self.update()
+            if indirect and self.rng.random() < 0.5:
+                rows = (
+                    shape[0]
+                    * int(self.rng.choice([2, 4]))
+                    // int(self.rng.choice([1, 13]))
+                )
+                self.reshape((rows, self.base.size // rows))
+                self.update()
+                self.reshape(shape)
+            else:
+                self.update()
             if self.rng.random() < 0.3:
                 self.read()
 
@@ -46,6 +60,22 @@ class Updates:
     def emit(self, text):
         self.lines.append(f"%{len(self.lines)} = {text}")
         return f"%{len(self.lines) - 1}"
+
+    def reshape(self, shape):
+        self.name = self.emit(
+            f"fuse.reshape {self.name} : {self.type} to {tensor(shape)}"
+        )
+        self.type, self.value = tensor(shape), self.value.reshape(shape)
+
+    def offset(self, at):
+        if self.indirect and self.rng.random() < 0.4:
+            data = self.argument(np.array([0, at], np.int32))
+            one = self.emit("arith.constant 1 : index")
+            element = self.emit(f"tensor.extract {data}[{one}] : tensor<2xi32>")
+            return self.emit(f"arith.index_cast {element} : i32 to index")
+        if self.rng.random() < 0.5:
+            return self.argument(at)
+        return self.emit(f"arith.constant {at} : index")
 
     def source_of(self, shape):
         """A new argument, its sums, or a corner of what is being updated."""
@@ -64,17 +94,12 @@ class Updates:
         return self.emit(sums), x.sum(2, np.int32)
 
     def update(self):
-        rng, whole = self.rng, self.base.shape
-        shape = [int(rng.choice([1, 2, 3, n])) for n in whole]
+        rng, whole = self.rng, self.value.shape
+        shape = [min(int(rng.choice([1, 2, 3, n])), n) for n in whole]
         shape[rng.integers(2)] = int(rng.integers(1, 3))
         steps = [int(rng.choice([1, 1, 2])) for _ in whole]
         offsets = [int(rng.choice([0, rng.integers(-2, n + 2)])) for n in whole]
-        names = [
-            self.argument(at)
-            if rng.random() < 0.5
-            else self.emit(f"arith.constant {at} : index")
-            for at in offsets
-        ]
+        names = [self.offset(at) for at in offsets]
         name, update = self.source_of(shape)
         self.name = self.emit(
             f"fuse.update_slice {name} into {self.name} offsets [{', '.join(names)}] "
@@ -94,8 +119,8 @@ class Updates:
         return "\n".join([head, "{", *self.lines, last, "}"])
 
 
-def check_updates(machine, seed, shape):
-    case = Updates(seed, shape)
+def check_updates(machine, seed, shape, indirect=False):
+    case = Updates(seed, shape, indirect)
     options = (DONATED, INTO, {})[seed % 3]
     arguments = [case.base.copy("F" if options is INTO else "C"), *case.arguments[1:]]
     outcome = machine.run(case.source(), *arguments, fusion=seed % 4 > 0, **options)
@@ -113,6 +138,12 @@ def test_random_updates_of_small_tensors(machine, seed):
 @pytest.mark.parametrize("seed", range(100, 124))
 def test_random_updates_that_are_worth_more_launches(machine, seed):
     check_updates(machine, seed, (520, 516))
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("FUSE_TEST_SEEDS", 12))))
+def test_random_updates_through_reshapes_and_at_data(machine, seed):
+    is_large = seed % 5 == 0 and not machine.is_simulated
+    check_updates(machine, seed, (520, 516) if is_large else (13, 24), indirect=True)
 
 
 ROW = """func.func @main(%cache: tensor<512x64xi32>, %row: tensor<1x64xi32>, %at: index)
@@ -135,3 +166,43 @@ def test_a_row_costs_its_own_bytes(machine, random, options):
     np.testing.assert_array_equal(outcome.results[0], expected)
     [launch] = machine.take_simulated_launches()
     assert launch["bytes_written"] == (row.nbytes if options else cache.nbytes)
+
+
+INDIRECT = {
+    "at data": """
+  %p = tensor.extract %position[] : tensor<i64>
+  %i = arith.index_cast %p : i64 to index
+  %r = tensor.insert_slice %row into %cache[0, %i] [1, 64] [1, 1]
+      : tensor<1x64xi32> into !c""",
+    "fewer axes": """
+  %flat = fuse.reshape %cache : !c to tensor<1x32768xi32>
+  %u = tensor.insert_slice %row into %flat[0, %at] [1, 64] [1, 1]
+      : tensor<1x64xi32> into tensor<1x32768xi32>
+  %r = fuse.reshape %u : tensor<1x32768xi32> to !c""",
+    "more axes": """
+  %cube = fuse.reshape %cache : !c to tensor<64x8x64xi32>
+  %u = tensor.insert_slice %row into %cube[0, 0, %at] [64, 1, 1] [1, 1, 1]
+      : tensor<64xi32> into tensor<64x8x64xi32>
+  %r = fuse.reshape %u : tensor<64x8x64xi32> to !c""",
+}
+
+
+@pytest.mark.devices("simulated")
+@pytest.mark.parametrize("name", INDIRECT)
+def test_an_indirect_update_costs_its_own_bytes(machine, random, name):
+    cache, row = random((64, 512), "i32"), random((1, 64), "i32")
+    expected = cache.copy()
+    if name == "more axes":
+        row = expected[:, 7] = row[0]
+    else:
+        expected[0, 7:71] = row
+    source = f"""!c = tensor<64x512xi32>
+      func.func @main(%cache: !c, %row: {tensor(row.shape)}, %at: index,
+                      %position: tensor<i64>) -> !c {{{INDIRECT[name]}
+        return %r : !c
+      }}"""
+    machine.take_simulated_launches()
+    outcome = machine.run(source, cache, row, 7, np.array(7), **DONATED)
+    np.testing.assert_array_equal(outcome.results[0], expected)
+    [launch] = machine.take_simulated_launches()
+    assert (launch["bytes_written"], outcome.counters["readbacks"]) == (row.nbytes, 0)

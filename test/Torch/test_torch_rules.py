@@ -186,6 +186,36 @@ def test_a_cache_is_updated_in_place():
     assert [op for op, _ in explain().fallbacks] == ["aten.index_copy_.default"]
 
 
+@pytest.mark.parametrize("dynamic", [False, True])
+@pytest.mark.parametrize(
+    "view",
+    [
+        lambda cache: cache.view(-1, 8),
+        lambda cache: cache[1],
+        lambda cache: cache[1:3].view(-1, 8),
+        lambda cache: cache[:, 2].t(),
+    ],
+)
+def test_a_cache_is_updated_in_place_through_views(view, dynamic):
+    def attend(cache, position, key):
+        view(cache)[position] = key * 2
+        return (cache * key).sum(-1)
+
+    inputs = torch.randn(8, 16, 8), torch.tensor([5, 3]), torch.randn(8)
+    check(attend, *inputs, dynamic=dynamic)
+    assert [op for op, _ in explain().fallbacks] == ["aten.index_put_.default"]
+
+
+def test_a_view_that_is_read_first_is_not_overwritten():
+    def swap(cache, position, key):
+        rows = cache.view(-1, 8)
+        old = rows * 2
+        rows[position] = key
+        return old + rows
+
+    check(swap, torch.randn(4, 16, 8), torch.tensor([5]), torch.randn(8))
+
+
 @pytest.mark.parametrize("foreach", [False, True])
 def test_an_optimizers_step_needs_no_aten(foreach):
     def train(wrap):

@@ -4,6 +4,7 @@
 
 #include "Analysis/Cost.h"
 #include "Dialect/Fuse/Attributes.h"
+#include "Transforms/Host/Boxes.h"
 #include "Transforms/Host/Destinations.h"
 #include "Transforms/Kernel/Splitting.h"
 #include "Transforms/KernelPasses.h"
@@ -21,12 +22,6 @@ namespace mlir::fuse::kernel {
 constexpr double bytesWorthALaunch = 1 << 18;
 
 namespace {
-
-/// The points at which all `conditions` hold lie within this stretch of each
-/// axis.
-struct Box {
-  Indices conditions, starts, extents;
-};
 
 /// A store of a value that is `base`, except within some boxes.
 struct Update {
@@ -46,6 +41,13 @@ static std::optional<Indices> conditionsOf(const IndexedKernel &kernel,
   return kernel.indicesOf(within);
 }
 
+/// Whether `select` chooses by position alone, be it against offsets that are
+/// data.
+static bool isPositional(const IndexedKernel &kernel, arith::SelectOp select) {
+  return conditionsOf(kernel, select.getCondition()) ||
+         !findWindows(kernel, select.getCondition()).empty();
+}
+
 /// The load in `value` of the element that `store` replaces, if `value` is that
 /// load behind selects. Adds a box for each other value that they may choose.
 static LoadOp findUnchanged(const IndexedKernel &kernel, StoreOp store,
@@ -62,13 +64,17 @@ static LoadOp findUnchanged(const IndexedKernel &kernel, StoreOp store,
                : nullptr;
   }
   auto select = value.getDefiningOp<arith::SelectOp>();
-  std::optional<Indices> own =
-      select ? conditionsOf(kernel, select.getCondition()) : std::nullopt;
-  LoadOp unchanged = own ? findUnchanged(kernel, store, select.getFalseValue(),
-                                         conditions, boxes)
-                         : nullptr;
+  if (!select || !isPositional(kernel, select))
+    return nullptr;
+  LoadOp unchanged =
+      findUnchanged(kernel, store, select.getFalseValue(), conditions, boxes);
   if (!unchanged)
     return nullptr;
+  std::optional<Indices> own = conditionsOf(kernel, select.getCondition());
+  if (!own) {
+    boxes.push_back({conditions, select.getCondition().getDefiningOp()});
+    return unchanged;
+  }
   // An update through a view is an update within an update.
   conditions.append(*own);
   SmallVector<Box> inner;
@@ -98,8 +104,8 @@ static bool onlyPassesThrough(const IndexedKernel &kernel, Value buffer,
         return false;
     } else if (llvm::none_of(op.getOperands(), isCopy)) {
       continue;
-    } else if (!isa<arith::SelectOp>(op) ||
-               !conditionsOf(kernel, op.getOperand(0))) {
+    } else if (!isa<arith::SelectOp>(op) || isCopy(op.getOperand(0)) ||
+               !isPositional(kernel, cast<arith::SelectOp>(op))) {
       return false;
     }
     copies.insert(op.getResult(0));
@@ -114,24 +120,6 @@ static DenseSet<Operation *> findNeeded(Operation *sink) {
       for (Value operand : op.getOperands())
         needed.insert(operand.getDefiningOp());
   return needed;
-}
-
-/// Narrows each axis of `box` by the conditions `axis - first >= 0` and
-/// `last - axis >= 0`. The stretch may reach past the axis.
-static void measure(const IndexedKernel &kernel, Box &box, AxisSet narrowable) {
-  for (auto [axis, whole] : llvm::enumerate(kernel.getExtents())) {
-    Index first = whole * 0, last = whole - 1, variable = kernel.axis(axis);
-    for (Index condition : box.conditions) {
-      if (!(narrowable & axisBit(axis)) || !variable.varies())
-        break;
-      if (!(variable - condition).varies())
-        first = variable - condition;
-      if (!(variable + condition).varies())
-        last = variable + condition;
-    }
-    box.starts.push_back(first);
-    box.extents.push_back(last - first + 1);
-  }
 }
 
 static std::optional<Update> findUpdate(const IndexedKernel &kernel,
@@ -176,15 +164,47 @@ static bool mayReplace(Value base, OpResult result, Extents &host) {
   return host.shapeOf(base) == host.shapeOf(result) && isOwned(base);
 }
 
+/// Whether `check` sees the position along the windows of `box` only through
+/// selects by its mask. It is then on the update's own elements.
+static bool isBehindMask(const IndexedKernel &kernel, Operation *check,
+                         const Box &box) {
+  AxisSet axes = 0;
+  for (Window window : findWindows(kernel, box.mask->getResult(0)))
+    axes |= axisBit(window.axis);
+  Variation variation = kernel.getVariation();
+  bool isMasked = false;
+  SetVector<Operation *> reached;
+  reached.insert(check);
+  for (size_t next = 0; next < reached.size(); ++next) {
+    Operation *op = reached[next];
+    if (!(variation.lookup(op) & axes))
+      continue;
+    if (isa<arith::SelectOp>(op) &&
+        op->getOperand(0).getDefiningOp() == box.mask &&
+        matchPattern(op->getOperand(2), m_Constant())) {
+      isMasked = true;
+      continue;
+    }
+    for (Index index : kernel.indicesOf(op))
+      for (int64_t axis : toAxisList(axes))
+        if (index.dependsOn(kernel.axis(axis)))
+          return false;
+    for (Value operand : op->getOperands())
+      if (Operation *source = operand.getDefiningOp())
+        reached.insert(source);
+  }
+  return isMasked;
+}
+
 /// The box within which alone `check` can fail; null if there is none.
 static const Box *findGuardingBox(const IndexedKernel &kernel, Operation *check,
                                   const Update &update) {
-  auto select = check->getOperand(0).getDefiningOp<arith::SelectOp>();
-  if (!isa<RequireOp>(check) || !select ||
-      !matchPattern(select.getFalseValue(), m_One()))
+  if (!isa<RequireOp>(check))
     return nullptr;
-  Indices guard =
-      conditionsOf(kernel, select.getCondition()).value_or(Indices());
+  auto select = check->getOperand(0).getDefiningOp<arith::SelectOp>();
+  Indices guard;
+  if (select && matchPattern(select.getFalseValue(), m_One()))
+    guard = conditionsOf(kernel, select.getCondition()).value_or(Indices());
   DenseSet<Operation *> needed = findNeeded(check);
   // The check must not see elements that the update has already replaced.
   for (LoadOp load : kernel.getBody().getOps<LoadOp>())
@@ -195,70 +215,12 @@ static const Box *findGuardingBox(const IndexedKernel &kernel, Operation *check,
                    [&](ReduceOp reduce) { return needed.contains(reduce); }))
     return nullptr;
   const Box *box = llvm::find_if(update.boxes, [&](const Box &each) {
-    return llvm::all_of(each.conditions, [&](Index condition) {
-      return llvm::is_contained(guard, condition);
-    });
+    return (!each.mask || isBehindMask(kernel, check, each)) &&
+           llvm::all_of(each.conditions, [&](Index condition) {
+             return llvm::is_contained(guard, condition);
+           });
   });
   return box == update.boxes.end() ? nullptr : box;
-}
-
-/// `index`, moved into the range from 0 to `most`.
-static Index clamp(IndexedKernel &kernel, Index index, Index most) {
-  bool isAbove = index.isNonNegative(),
-       isBelow = (most - index).isNonNegative();
-  if (isAbove && isBelow)
-    return index;
-  Value value = kernel.buildOnHost(index), zero = kernel.buildOnHost(index * 0),
-        limit = kernel.buildOnHost(most);
-  ImplicitLocOpBuilder b(kernel.getLoc(), kernel.getOp());
-  if (!isAbove)
-    value = b.createOrFold<arith::MaxSIOp>(value, zero);
-  return kernel.host.valueOf(b.createOrFold<arith::MinSIOp>(value, limit));
-}
-
-/// A box that sticks out is pushed back in, where its selects leave the extra
-/// points as they were. So its extents stay as static as the update's.
-static Box fitInside(IndexedKernel &kernel, Box box) {
-  for (auto [start, extent, whole] :
-       llvm::zip(box.starts, box.extents, kernel.getExtents())) {
-    extent = clamp(kernel, extent, whole);
-    start = clamp(kernel, start, whole - extent);
-  }
-  return box;
-}
-
-/// Makes `kernel` run over `box` alone, and drops the tests that then always
-/// hold.
-static void restrictTo(IndexedKernel &kernel, const Box &box) {
-  AxisSet used = 0;
-  for (auto [op, axes] : kernel.getVariation())
-    used |= axes;
-  for (StoreOp store : kernel.getBody().getOps<StoreOp>())
-    used |= toAxisSet(store.getOver());
-  for (ReduceOp reduce : kernel.getBody().getOps<ReduceOp>())
-    used |= toAxisSet(reduce.getOver());
-  Indices extents = box.extents;
-  Substitution shift;
-  for (auto [axis, extent] : llvm::enumerate(extents)) {
-    if (!(used & axisBit(axis)))
-      extent = kernel.getSpace().constant(1);
-    shift.set(kernel.axis(axis),
-              kernel.getSpace().axis(axis, extent) + box.starts[axis]);
-  }
-  kernel.substitute(shift, extents);
-
-  for (WithinOp within : kernel.getBody().getOps<WithinOp>()) {
-    if (!llvm::all_of(kernel.indicesOf(within),
-                      std::mem_fn(&Index::isNonNegative)))
-      continue;
-    for (Operation *user : llvm::to_vector(within->getUsers()))
-      if (auto load = dyn_cast<LoadOp>(user))
-        load.getMaskMutable().clear();
-      else if (auto select = dyn_cast<arith::SelectOp>(user);
-               select && select.getCondition() == within)
-        select.replaceAllUsesWith(select.getTrueValue());
-  }
-  kernel.prune();
 }
 
 /// Gives each box a kernel, after `kernel`, which keeps the rest of its work.
@@ -277,15 +239,8 @@ static void tryInPlace(IndexedKernel &kernel, StoreOp store) {
   });
 
   double whole = bytesOf(result, kernel.host), saved = whole;
-  for (const Box &box : update->boxes) {
-    double share = 1;
-    for (auto [own, all] : llvm::zip(box.extents, kernel.getExtents()))
-      share *=
-          std::clamp<double>(static_cast<double>(kernel.host.estimate(own)) /
-                                 std::max<double>(kernel.host.estimate(all), 1),
-                             0, 1);
-    saved -= share * whole;
-  }
+  for (const Box &box : update->boxes)
+    saved -= estimateShare(kernel, box) * whole;
   size_t moreLaunches = update->boxes.size() - (moved.size() == sinks.size());
   if (saved <= 0 || saved < whole / 4 ||
       saved < moreLaunches * bytesWorthALaunch)
@@ -302,6 +257,8 @@ static void tryInPlace(IndexedKernel &kernel, StoreOp store) {
       if (sink != store && findGuardingBox(kernel, sink, *update) != &box)
         copy[sink]->erase();
     copy.kernel.eraseDeadOps();
+    if (inside.mask)
+      inside.mask = copy[inside.mask];
     restrictTo(copy.kernel, inside);
     parts.push_back(copy.kernel);
   }
@@ -334,7 +291,9 @@ struct UpdateInPlacePass final
     auto mayUpdate = [](KernelOp kernel) {
       auto function = kernel->getParentOfType<func::FuncOp>();
       return function && function->hasAttr(needsDestinationsAttrName) &&
-             !kernel.getCollapsed() && !kernel.getOps<WithinOp>().empty();
+             !kernel.getCollapsed() &&
+             llvm::any_of(*kernel.getBody(),
+                          llvm::IsaPred<WithinOp, PositionOp>);
     };
     if (failed(forEachKernel(getOperation(), mayUpdate, updateInPlace)))
       signalPassFailure();

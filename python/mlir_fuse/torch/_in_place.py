@@ -1,36 +1,113 @@
 """Undoes the copies that tracing makes so that no op writes its operands."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch.fx import Graph, Node
 
 from mlir_fuse.torch._bodies import Dense, calls_bodies
-from mlir_fuse.torch._nodes import aten, escaping, is_alias, is_item, layout, traced
+from mlir_fuse.torch._nodes import (
+    aten,
+    escaping,
+    is_alias,
+    is_item,
+    layout,
+    owner,
+    traced,
+)
+from mlir_fuse.torch._sizes import shape_of
 
 _IN_PLACE = {
     aten.index_put.default: aten.index_put_.default,
     aten.index_copy.default: aten.index_copy_.default,
 }
+# Views, and the ops with which tracing puts what was written in one back.
+_SCATTERS = {
+    aten.select.int: aten.select_scatter.default,
+    aten.slice.Tensor: aten.slice_scatter.default,
+}
+_SELF_INVERSE = (aten.transpose.int, aten.t.default)
+
+
+@dataclass(frozen=True)
+class _ThroughViews:
+    """An op that writes a view of its first operand, and returns all of that."""
+
+    op: Any
+    views: tuple[Any, ...]
+
+    @property
+    def __name__(self) -> str:
+        return str(self.op)
+
+    def __call__(self, home: Any, options: Any, *args: Any, **kwargs: Any) -> Any:
+        written = home
+        for view, own in zip(self.views, options, strict=True):
+            written = view(written, *own)
+        self.op(written, *args, **kwargs)
+        return home
+
+
+def _find_written_view(value: Node, view: Node) -> Any:
+    """What `view` has become, if `value` is its source with just that change."""
+    source = view.args[0]
+    if view.kwargs or value.kwargs:
+        return None
+    if view.target in _SCATTERS and value.target is _SCATTERS[view.target]:
+        is_same = value.args[0] is source and value.args[2:] == view.args[1:]
+        return value.args[1] if is_same else None
+    if value.target is not view.target:
+        return None
+    if view.target is aten.view.default:
+        is_undone = shape_of(traced(value)) == shape_of(traced(source))
+    else:
+        is_undone = view.target in _SELF_INVERSE and value.args[1:] == view.args[1:]
+    return value.args[0] if is_undone else None
+
+
+def _find_update(
+    value: Node, base: Node, writer: Node
+) -> tuple[list[Node], list[Node]] | None:
+    """The views from `base` to the operand of an update, and the way back to `value`.
+
+    The way back starts with the update. None if anything else needs one of these.
+    """
+    readers = base.users.keys() - {value, writer}
+    if value.target in _IN_PLACE and value.args[0] is base:
+        operands: list[Node] = []
+        torch.fx.map_arg((value.args[1:], value.kwargs), operands.append)
+        return None if readers or base in operands else ([], [value])
+    if len(readers) != 1:
+        return None
+    (view,) = readers
+    inner = _find_written_view(value, view)
+    if inner is None or view.args[0] is not base or len(inner.users) != 1:
+        return None
+    found = _find_update(inner, view, inner)
+    return found and ([view, *found[0]], [*found[1], value])
 
 
 def update_rows_in_place(graph: Graph) -> None:
     """Writes a few rows of an argument, such as a KV cache, without copying it."""
     visible = escaping(graph)
     for copy in graph.find_nodes(op="call_function", target=aten.copy_.default):
-        home, update = copy.args[:2]
-        if (
-            update.target in _IN_PLACE
-            and update.args[0] is home
-            and home.users.keys() == {update, copy}
-            and home not in update.args[1:]
-            and update not in visible
-            and layout(update) == layout(home)
-        ):
-            update.target = _IN_PLACE[update.target]
-            update.meta["is_sole_user"] = True
-            copy.replace_all_uses_with(update)
-            graph.erase_node(copy)
+        home, value = copy.args[:2]
+        found = _find_update(value, home, copy)
+        if not found or owner(value) in visible or layout(value) != layout(home):
+            continue
+        views, (update, *way_back) = found
+        update.target = _IN_PLACE[update.target]
+        if views:
+            update.target = _ThroughViews(update.target, tuple(x.target for x in views))
+            update.args = home, [x.args[1:] for x in views], *update.args[1:]
+            update.meta.update(val=traced(home), mutates=True)
+            value.replace_all_uses_with(update)
+        update.meta["is_sole_user"] = True
+        copy.replace_all_uses_with(update)
+        for node in reversed([*views, *way_back, copy]):
+            graph.erase_node(node)
 
 
 def call_custom_ops_in_place(graph: Graph) -> None:
