@@ -114,11 +114,23 @@ LogicalResult EntryBuilder::visit(memref::LoadOp op) {
     offset = expressions.apply(
         ExprOp::Add, offset,
         expressions.apply(ExprOp::Mul, scalars[index], stride));
-  offset = expressions.apply(
-      ExprOp::Mul, offset,
-      expressions.constant((getBitWidth(op.getType()) + 7) / 8));
-  addStep(Step::Kind::Read, {source}, makeTargets(op.getResult())).offset =
-      offset;
+  uint8_t bits = getBitWidth(op.getType());
+  if (!isPacked(op.getType())) {
+    addStep(Step::Kind::Read, {source}, makeTargets(op.getResult())).offset =
+        expressions.apply(ExprOp::Mul, offset,
+                          expressions.constant((bits + 7) / 8));
+    return success();
+  }
+  // The element is one half of the byte that is read.
+  ExprId byte = expressions.variable(8), one = expressions.constant(1);
+  addStep(Step::Kind::Read, {source}, with({}, byte)).offset =
+      expressions.apply(ExprOp::ShrU, offset, one);
+  ExprId half = expressions.make(
+      ExprOp::Select, 8,
+      {expressions.apply(ExprOp::And, offset, one),
+       expressions.apply(ExprOp::ShrU, byte, expressions.constant(bits, 8)),
+       byte});
+  scalars[op] = expressions.make(ExprOp::SignedCast, bits, half);
   return success();
 }
 

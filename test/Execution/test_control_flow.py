@@ -268,6 +268,30 @@ def test_a_size_may_depend_on_data(machine, random):
         machine.call(program, x, sizes, np.int64(4))
 
 
+def test_packed_integers_are_read_carried_and_updated(machine):
+    source = main(
+        "(%wide: tensor<9xi8>, %i: index) -> tensor<9xi8>",
+        """
+  %x = arith.trunci %wide : tensor<9xi8> to tensor<9xi4>
+  %element = tensor.extract %x[%i] : tensor<9xi4>
+  %n = arith.index_cast %element : i4 to index
+  %r = scf.for %j = %c0 to %n step %c1 iter_args(%a = %x) -> tensor<9xi4> {
+    %one = tensor.splat %element : tensor<1xi4>
+    %next = tensor.insert_slice %one into %a[%j] [1] [1]
+        : tensor<1xi4> into tensor<9xi4>
+    scf.yield %next : tensor<9xi4>
+  }
+  %y = arith.extsi %r : tensor<9xi4> to tensor<9xi8>
+  return %y : tensor<9xi8>""",
+    )
+    x, program = np.int8([1, -2, 3, 5, 0, 0, -8, 7, 2]), machine.compile(source)
+    for i in (1, 2, 3, 8):
+        expected = x.copy()
+        expected[: max(x[i], 0)] = x[i]
+        outcome = machine.call(program, x, np.int64(i))
+        np.testing.assert_array_equal(outcome.results[0], expected)
+
+
 def test_the_counter_stops_short_of_overflow(machine):
     source = main(
         "(%x: tensor<f32>, %first: i8, %end: i8, %step: i8) -> tensor<f32>",
