@@ -37,6 +37,12 @@ void emulateBFloat16(llvm::Function &kernel);
 /// It runs last, since it hides the widening from LLVM's optimizer.
 void widenBFloat16InPairs(llvm::Function &kernel);
 
+/// Converts integers of a few bits by putting them into the fraction of a power
+/// of two, and subtracting that. NVIDIA's instruction for narrow integers runs
+/// at a fraction of the rate of those, which would bound a dequantizing
+/// product.
+void convertSmallIntegersByAddition(llvm::Function &kernel);
+
 /// After the optimizer, gives a GPU's math functions their operands back. Those
 /// that a back end could evaluate stay hidden from it.
 void removeOptimizationBarriers(llvm::Function &kernel, const Target &target);

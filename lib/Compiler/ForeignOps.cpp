@@ -156,6 +156,48 @@ static bool isRematerialized(Value value) {
                 isa<tensor::EmptyOp>(op) || !canPass(value.getType()));
 }
 
+static bool isPackedTensor(Value value) {
+  return isa<TensorType>(value.getType()) && isPacked(value.getType());
+}
+
+/// Has `use` take its packed tensor as bytes.
+static void widenUse(OpOperand &use) {
+  PrimitiveBuilder b(use.getOwner()->getLoc(), OpBuilder(use.getOwner()));
+  use.set(b.convertElements(use.get(), b.getI8Type()));
+}
+
+/// Makes the packed `tensor` one of bytes, which are narrowed for its users.
+static void widenDefinition(Value tensor) {
+  OpBuilder builder(tensor.getContext());
+  builder.setInsertionPointAfterValue(tensor);
+  PrimitiveBuilder b(tensor.getLoc(), builder);
+  auto uses = llvm::to_vector(llvm::make_pointer_range(tensor.getUses()));
+  RankedTensorType type = typeOf(tensor);
+  tensor.setType(type.clone(b.getI8Type()));
+  Value narrow = b.convertElements(tensor, type.getElementType());
+  for (OpOperand *use : uses)
+    use->set(narrow);
+}
+
+/// Kernels pack 4-bit integers and upstream's buffers do not, so they pass
+/// between the two as bytes.
+static void passPackedAsBytes(func::CallOp call, func::FuncOp callee) {
+  for (auto [operand, argument] :
+       llvm::zip_equal(call->getOpOperands(), callee.getArguments())) {
+    if (isPackedTensor(argument)) {
+      widenUse(operand);
+      widenDefinition(argument);
+    }
+  }
+  for (OpResult result :
+       llvm::filter_to_vector(call->getResults(), isPackedTensor)) {
+    for (auto exit : callee.getOps<func::ReturnOp>())
+      widenUse(exit->getOpOperand(result.getResultNumber()));
+    widenDefinition(result);
+  }
+  callee.setType(call.getCalleeType());
+}
+
 namespace {
 class Outliner {
 public:
@@ -238,6 +280,7 @@ func::CallOp Outliner::outline(const Cluster &cluster) {
     result.replaceAllUsesWith(returned);
   for (Operation *op : llvm::reverse(cluster))
     op->erase();
+  passPackedAsBytes(call, function);
   return call;
 }
 
@@ -265,6 +308,7 @@ void Outliner::outlineBody(func::FuncOp function) {
   auto call =
       func::CallOp::create(builder, loc, whole, function.getArguments());
   func::ReturnOp::create(builder, loc, call.getResults());
+  passPackedAsBytes(call, whole);
 }
 
 /// Each function for the host has its own copy of the globals that it names, so

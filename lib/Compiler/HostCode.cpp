@@ -206,14 +206,6 @@ LogicalResult lowerToHostCode(func::FuncOp function, bool fusion,
   });
   if (calls.wasInterrupted())
     return failure();
-  // Upstream gives each element a byte of its own.
-  auto isPackedTensor = [](Type type) {
-    return isa<ShapedType>(type) && isPacked(type);
-  };
-  if (llvm::any_of(function.getArgumentTypes(), isPackedTensor) ||
-      llvm::any_of(function.getResultTypes(), isPackedTensor))
-    return function.emitError("an op that runs on the host cannot take or "
-                              "return tensors of 4-bit integers");
   addUpstreamInterfaces(module.getContext());
   prepareSignature(function);
   // Here we are the host, and no one else could lower an op of our dialect.

@@ -45,8 +45,10 @@ private:
 
 Value Words::readArgument(Type type) {
   auto memref = dyn_cast<MemRefType>(type);
-  if (!memref)
-    return type.isIndex() ? castTo(type, read(b.getI64Type())) : read(type);
+  if (!memref) {
+    Type stored = converter.convertType(type);
+    return stored == type ? read(type) : castTo(type, read(stored));
+  }
   Location loc = b.getLoc();
   auto descriptor =
       MemRefDescriptor::poison(b, loc, converter.convertType(memref));

@@ -21,6 +21,11 @@ def normalized(xp, a, b):
     return xp.softmax(xp.tanh(xp.cast(a, "f32")), 1) * xp.cast(b, "f32")
 
 
+def quantized(xp, a, b):
+    y = xp.cast(a, "f32") * xp.cast(xp.cast(b, "i4"), "f32")
+    return xp.cast(y, "f8E5M2"), xp.cast(xp.sum(y, 1), "ui4"), xp.cast(y, "i4")
+
+
 @pytest.mark.skipif(not TRITON, reason="needs Triton, for its ptxas")
 @pytest.mark.parametrize(
     ("function", "dtype", "chips"),
@@ -28,6 +33,7 @@ def normalized(xp, a, b):
         (product, "bf16", ["sm_80", "sm_90", "sm_120"]),
         (product, "i8", ["sm_90"]),
         (normalized, "f16", CHIPS),
+        (quantized, "f8E4M3FN", ["sm_70", "sm_89", "sm_90"]),
     ],
 )
 def test_cuda_12_assembles(request, tmp_path, function, dtype, chips):

@@ -114,6 +114,28 @@ func.func @main(%x: tensor<5xf32>) -> (tensor<5xf32>, tensor<5xi4>) {
     assert codes.tolist() == [-8, 7, 0, -1, 3]
 
 
+@pytest.mark.parametrize(("dtype", "subtract"), [("i4", "subi"), ("f8E5M2", "subf")])
+def test_the_host_reads_and_computes_them(machine, random, dtype, subtract):
+    widen = "extsi" if dtype in PACKED else "bitcast"
+    source = f"""!t = tensor<?x{dtype}>
+func.func @main(%x: !t, %y: !t, %i: index) -> (!t, tensor<?xi64>) {{
+  %z = arith.{subtract} %x, %y {{fuse.opaque}} : !t
+  %element = tensor.extract %z[%i] : !t
+  %byte = arith.{widen} %element : {dtype} to i8
+  %count = arith.index_castui %byte : i8 to index
+  %range = fuse.iota axis 0 sizes(%count) : tensor<?xi64>
+  return %z, %range : !t, tensor<?xi64>
+}}"""
+    x, y = random(7, dtype), random(7, dtype)
+    for i in (4, 5):
+        outcome = machine.run(source, x, y, np.int64(i))
+        z, positions = outcome.results
+        assert_same(z, x - y)
+        count = z.astype(np.int8) if dtype in PACKED else z
+        assert len(positions) == count.view(np.uint8)[i]
+        assert outcome.counters["host_ops"] >= 1
+
+
 @pytest.mark.devices("real")
 @pytest.mark.parametrize("dtype", WIDER)
 def test_npy_files_are_those_of_ml_dtypes(commands, random, dtype):

@@ -2,6 +2,7 @@
 
 import resource
 
+import numpy as np
 import pytest
 
 MEMORY_BYTES, CPU_SECONDS = 2 << 30, 10
@@ -76,6 +77,57 @@ def test_a_program_past_a_limit(fuse_run, name):
 def test_a_program_at_a_limit_runs(fuse_run, source):
     _, report = fuse_run.get(fuse_run.write("p.mlir", source), preexec_fn=capped)
     assert report["launches"] == 1
+
+
+def nested_calls(count):
+    yield "func.func private @f0(%x: !t) -> !t { return %x : !t }"
+    for i in range(1, count + 1):
+        name = "@main" if i == count else f"private @f{i}"
+        yield f"""func.func {name}(%x: !t) -> !t {{
+          %a = func.call @f{i - 1}(%x) : (!t) -> !t
+          %y = fuse.add %a, %x : !t
+          return %y : !t }}"""
+
+
+def public_functions(count):
+    for name in ["main", *(f"f{i}" for i in range(count))]:
+        yield f"""func.func @{name}(%x: !t) -> !t {{
+          %y = fuse.neg %x : !t
+          return %y : !t }}"""
+
+
+def dynamic_arguments(count):
+    yield f"func.func @main({', '.join(f'%a{i}: !t' for i in range(count))}) -> !t {{"
+    yield "%v0 = fuse.neg %a0 : !t"
+    yield from (f"%v{i} = fuse.add %v{i - 1}, %a{i} : !t" for i in range(1, count))
+    yield f"return %v{count - 1} : !t }}"
+
+
+def nested_gathers(count):
+    yield "func.func @main(%v0: !t) -> !t {"
+    yield from (f"%v{i + 1} = fuse.take %v0, %v{i} axis 0 : !t" for i in range(count))
+    yield f"return %v{count} : !t }}"
+
+
+@pytest.mark.parametrize(
+    ("write", "count", "inputs", "expected"),
+    [
+        (nested_calls, 5000, 1, [5001, 10002, 0]),
+        (public_functions, 5000, 1, [-1, -2, 0]),
+        (dynamic_arguments, 1500, 1500, [1498, 2996, 0]),
+        (nested_gathers, 1000, 1, [2, 0, 1]),
+    ],
+)
+def test_a_large_program_compiles_within_the_cap(
+    fuse_run, write, count, inputs, expected
+):
+    """Work that grew with the square of the size would be far past it."""
+    source = "\n".join(["!t = tensor<?xi32>", *write(count)])
+    words = ["--input", fuse_run.write("x.npy", np.int32([1, 2, 0]))] * inputs
+    result, _ = fuse_run.get(
+        fuse_run.write("p.mlir", source), *words, preexec_fn=capped
+    )
+    assert result.tolist() == expected
 
 
 @pytest.mark.parametrize("words", [["huge"], ["p.mlir", "--input", "huge"]])

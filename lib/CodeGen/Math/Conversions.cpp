@@ -1,8 +1,10 @@
 // Conversions that LLVM leaves undefined, rounds twice or does through a call.
 
 #include "CodeGen/Math/Formulas.h"
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
+#include "llvm/Support/KnownBits.h"
 
 #include <cmath>
 
@@ -104,6 +106,47 @@ void expandConversions(Function &kernel, const Target &target) {
           return builder.CreateFPTrunc(wide, op->getType());
         }
         return nullptr;
+      });
+}
+
+/// `x` has at most `bits` bits, which the fraction of `element` has room for.
+static Lanes convertByAddition(Lanes x, int bits, bool isSigned,
+                               Type *element) {
+  IRBuilderBase &builder = x.getBuilder();
+  // From this number on, neighbouring floats differ by 1.
+  Lanes base = x.wrap(ConstantFP::get(
+      x.getTypeOf(element), std::ldexp(1, element->getFPMantissaWidth() - 1)));
+  Lanes word = x.wrap(
+      builder.CreateIntCast(x.getValue(), base.bits().getType(), isSigned));
+  // Flipping the sign bit adds its weight, and leaves no number negative.
+  int bias = isSigned ? 1 << (bits - 1) : 0;
+  Lanes sum = (word & ((1 << bits) - 1)) ^ (base.bits() | bias);
+  return x.wrap(builder.CreateBitCast(sum.getValue(), base.getType())) -
+         (base + bias);
+}
+
+void convertSmallIntegersByAddition(Function &kernel) {
+  constexpr int kMostBits = 8;
+  const DataLayout &layout = kernel.getDataLayout();
+  rewriteInstructions(
+      kernel, [&](IRBuilderBase &builder, Instruction &op) -> Value * {
+        Type *element = op.getType()->getScalarType();
+        if (!isa<SIToFPInst, UIToFPInst>(op) || element->isDoubleTy())
+          return nullptr;
+        Value *x = op.getOperand(0);
+        KnownBits known = computeKnownBits(x, layout);
+        bool isSigned = isa<SIToFPInst>(op) && !known.isNonNegative();
+        auto bits =
+            static_cast<int>(isSigned ? ComputeMaxSignificantBits(x, layout)
+                                      : known.countMaxActiveBits());
+        if (bits <= 1 || bits > kMostBits)
+          return nullptr;
+        Type *room = bits < element->getFPMantissaWidth()
+                         ? element
+                         : builder.getFloatTy();
+        return convertByAddition({builder, x}, bits, isSigned, room)
+            .convert(element)
+            .getValue();
       });
 }
 

@@ -100,6 +100,7 @@ public:
 
   void finish(Function &function) const override {
     selectSignedBooleans(function);
+    convertSmallIntegersByAddition(function);
     widenBFloat16InPairs(function);
     separateTruncationsFromStores(function);
   }
