@@ -28,6 +28,7 @@ from checking.arrays import Layout
 from checking.chain_generator import generate_chains
 from checking.generator import generate
 from checking.narrow_generator import generate_narrow
+from checking.nest_generator import generate_nests
 from checking.shrink import shrink
 from checking.trial import Failure, find_failure
 from checking.typed_generator import generate_typed
@@ -123,6 +124,7 @@ def parse_arguments():
         ("--narrow", generate_narrow, "the same for 8-bit floats and 4-bit integers"),
         ("--views", generate_views, "mostly views, of large integer tensors"),
         ("--chains", generate_chains, "one long chain of views, on prime extents"),
+        ("--nests", generate_nests, "chains of matrix products, masks and reductions"),
     ):
         kinds.add_argument(
             flag, dest="generate", action="store_const", const=make, help=text

@@ -5,6 +5,8 @@ fuse_mlir_library(MLIRFuseAnalysis
   IndexRanges.cpp
   IterationSpace.cpp
   MergeGraph.cpp
+  Nest.cpp
+  NestCost.cpp
   Products.cpp
   TracePlan.cpp
   LINK MLIRFuseDialect MLIRFuseTarget)

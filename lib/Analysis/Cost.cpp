@@ -2,7 +2,7 @@
 
 #include "Analysis/Cost.h"
 
-#include "Analysis/Products.h"
+#include "Analysis/NestCost.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/Matchers.h"
@@ -77,13 +77,17 @@ std::string describeWork(ArrayRef<Operation *> primitives) {
 
 double nanosecondsToMove(double bytes) { return bytes / bytesPerNanosecond; }
 
+double Cost::workNanoseconds() const {
+  return std::max(nanosecondsToMove(bytes()),
+                  instructions / instructionsPerNanosecond);
+}
+
 double Cost::nanoseconds() const {
-  return launchNanoseconds + std::max(nanosecondsToMove(bytes()),
-                                      instructions / instructionsPerNanosecond);
+  return launchNanoseconds + workNanoseconds() * slowdown;
 }
 
 double Cost::portableNanoseconds() const {
-  return nanoseconds() - launchNanoseconds +
+  return workNanoseconds() +
          instructionsPerCpuLaunch / instructionsPerNanosecond;
 }
 
@@ -151,17 +155,20 @@ Cost estimateCost(const TracePlan &plan, ArrayRef<Value> outputs,
     return points(domain.all()) / (varies > domain.all() / 2 ? 1 : 4);
   };
 
-  auto product = matmul::PlannedProduct::find(plan, points);
-
   Cost cost;
+  std::optional<matmul::NestCost> nest;
+  if (plan.nest) {
+    nest.emplace(plan, extents);
+    cost.isNest = !plan.nest->isSimple;
+    cost.slowdown = nest->getSlowdown();
+  }
   DenseSet<Value> scalars;
   int64_t length = 0, accumulators = 0;
-  for (const Step &step : plan.steps) {
+  for (auto [number, step] : llvm::enumerate(plan.steps)) {
     int64_t own = lengthOf(step, scalars);
     length += own;
-    cost.instructions +=
-        own * (product ? product->countEvaluations(step, points)
-                       : evaluations(step.varies | step.over));
+    cost.instructions += nest ? nest->countInstructions(number, own)
+                              : own * evaluations(step.varies | step.over);
     if (step.over)
       accumulators += step.op->getNumResults();
     if (step.kind == Step::Kind::Read)
@@ -171,6 +178,7 @@ Cost estimateCost(const TracePlan &plan, ArrayRef<Value> outputs,
   int64_t argumentBytes = 8 * (outputs.size() + scalars.size());
   for (auto &[tensor, bytes] : cost.reads) {
     bytes = std::min(bytes, bytesOf(tensor, extents));
+    bytes *= nest ? nest->countPasses(bytes) : 1;
     cost.bytesRead += bytes;
     argumentBytes += argumentBytesOf(tensor);
   }
@@ -183,8 +191,8 @@ Cost estimateCost(const TracePlan &plan, ArrayRef<Value> outputs,
     cost.excess = "the kernel would be too long";
   else if (accumulators > maxAccumulators)
     cost.excess = "the reductions would take too many registers";
-  else if (product && !product->fitsTiles(plan))
-    cost.excess = "the matrix product could no longer be tiled";
+  else
+    cost.excess = plan.untiled;
   return cost;
 }
 

@@ -13,7 +13,11 @@ struct Cost {
   llvm::SmallMapVector<Value, double, 4> reads;
   double bytesRead = 0, bytesWritten = 0, instructions = 0;
   /// Which limit on a kernel's size it breaks, if any.
-  const char *excess = nullptr;
+  std::string excess;
+  /// Whether it is more than one matrix product and its epilogue.
+  bool isNest = false;
+  /// How much longer the work takes on a GPU for want of workgroups.
+  double slowdown = 1;
 
   double bytes() const { return bytesRead + bytesWritten; }
   /// The time of the work and of the launch, on a GPU.
@@ -23,6 +27,9 @@ struct Cost {
   double portableNanoseconds() const;
   /// Whether the launch takes longer than the work.
   bool isLaunchBound() const;
+
+private:
+  double workNanoseconds() const;
 };
 
 Cost estimateCost(const TracePlan &plan, ArrayRef<Value> outputs,

@@ -4,6 +4,9 @@
 // elements one to one: maps, transposes, flips and reshapes. A tensor that this
 // does not reach is laid over some axes in row-major order, if its number of
 // elements fits.
+//
+// In a nested space, maps also pass from a broadcast to its source, and from a
+// reduction's result to its input, which brings new axes.
 
 #include "Analysis/IterationSpace.h"
 
@@ -97,6 +100,7 @@ public:
       : candidate(candidate), extents(extents), space(extents.getSpace()) {}
 
   llvm::Expected<IterationSpace> run(ReduceOp lead);
+  llvm::Expected<IterationSpace> runNested(Value anchor);
 
 private:
   /// A source axis of a view is a result axis, maybe backwards, or has one
@@ -110,7 +114,11 @@ private:
   void spread();
   void spreadThrough(Operation *op);
   void spreadThroughView(Operation *op);
-  std::optional<SmallVector<Pairing>> pairAxes(ViewOp view);
+  void spreadThroughBroadcast(ViewOp view);
+  std::optional<SmallVector<Pairing>> pairAxes(ViewOp view,
+                                               bool mayRepeat = false);
+  Indices addAxes(ArrayRef<Index> shape);
+  void placeByResult(ReduceOp reduce);
   void place(Value tensor, const IndexingMap &placement);
   bool placeReduction(ReduceOp reduce, ArrayRef<Index> position);
   bool guessReduction(ReduceOp reduce);
@@ -129,6 +137,8 @@ private:
   DenseMap<Value, const IndexingMap *> placed;
   std::deque<IndexingMap> placements;
   bool reducesRows = false;
+  /// The axes that reductions have brought, in the order in which they came.
+  SmallVector<AxisSet> brought;
 };
 
 void Placer::collectOps() {
@@ -154,7 +164,8 @@ void Placer::place(Value tensor, const IndexingMap &placement) {
     entry->second = &placements.emplace_back(placement);
 }
 
-std::optional<SmallVector<Placer::Pairing>> Placer::pairAxes(ViewOp view) {
+std::optional<SmallVector<Placer::Pairing>> Placer::pairAxes(ViewOp view,
+                                                             bool mayRepeat) {
   Indices shape = extents.shapeOf(view), own;
   for (auto [axis, extent] : llvm::enumerate(shape))
     own.push_back(space.axis(axis, extent));
@@ -176,9 +187,25 @@ std::optional<SmallVector<Placer::Pairing>> Placer::pairAxes(ViewOp view) {
     pairing.resultAxis = axis - unpaired.begin();
     *axis = space.constant(0);
   }
-  if (llvm::any_of(unpaired, std::mem_fn(&Index::varies)))
+  if (!mayRepeat && llvm::any_of(unpaired, std::mem_fn(&Index::varies)))
     return std::nullopt;
   return pairings;
+}
+
+/// The source has one element for each point of the axes that remain, unless
+/// those also occur where it is repeated.
+void Placer::spreadThroughBroadcast(ViewOp view) {
+  std::optional<SmallVector<Pairing>> pairings =
+      pairAxes(view, /*mayRepeat=*/true);
+  if (!pairings || !placed.contains(view))
+    return;
+  Indices repeated = placed.at(view)->position;
+  Indices position = sourcePosition(view, repeated, extents);
+  for (Pairing pairing : *pairings)
+    if (pairing.resultAxis)
+      repeated[*pairing.resultAxis] = space.constant(0);
+  if (AxisSet over = domain.axesIn(position); !(over & domain.axesIn(repeated)))
+    place(view.getSource(), {position, over});
 }
 
 void Placer::spreadThroughView(Operation *op) {
@@ -187,8 +214,11 @@ void Placer::spreadThroughView(Operation *op) {
     return;
   auto view = dyn_cast<ViewOp>(op);
   std::optional<SmallVector<Pairing>> pairings;
-  if (view && !(pairings = pairAxes(view)))
+  if (view && !(pairings = pairAxes(view))) {
+    if (domain.isNested)
+      spreadThroughBroadcast(view);
     return;
+  }
   if (placed.contains(result)) {
     const IndexingMap &known = *placed.at(result);
     return place(source,
@@ -209,9 +239,10 @@ void Placer::spreadThroughView(Operation *op) {
 
 bool Placer::placeReduction(ReduceOp reduce, ArrayRef<Index> position) {
   auto [kept, reduced] = splitByAxes(reduce, position);
-  AxisSet over = domain.axesIn(reduced), rest = domain.all() & ~over;
-  if ((over != domain.inner && over != domain.rows()) ||
-      domain.axesIn(kept) != rest)
+  AxisSet over = domain.axesIn(reduced), rest = domain.axesIn(kept);
+  if (over & rest ||
+      (!domain.isNested && ((over != domain.inner && over != domain.rows()) ||
+                            (over | rest) != domain.all())))
     return false;
   if (!reduce.getIdentityAttr()) {
     Indices shape =
@@ -222,7 +253,7 @@ bool Placer::placeReduction(ReduceOp reduce, ArrayRef<Index> position) {
   reducesRows |= over != domain.inner;
   domain.reductions[reduce] = {Indices(position), over};
   for (Value input : reduce.getInputs())
-    place(input, {Indices(position), domain.all()});
+    place(input, {Indices(position), over | rest});
   for (Value tensor :
        llvm::concat<Value>(reduce.getInits(), reduce.getResults()))
     place(tensor, {kept, rest});
@@ -234,7 +265,8 @@ void Placer::spreadThrough(Operation *op) {
     return spreadThroughView(op);
   if (auto reduce = dyn_cast<ReduceOp>(op)) {
     auto input = placed.find(reduce.getOperand(0));
-    if (input != placed.end() && input->second->over == domain.all() &&
+    if (input != placed.end() &&
+        (domain.isNested || input->second->over == domain.all()) &&
         !domain.reductions.contains(op) && reducesAnything(op, extents))
       placeReduction(reduce, input->second->position);
     return;
@@ -297,6 +329,80 @@ bool Placer::guessOutput(Value output) {
   return false;
 }
 
+/// Adds an axis for each extent but 1, and returns the position that they span.
+Indices Placer::addAxes(ArrayRef<Index> shape) {
+  Indices position;
+  for (Index extent : shape) {
+    position.push_back(space.axis(domain.axes.size(), extent));
+    if (!extent.is(1))
+      domain.axes.push_back(position.back());
+  }
+  return position;
+}
+
+/// Shares the axes of an earlier reduction of the same length, if the result
+/// does not lie along them.
+void Placer::placeByResult(ReduceOp reduce) {
+  Value result = *llvm::find_if(
+      reduce.getResults(), [&](Value each) { return placed.contains(each); });
+  Indices position = placed.at(result)->position;
+  Indices shape =
+      splitByAxes(reduce, extents.shapeOf(reduce.getOperand(0))).second;
+  auto *shared = llvm::find_if(brought, [&](AxisSet set) {
+    return !(set & domain.axesIn(position)) &&
+           count(set) == space.product(shape);
+  });
+  bool isNew = shared == brought.end();
+  Indices reduced = isNew ? addAxes(shape) : spreadOver(*shared, shape);
+  if (isNew)
+    brought.push_back(domain.axesIn(reduced));
+  for (auto [axis, index] : llvm::zip(reduce.getAxes(), reduced))
+    position.insert(position.begin() + axis, index);
+  placeReduction(reduce, position);
+}
+
+llvm::Expected<IterationSpace> Placer::runNested(Value anchor) {
+  domain.isNested = true;
+  Indices position = addAxes(extents.shapeOf(anchor));
+  AxisSet own = domain.all();
+  place(anchor, {position, own});
+  collectOps();
+  auto isPlaced = [&](Value value) { return placed.contains(value); };
+  auto pending = llvm::filter_to_vector(
+      llvm::reverse(candidate.members),
+      [&](Operation *op) { return reducesAnything(op, extents); });
+  while (domain.axes.size() < maxAxes / 2) {
+    spread();
+    llvm::erase_if(
+        pending, [&](Operation *op) { return domain.reductions.contains(op); });
+    auto *next = llvm::find_if(pending, [&](Operation *op) {
+      return llvm::any_of(op->getResults(), isPlaced);
+    });
+    if (next != pending.end()) {
+      placeByResult(cast<ReduceOp>(*next));
+      if (!domain.reductions.contains(*next))
+        break;
+      continue;
+    }
+    const auto *output = llvm::find_if_not(candidate.outputs, isPlaced);
+    if (output == candidate.outputs.end())
+      break;
+    if (extents.countOf(*output) == count(own))
+      place(*output, {spreadOver(own, extents.shapeOf(*output)), own});
+    if (!isPlaced(*output))
+      return llvm::createStringError(
+          "a result that must be stored has a shape of its own");
+  }
+  if (!pending.empty() || !llvm::all_of(candidate.outputs, isPlaced))
+    return llvm::createStringError(
+        "a reduction is not needed along plain axes");
+  if (count(domain.all()).is(0))
+    return llvm::createStringError("a tensor is empty");
+  for (Value output : candidate.outputs)
+    domain.outputs.push_back(*placed.at(output));
+  return std::move(domain);
+}
+
 llvm::Expected<IterationSpace> Placer::run(ReduceOp lead) {
   Value anchor =
       lead ? lead.getOperand(0)
@@ -304,15 +410,9 @@ llvm::Expected<IterationSpace> Placer::run(ReduceOp lead) {
                return extents.estimate(extents.countOf(a)) <
                       extents.estimate(extents.countOf(b));
              });
-  Indices position;
-  for (auto [axis, extent] : llvm::enumerate(extents.shapeOf(anchor))) {
-    position.push_back(space.axis(domain.axes.size(), extent));
-    if (extent.is(1))
-      continue;
-    if (lead && llvm::is_contained(lead.getAxes(), static_cast<int64_t>(axis)))
-      domain.inner |= axisBit(domain.axes.size());
-    domain.axes.push_back(position.back());
-  }
+  Indices position = addAxes(extents.shapeOf(anchor));
+  if (lead)
+    domain.inner = domain.axesIn(splitByAxes(lead, position).second);
   if (count(domain.all()).is(0) && candidate.members.size() > 1)
     return llvm::createStringError("a tensor is empty");
   place(anchor, {position, domain.all()});
@@ -348,6 +448,11 @@ llvm::Expected<IterationSpace> findIterationSpace(const Candidate &candidate,
                                                   ReduceOp lead,
                                                   Extents &extents) {
   return Placer(candidate, extents).run(lead);
+}
+
+llvm::Expected<IterationSpace> findNestedSpace(const Candidate &candidate,
+                                               Value anchor, Extents &extents) {
+  return Placer(candidate, extents).runNested(anchor);
 }
 
 } // namespace mlir::fuse

@@ -19,6 +19,8 @@ struct Candidate {
   ArrayRef<Value> outputs;
   /// Ops that are no members, but that every kernel repeats for itself.
   function_ref<bool(Operation *)> isFree;
+  /// Whether it may be more than one matrix product and its epilogue.
+  bool mayNest = true;
 };
 
 /// Views, fills and iotas move no data and do no arithmetic to speak of.
@@ -39,6 +41,9 @@ struct IterationSpace {
   SmallVector<IndexingMap> outputs;
   /// For each reduction, the position of its inputs and the axes it reduces.
   DenseMap<Operation *, IndexingMap> reductions;
+  /// Whether reductions have brought axes of their own. There is then no inner
+  /// axis, and a tensor may lie over any of the axes.
+  bool isNested = false;
 
   AxisSet all() const { return axisBit(axes.size()) - 1; }
   AxisSet rows() const { return all() & ~inner; }
@@ -55,6 +60,11 @@ bool reducesAnything(Operation *op, Extents &extents);
 /// where they are needed is for the plan to check. The error is a reason.
 llvm::Expected<IterationSpace>
 findIterationSpace(const Candidate &candidate, ReduceOp lead, Extents &extents);
+
+/// Takes the axes from the output `anchor`, and adds those of each reduction on
+/// the way back from it.
+llvm::Expected<IterationSpace> findNestedSpace(const Candidate &candidate,
+                                               Value anchor, Extents &extents);
 
 /// The position in the source of a view or reshape, given that in its result.
 Indices sourcePosition(Operation *op, ArrayRef<Index> position,

@@ -7,11 +7,6 @@
 
 namespace mlir::fuse::matmul {
 
-/// The side of a usual tile. A factor is computed again for each.
-constexpr double tileSide = 128;
-/// Multiply-adds that a matrix unit does in the time of a plain instruction.
-constexpr double unitSpeedup = 64;
-
 /// The op whose result a body yields, if it yields one value.
 static Operation *yieldedBy(Region &body) {
   Operation *yield = body.front().getTerminator();
@@ -42,56 +37,43 @@ static bool isRepeated(Value factor) {
   return view && getUnusedDimsBitVector(view.getMap()).any();
 }
 
+bool sumsProducts(Operation *op) {
+  return isa<ReduceOp>(op) && isSum(op->getRegion(0)) &&
+         multipliesTwo(op->getOperand(0).getDefiningOp());
+}
+
 Operation *findSummedProduct(Operation *op) {
-  if (!isa<ReduceOp>(op) || !isSum(op->getRegion(0)))
-    return nullptr;
-  Operation *map = op->getOperand(0).getDefiningOp();
-  return multipliesTwo(map) && map->hasOneUse() &&
-                 llvm::all_of(map->getOperands(), isRepeated)
+  Operation *map =
+      sumsProducts(op) ? op->getOperand(0).getDefiningOp() : nullptr;
+  return map && map->hasOneUse() && llvm::all_of(map->getOperands(), isRepeated)
              ? map
              : nullptr;
 }
 
-std::optional<PlannedProduct>
-PlannedProduct::find(const TracePlan &plan,
-                     function_ref<double(AxisSet)> points) {
-  for (const Step &sum : plan.steps) {
-    if (!sum.over || !isSum(sum.op->getRegion(0)))
-      continue;
-    const Step &product = plan.steps[sum.operands.front().step];
-    if (product.kind != Step::Kind::Compute || !multipliesTwo(product.op))
-      continue;
-    AxisSet lhs = plan.steps[product.operands[M].step].varies & ~sum.over;
-    AxisSet rhs = plan.steps[product.operands[N].step].varies & ~sum.over;
-    AxisSet m = lhs & ~rhs, n = rhs & ~lhs;
-    if (points(m) >= leastExtents[M] && points(n) >= leastExtents[N] &&
-        points(sum.over) >= leastExtents[K] && points(m | n) >= leastArea)
-      return {{&product, &sum, m, n, sum.over, plan.domain.all()}};
+/// The type that a scalar of a map's body was extended from, in that map or in
+/// the one that feeds it.
+static Type findNarrowType(Value scalar) {
+  if (auto argument = dyn_cast<BlockArgument>(scalar);
+      argument && isa<MapOp>(argument.getOwner()->getParentOp())) {
+    Value input =
+        argument.getOwner()->getParentOp()->getOperand(argument.getArgNumber());
+    while (isView(input.getDefiningOp()))
+      input = input.getDefiningOp()->getOperand(0);
+    if (auto map = input.getDefiningOp<MapOp>();
+        map && yieldedBy(map.getRegion()))
+      scalar = yieldedBy(map.getRegion())->getResult(0);
   }
-  return std::nullopt;
+  Operation *op = scalar.getDefiningOp();
+  return isa_and_nonnull<arith::ExtFOp, arith::ExtSIOp>(op)
+             ? op->getOperand(0).getType()
+             : scalar.getType();
 }
 
-bool PlannedProduct::fitsTiles(const TracePlan &plan) const {
-  auto belongs = [&](const Step &step) {
-    return &step == product || &step == sum ||
-           (!step.over &&
-            !(step.varies & m && step.varies & n && step.varies & k));
-  };
-  return llvm::all_of(plan.steps, belongs) &&
-         llvm::all_of(plan.domain.outputs, [&](const IndexingMap &output) {
-           return output.over == (all & ~k);
-         });
-}
-
-double
-PlannedProduct::countEvaluations(const Step &step,
-                                 function_ref<double(AxisSet)> points) const {
-  if (&step == product || &step == sum)
-    return points(all) / unitSpeedup;
-  if (!(step.varies & k))
-    return points(all & ~k);
-  AxisSet other = step.varies & n ? m : n;
-  return points(all & ~other) * std::ceil(points(other) / tileSide);
+bool hasNarrowFactors(Operation *map) {
+  Operation *product = yieldedBy(map->getRegion(0));
+  Type type = findNarrowType(product->getOperand(0));
+  return type == findNarrowType(product->getOperand(1)) &&
+         bytesOf(type) == (isa<FloatType>(type) ? 2 : 1);
 }
 
 } // namespace mlir::fuse::matmul

@@ -4,7 +4,9 @@
 #ifndef MLIR_FUSE_ANALYSIS_PRODUCTS_H
 #define MLIR_FUSE_ANALYSIS_PRODUCTS_H
 
-#include "Analysis/TracePlan.h"
+#include "mlir-fuse/Dialect/Primitives.h"
+
+#include <array>
 
 namespace mlir::fuse::matmul {
 
@@ -20,21 +22,12 @@ bool isProduct(Operation *op);
 /// The map that multiplies two views, if `op` is a reduction that sums one.
 Operation *findSummedProduct(Operation *op);
 
-/// A matrix product of a plan that is large enough for tiles.
-struct PlannedProduct {
-  /// `points` counts those of some axes.
-  static std::optional<PlannedProduct>
-  find(const TracePlan &plan, function_ref<double(AxisSet)> points);
+/// Whether `op` is a reduction that sums a map which multiplies its two inputs.
+bool sumsProducts(Operation *op);
 
-  /// Whether the rest of the plan runs on a factor's load or on the sums.
-  bool fitsTiles(const TracePlan &plan) const;
-  /// How often the tiles run `step`; the product counts by its cost.
-  double countEvaluations(const Step &step,
-                          function_ref<double(AxisSet)> points) const;
-
-  const Step *product, *sum;
-  AxisSet m, n, k, all;
-};
+/// Whether the factors of that map are 16-bit floats or bytes that were
+/// extended, which matrix units take.
+bool hasNarrowFactors(Operation *map);
 
 } // namespace mlir::fuse::matmul
 

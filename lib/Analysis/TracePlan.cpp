@@ -3,12 +3,48 @@
 
 #include "Analysis/TracePlan.h"
 
+#include "Analysis/Products.h"
 #include "llvm/ADT/SmallPtrSet.h"
 
 namespace mlir::fuse {
 
 static llvm::hash_code hash_value(Index index) {
   return llvm::hash_value(index.getPolynomial());
+}
+
+/// Visits the axes that `indices` name, and the steps behind their subscripts.
+static void walkVariables(const TracePlan &plan, ArrayRef<Index> indices,
+                          function_ref<void(unsigned)> visitAxis,
+                          function_ref<void(unsigned)> visitStep) {
+  for (Index index : indices)
+    index.walk([&](const Atom &atom) {
+      if (atom.kind == Atom::Kind::Axis && atom.number >= maxAxes)
+        visitStep(plan.subscripts[atom.number - maxAxes]);
+      else if (atom.kind == Atom::Kind::Axis)
+        visitAxis(atom.number);
+    });
+}
+
+static void walkSources(const TracePlan &plan, const Step &step,
+                        function_ref<void(unsigned)> visitAxis,
+                        function_ref<void(unsigned)> visitStep) {
+  for (StepResult operand : step.operands)
+    visitStep(operand.step);
+  if (step.kind != Step::Kind::Subscript)
+    for (ArrayRef<Index> indices : {step.indices, step.guard})
+      walkVariables(plan, indices, visitAxis, visitStep);
+}
+
+void TracePlan::forEachSource(const Step &step,
+                              function_ref<void(unsigned)> visit) const {
+  walkSources(*this, step, [](unsigned) {}, visit);
+}
+
+double TracePlan::countPoints(AxisSet axes, Extents &extents) const {
+  double count = 1;
+  for (Index extent : domain.extents(axes))
+    count *= static_cast<double>(extents.estimate(extent));
+  return count;
 }
 
 namespace {
@@ -95,23 +131,16 @@ StepResult Planner::add(Step step) {
     step.varies |= plan.steps[number].varies;
     step.needsAllRows |= plan.steps[number].needsAllRows;
   };
-  for (StepResult operand : step.operands)
-    inherit(operand.step);
-  if (step.kind != Step::Kind::Subscript)
-    for (Index index : llvm::concat<const Index>(step.indices, step.guard))
-      index.walk([&](const Atom &atom) {
-        if (atom.kind == Atom::Kind::Axis && atom.number >= maxAxes)
-          inherit(plan.subscripts[atom.number - maxAxes]);
-        else if (atom.kind == Atom::Kind::Axis)
-          step.varies |= axisBit(atom.number);
-      });
+  walkSources(
+      plan, step, [&](unsigned axis) { step.varies |= axisBit(axis); },
+      inherit);
   if (step.over && step.needsAllRows)
     return refuse("a reduction needs one that ends only after all rows");
   if (step.kind == Step::Kind::Subscript && ++depth > maxGatherDepth)
     return refuse("too many gathers would wait for one another");
   gatherDepths.push_back(depth);
   step.varies &= ~step.over;
-  step.needsAllRows |= (step.over & plan.domain.rows()) != 0;
+  step.needsAllRows |= !plan.domain.isNested && step.over & plan.domain.rows();
   plan.steps.push_back(std::move(step));
   return {static_cast<unsigned>(plan.steps.size() - 1)};
 }
@@ -182,13 +211,20 @@ StepResult Planner::deriveReduction(ReduceOp reduce, List position,
   Indices inputPosition(position);
   if (auto place = plan.domain.reductions.find(reduce);
       place != plan.domain.reductions.end()) {
+    step.over = place->second.over;
+    auto [kept, reduced] = splitByAxes(reduce, place->second.position);
+    // In a nest it can be computed for any row, if that is sure to exist.
+    AxisSet asked = 0;
+    walkVariables(
+        plan, position, [&](unsigned axis) { asked |= axisBit(axis); },
+        [&](unsigned source) { asked |= plan.steps[source].varies; });
+    if (positionIn(reduce.getResult(0), kept) != position &&
+        (!plan.domain.isNested || !guard.empty() || asked & step.over))
+      return refuse("a reduction's result is needed outside its own row");
     if (!guard.empty())
       return request(reduce.getResult(0), position, {});
-    inputPosition = place->second.position;
-    step.over = place->second.over;
-    if (positionIn(reduce.getResult(0),
-                   splitByAxes(reduce, inputPosition).first) != position)
-      return refuse("a reduction's result is needed outside its own row");
+    for (auto [axis, index] : llvm::zip(reduce.getAxes(), reduced))
+      inputPosition.insert(inputPosition.begin() + axis, index);
   } else {
     for (int64_t axis : reduce.getAxes())
       inputPosition.insert(inputPosition.begin() + axis, space.constant(0));
@@ -312,18 +348,75 @@ llvm::Expected<TracePlan> Planner::run() {
     refuse("no result needs the reduction");
   if (reason)
     return llvm::createStringError(reason);
-  plan.bounds.insert(space.product(plan.domain.extents(plan.domain.rows())));
-  plan.bounds.insert(space.product(plan.domain.extents(plan.domain.inner)));
+
+  llvm::Expected<std::optional<matmul::Nest>> nest =
+      matmul::findNest(plan, extents);
+  if (nest)
+    plan.nest = std::move(*nest);
+  else
+    plan.untiled = llvm::toString(nest.takeError());
+  if (plan.nest && !plan.nest->isSimple && !candidate.mayNest) {
+    plan.nest.reset();
+    plan.untiled = "the matrix product could no longer be tiled";
+  }
+  if (plan.domain.isNested && !plan.nest)
+    return llvm::createStringError(
+        plan.untiled.empty() ? "the matrix product is too small to take in "
+                               "reductions along other axes"
+                             : plan.untiled);
+  for (AxisSet axes :
+       plan.domain.isNested
+           ? SmallVector<AxisSet>(ArrayRef(plan.nest->axes))
+           : SmallVector<AxisSet>{plan.domain.rows(), plan.domain.inner})
+    plan.bounds.insert(space.product(plan.domain.extents(axes)));
   return std::move(plan);
 }
 
-llvm::Expected<TracePlan> planAround(ReduceOp lead, const Candidate &candidate,
-                                     Extents &extents) {
-  llvm::Expected<IterationSpace> domain =
-      findIterationSpace(candidate, lead, extents);
+llvm::Expected<TracePlan> planIn(llvm::Expected<IterationSpace> domain,
+                                 const Candidate &candidate, Extents &extents) {
   if (!domain)
     return domain.takeError();
   return Planner(candidate, extents, std::move(*domain)).run();
+}
+
+/// A plan with rows and one group of inner axes.
+llvm::Expected<TracePlan> planFlat(const Candidate &candidate,
+                                   ArrayRef<ReduceOp> reductions,
+                                   Extents &extents) {
+  auto planAround = [&](ReduceOp lead) {
+    return planIn(findIterationSpace(candidate, lead, extents), candidate,
+                  extents);
+  };
+  ReduceOp lead = reductions.empty() ? nullptr : reductions.front();
+  llvm::Expected<TracePlan> plan = planAround(lead);
+  if (plan)
+    return plan;
+  // Rows and columns may trade roles, and only rows may feed other ops.
+  const auto *other = llvm::find_if(reductions, [&](ReduceOp reduce) {
+    return reduce.getAxes() != lead.getAxes();
+  });
+  if (other == reductions.end())
+    return plan;
+  llvm::consumeError(plan.takeError());
+  return planAround(*other);
+}
+
+/// The axes come from the last output, or else from the largest.
+llvm::Expected<TracePlan> planNested(const Candidate &candidate,
+                                     Extents &extents) {
+  auto planFrom = [&](Value anchor) {
+    return planIn(findNestedSpace(candidate, anchor, extents), candidate,
+                  extents);
+  };
+  Value largest = *llvm::max_element(candidate.outputs, [&](Value a, Value b) {
+    return extents.estimate(extents.countOf(a)) <
+           extents.estimate(extents.countOf(b));
+  });
+  llvm::Expected<TracePlan> plan = planFrom(candidate.outputs.back());
+  if (plan || largest == candidate.outputs.back())
+    return plan;
+  llvm::consumeError(plan.takeError());
+  return planFrom(largest);
 }
 
 } // namespace
@@ -334,18 +427,13 @@ llvm::Expected<TracePlan> planTrace(const Candidate &candidate,
   for (Operation *op : candidate.members)
     if (reducesAnything(op, extents))
       reductions.push_back(cast<ReduceOp>(op));
-  ReduceOp lead = reductions.empty() ? nullptr : reductions.front();
-  llvm::Expected<TracePlan> plan = planAround(lead, candidate, extents);
-  if (plan)
-    return plan;
-  // Rows and columns may trade roles, and only rows may feed other ops.
-  auto *other = llvm::find_if(reductions, [&](ReduceOp reduce) {
-    return reduce.getAxes() != lead.getAxes();
-  });
-  if (other == reductions.end())
+  llvm::Expected<TracePlan> plan = planFlat(candidate, reductions, extents);
+  if (plan || !candidate.mayNest || reductions.size() < 2 ||
+      candidate.outputs.empty() ||
+      llvm::none_of(reductions, matmul::findSummedProduct))
     return plan;
   llvm::consumeError(plan.takeError());
-  return planAround(*other, candidate, extents);
+  return planNested(candidate, extents);
 }
 
 llvm::Expected<TracePlan> planTrace(TraceOp trace, Extents &extents) {

@@ -4,7 +4,7 @@
 #ifndef MLIR_FUSE_ANALYSIS_TRACEPLAN_H
 #define MLIR_FUSE_ANALYSIS_TRACEPLAN_H
 
-#include "Analysis/IterationSpace.h"
+#include "Analysis/Nest.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Support/Allocator.h"
 
@@ -45,6 +45,12 @@ struct Step {
 };
 
 struct TracePlan {
+  /// Visits the steps that `step` needs: its operands, and its subscripts.
+  void forEachSource(const Step &step,
+                     function_ref<void(unsigned)> visit) const;
+  /// About how many points some axes have.
+  double countPoints(AxisSet axes, Extents &extents) const;
+
   IterationSpace domain;
   /// Operands come before their users.
   std::vector<Step> steps;
@@ -54,6 +60,10 @@ struct TracePlan {
   SmallVector<unsigned> subscripts;
   /// No index that it computes exceeds the largest of these.
   llvm::SmallSetVector<Index, 8> bounds;
+  /// How it runs as tiled products, if it does.
+  std::optional<matmul::Nest> nest;
+  /// Why not, if it has a product that would be worth tiles.
+  std::string untiled;
   llvm::BumpPtrAllocator storage;
 };
 

@@ -8,6 +8,7 @@ fuse_mlir_library(MLIRFuseTransforms
   Fusion/Merging.cpp
   Fusion/NarrowBoundaries.cpp
   Fusion/Recompute.cpp
+  Fusion/RecomputeSums.cpp
   Fusion/ReduceOnRead.cpp
   Fusion/ResolveSizes.cpp
   Fusion/Segments.cpp
@@ -23,15 +24,19 @@ fuse_mlir_library(MLIRFuseTransforms
   Kernel/Accesses.cpp
   Kernel/CollapseAxes.cpp
   Kernel/Contractions.cpp
+  Kernel/FactorSums.cpp
+  Kernel/FindMasks.cpp
   Kernel/FormContractions.cpp
   Kernel/FormKernels.cpp
   Kernel/HoistReciprocals.cpp
   Kernel/IndexedKernel.cpp
   Kernel/Lanes.cpp
   Kernel/MakeOnline.cpp
+  Kernel/Masks.cpp
   Kernel/NarrowTypes.cpp
   Kernel/Reductions.cpp
   Kernel/SeparateLayouts.cpp
+  Kernel/Slices.cpp
   Kernel/SplitReductions.cpp
   Kernel/Splitting.cpp
   Kernel/Sweeps.cpp
@@ -40,6 +45,7 @@ fuse_mlir_library(MLIRFuseTransforms
   Schedule/ChooseSchedule.cpp
   Schedule/ClassifyExtents.cpp
   Schedule/EmitGuards.cpp
+  Schedule/PackOperands.cpp
   Schedule/Profile.cpp
   Schedule/ScheduleChoice.cpp
   Schedule/SeparateColumns.cpp
@@ -53,17 +59,22 @@ fuse_mlir_library(MLIRFuseTransforms
   Tile/AssignLayouts.cpp
   Tile/Builders.cpp
   Tile/ContractionLoops.cpp
+  Tile/CpuContractionLoops.cpp
   Tile/Distribute.cpp
   Tile/DistributeContractions.cpp
   Tile/DistributeReductions.cpp
   Tile/DistributeShared.cpp
+  Tile/Fills.cpp
+  Tile/GpuContractionLoops.cpp
   Tile/LowerAddresses.cpp
   Tile/LowerCollectives.cpp
   Tile/NvidiaCollectives.cpp
   Tile/PackedAccess.cpp
   Tile/Pipeline.cpp
   Tile/RowLoops.cpp
+  Tile/SpecializeWaves.cpp
   Tile/Stage.cpp
+  Tile/SweepStep.cpp
   Tile/TileEmitter.cpp
   Tile/TileLayouts.cpp
   Tile/TileLoops.cpp

@@ -112,13 +112,40 @@ def SpecializePass
   }];
 }
 
-def FormContractionsPass : SmallPass<"form-contractions",
-    "Make a contraction of a sum of products", [Forced, Explain]> {
+def FindMasksPass : SmallPass<"find-masks",
+    "Turn comparisons of positions into index facts"> {
   let description = [{
     ```
-    %p = mulf %a, %b                      // axes M, N, K, batch, parts of K
+    %c = cmpi sgt, (position [d1]), (position [d0])     %m = within [d0 - d1]
+    %y = select %c, %fill, %x                       =>  %y = select %m, %x, %fill
+    ```
+    It works on kernels with `roles`, whose loops can skip tiles.
+  }];
+}
+
+def FormContractionsPass : SmallPass<"form-contractions",
+    "Make contractions of sums of products", [Forced, Explain]> {
+  let description = [{
+    ```
+    %p = mulf %a, %b                      // axes M, N, K, L, batch, parts
     %s = reduce %p over [2] { addf }  =>  %s = contract %a, %b
     ```
+    Any other reduction along K, such as the norm of an operand, gets a kernel
+    of its own in front.
+  }];
+}
+
+def FactorSumsPass : SmallPass<"factor-sums",
+    "Take what needs a whole row out of the sums along it"> {
+  let description = [{
+    ```
+    %m = reduce %x { maximumf }           %m = reduce %x { maximumf }
+    %e = exp (subf %x, %m)                %w = weight %x, %m
+    %s = reduce %e { addf }           =>  %s = reduce %w { addf }
+    %p = divf %e, %s                      %t = contract chained %w, %v
+    %o = contract chained %p, %v          %o = divf %t, %s
+    ```
+    Three sweeps along N become one.
   }];
 }
 
@@ -141,6 +168,17 @@ def AssumeAlignmentPass : SmallPass<"assume-alignment",
     ```
     axes [64, s0, 1]              =>  axes [64, (s0 floordiv 4) * 4, 1]
                                       assume_zero [s0 mod 4]
+    ```
+  }];
+}
+
+def PackOperandsPass : SmallPass<"pack-operands",
+    "Copy a large product's misaligned operands into aligned, padded rows"> {
+  let description = [{
+    ```
+                                          kernel { store (load %x if k < 1027), %t }
+    kernel axes [.., .., 1027, ..]    =>  kernel axes [.., .., 1032, ..]
+      contract (load %x), ...               contract (load %t), ...
     ```
   }];
 }
@@ -256,9 +294,23 @@ def StagePass : SmallPass<"stage",
   let description = [{
     ```
     %a = load %x                      async_copy (address %x) to %buffer
-    contract %a, %b init(%s)      =>  commit_copies, await_copies, gpu.barrier
+    contract %a, %b init(%s)      =>  acquire %buffer
                                       %f = load_shared %buffer
                                       contract %f, %g init(%s) by mma_sync
+                                      release %buffer
+    ```
+  }];
+}
+
+def SpecializeWavesPass : SmallPass<"specialize-waves",
+    "Leave the filling of buffers to a producer's waves"> {
+  let description = [{
+    ```
+    scf.for {                 if (is a producer) {        } else {
+      copy to %buffer           scf.for {                   scf.for {
+      acquire %buffer    =>       await_signal %empty[s]      await_signal %full[s]
+      multiply                    copy to %buffer[s]          multiply
+      release %buffer }           arrive %full[s] }           arrive %empty[s] } }
     ```
   }];
 }
@@ -269,10 +321,12 @@ def PipelinePass : SmallPass<"pipeline",
     ```
     scf.for %k {                      scf.for %k = 0 to 2 { copy(%k) }
       copy(%k)                        scf.for %k {
-      await_copies pending 0      =>    await_copies pending 1
+      acquire                     =>    await_copies pending 1, gpu.barrier
       multiply                          copy(%k + 2) to stage (%k + 2) mod 3
-    }                                   multiply from stage %k mod 3 }
+      release }                         multiply from stage %k mod 3 }
     ```
+    With one stage, or outside an innermost loop, `acquire` and `release` become
+    barriers.
   }];
 }
 

@@ -129,7 +129,8 @@ private:
   LogicalResult runScheduling() {
     const std::string &forced = this->schedule;
     bool explain = this->explain;
-    if (failed(runPasses(createSeparateLayoutsPass(), createSpecializePass())))
+    if (failed(runPasses(createSeparateLayoutsPass(), createFindMasksPass(),
+                         createSpecializePass())))
       return failure();
     // A split leaves new kernels, which need schedules of their own.
     while (anyKernel(this->getOperation(), [](KernelOp kernel) {
@@ -137,7 +138,8 @@ private:
     }))
       if (failed(
               runPasses(createFormContractionsPass({forced, explain}),
-                        createCollapseAxesPass(), createAssumeAlignmentPass(),
+                        createFactorSumsPass(), createCollapseAxesPass(),
+                        createAssumeAlignmentPass(), createPackOperandsPass(),
                         createClassifyExtentsPass({forced}),
                         createSeparateColumnsPass({forced}),
                         createChooseSchedulePass({forced}),
@@ -161,8 +163,8 @@ private:
     case Stage::Loops:
       return runPasses(createAssignLayoutsPass({/*vectorize=*/false}),
                        createTileLoopsPass(), createStagePass(),
-                       createPipelinePass(), createDistributePass(),
-                       createAllocateSharedPass());
+                       createSpecializeWavesPass(), createPipelinePass(),
+                       createDistributePass(), createAllocateSharedPass());
     case Stage::Metadata:
       return runPasses(createLowerCollectivesPass(),
                        createLowerAddressesPass());

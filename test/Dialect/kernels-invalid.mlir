@@ -392,14 +392,14 @@ func.func @wide_indices(%X: tensor<64x100000000xf32>, %OUT: tensor<64xf32>) -> t
 func.func @vectors_that_cross_the_end(%X: tensor<16x20xf16>, %Y: tensor<20x16xf16>, %OUT: tensor<16x16xf32>) -> tensor<16x16xf32> {
   // expected-error @+1 {{has vectors that do not divide their axis}}
   %r = fuse_kernel.kernel ins(%X, %Y : tensor<16x20xf16>, tensor<20x16xf16>) outs(%OUT : tensor<16x16xf32>) -> tensor<16x16xf32>
-      axes [16, 16, 20, 1, 1] offsets ([d0 * 20 + d1], [d0 * 16 + d1], [d0 * 16 + d1]) bounds [320]
+      axes [16, 16, 20, 1, 1, 1] offsets ([d0 * 20 + d1], [d0 * 16 + d1], [d0 * 16 + d1]) bounds [320]
       collapsed
       schedule<width = 4, inner_threads = 32, wave = 32, tiled = 1, tile_width = 16, tile_height = 16, tile_depth = 16, unit = mma_sync, lhs_width = 8, rhs_width = 8, lhs_along_k = 1> {
   ^bb0(%x: tensor<16x20xf16>, %y: tensor<20x16xf16>, %out: tensor<16x16xf32>):
     %a = fuse_kernel.load %x[d0, d2] : tensor<16x20xf16> -> f16
     %b = fuse_kernel.load %y[d2, d1] : tensor<20x16xf16> -> f16
     %s = fuse_kernel.contract %a, %b : (f16, f16) -> f32
-    fuse_kernel.store %s, %out[d0, d1] over [0, 1, 3] : f32, tensor<16x16xf32>
+    fuse_kernel.store %s, %out[d0, d1] over [0, 1, 4] : f32, tensor<16x16xf32>
   }
   return %r : tensor<16x16xf32>
 }
@@ -409,14 +409,14 @@ func.func @vectors_that_cross_the_end(%X: tensor<16x20xf16>, %Y: tensor<20x16xf1
 func.func @a_tile_below_an_instruction(%X: tensor<16x16xf16>, %Y: tensor<16x16xf16>, %OUT: tensor<16x16xf32>) -> tensor<16x16xf32> {
   // expected-error @+1 {{leaves a wave less than one step of its unit}}
   %r = fuse_kernel.kernel ins(%X, %Y : tensor<16x16xf16>, tensor<16x16xf16>) outs(%OUT : tensor<16x16xf32>) -> tensor<16x16xf32>
-      axes [16, 16, 16, 1, 1] offsets ([d0 * 16 + d1], [d0 * 16 + d1], [d0 * 16 + d1]) bounds [256]
+      axes [16, 16, 16, 1, 1, 1] offsets ([d0 * 16 + d1], [d0 * 16 + d1], [d0 * 16 + d1]) bounds [256]
       collapsed
       schedule<width = 4, inner_threads = 32, wave = 32, tiled = 1, tile_width = 16, tile_height = 16, tile_depth = 8, unit = mma_sync, lhs_width = 8, rhs_width = 8, lhs_along_k = 1> {
   ^bb0(%x: tensor<16x16xf16>, %y: tensor<16x16xf16>, %out: tensor<16x16xf32>):
     %a = fuse_kernel.load %x[d0, d2] : tensor<16x16xf16> -> f16
     %b = fuse_kernel.load %y[d2, d1] : tensor<16x16xf16> -> f16
     %s = fuse_kernel.contract %a, %b : (f16, f16) -> f32
-    fuse_kernel.store %s, %out[d0, d1] over [0, 1, 3] : f32, tensor<16x16xf32>
+    fuse_kernel.store %s, %out[d0, d1] over [0, 1, 4] : f32, tensor<16x16xf32>
   }
   return %r : tensor<16x16xf32>
 }

@@ -168,7 +168,7 @@ func.func @waves_need_scratch(%X: tensor<256xf32>, %OUT: tensor<256xf32>) -> ten
 
 func.func @operands_lie_as_the_instruction_wants(%OUT: tensor<16x16xf32>) -> tensor<16x16xf32> {
   %r = fuse_kernel.kernel of loops outs(%OUT : tensor<16x16xf32>) -> tensor<16x16xf32>
-      axes [16, 16, 16, 1, 1] offsets ([d0 * 16 + d1]) bounds [256]
+      axes [16, 16, 16, 1, 1, 1] offsets ([d0 * 16 + d1]) bounds [256]
       collapsed
       schedule<width = 4, inner_threads = 32, wave = 32, tiled = 1, tile_width = 16, tile_height = 16, tile_depth = 16, unit = mma_sync, lhs_width = 8, rhs_width = 8, lhs_along_k = 1> vectorized grid [1] {
   ^bb0(%out: tensor<16x16xf32>):

@@ -215,7 +215,7 @@ def test_one_tensor_read_as_different_strips(machine):
     a, b, c = whole((40, 24), "f32"), whole((24, 56), "f32"), whole((56, 24), "f32")
     outcome = run(machine, function, a, b, c)
     np.testing.assert_array_equal(outcome.results[0], (a @ b) @ (c @ b))
-    assert len(schedules_of(outcome)) == 3
+    assert len(schedules_of(outcome)) == 2
 
 
 def test_fusion_keeps_the_tiles(machine, random):
@@ -225,7 +225,7 @@ def test_fusion_keeps_the_tiles(machine, random):
         return scaled, xp.sum(y, 1)
 
     outcome = check(machine, function, *(random((32, 32)) for _ in range(3)))
-    assert len(schedules_of(outcome)) == 2
+    assert len(schedules_of(outcome)) == 1
 
 
 @pytest.mark.parametrize("dtype", ["f16", "bf16"])

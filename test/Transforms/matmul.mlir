@@ -28,8 +28,8 @@
 
 // Each operand has lanes along its own memory, and the sums along N.
 // CHECK-LABEL: func @linear
-// CHECK: axes [2048, 1024, 512, 1, 1]
-// CHECK: schedule<{{.*}}tiled = 1, {{.*}}lhs_along_k = 1>
+// CHECK: axes [2048, 1024, 512, 1, 1, 1]
+// CHECK: schedule<{{.*}}tiled = 1, {{.*}}lhs_along_k = 1
 // CHECK-DAG: %[[X:.+]] = fuse_kernel.load %{{.+}}[d0, d2] {wide = 8
 // CHECK-DAG: %[[W:.+]] = fuse_kernel.load %{{.+}}[d2, d1] {wide = 8
 // CHECK: fuse_kernel.contract %[[X]], %[[W]] : (tensor<128x64xbf16, {{.+}} -> tensor<128x128xf32,
@@ -44,10 +44,10 @@ func.func @linear(%x: tensor<2048x512xbf16>, %w: tensor<512x1024xbf16>, %b: tens
 // The batch of one operand joins its rows, and what lies between two products
 // runs once, after the first.
 // CHECK-LABEL: func @an_activation_is_an_epilogue
-// CHECK: axes [4096, 2048, 512, 1, 1]
+// CHECK: axes [4096, 2048, 512, 1, 1, 1]
 // CHECK: fuse_kernel.contract
 // CHECK: math.erf
-// CHECK: axes [4096, 512, 2048, 1, 1]
+// CHECK: axes [4096, 512, 2048, 1, 1, 1]
 // CHECK-NOT: math.erf
 func.func @an_activation_is_an_epilogue(%x: tensor<4x1024x512xf16>, %u: tensor<512x2048xf16>, %d: tensor<2048x512xf16>) -> tensor<4x1024x512xf16> {
   %h = fuse.matmul %x, %u : (tensor<4x1024x512xf16>, tensor<512x2048xf16>) -> tensor<4x1024x2048xf16>

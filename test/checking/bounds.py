@@ -21,6 +21,9 @@ class Bounds(Operators):
     signed_zeros: bool = False
     # Whether a float sum, product or matmul is upstream, whose order is free.
     reassociated: bool = False
+    # Whether an exponential, or a factor made of a sum, is upstream. A matmul may
+    # take such a value before a factor of its row is known (docs/numerics.md).
+    rescalable: bool = False
 
     def __post_init__(self):
         self.low, self.high = np.asarray(self.low), np.asarray(self.high)

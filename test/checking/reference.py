@@ -75,6 +75,7 @@ class Reference(Ops):
             unknown,
             signs and all(x.signed_zeros for x in operands),
             reassociates or any(x.reassociated for x in operands),
+            any(x.rescalable for x in operands),
         )
 
     def _operand(self, x, dtype):
@@ -141,7 +142,11 @@ class Reference(Ops):
             high = high + ulps * ulp(high, dtype) + slack
         low, high = round_to(low, dtype), round_to(high, dtype)
         signs = meaning.defines_zero_sign and not ulps
-        return self._derived(operands, low, high, unknown, signs=signs)
+        result = self._derived(operands, low, high, unknown, signs=signs)
+        result.rescalable |= name == "exp" or (
+            name in ("mul", "div") and any(x.reassociated for x in operands)
+        )
+        return result
 
     def _select(self, condition, a, b):
         def choose(field):
@@ -258,7 +263,17 @@ class Reference(Ops):
         normal = wide * self.rsqrt(square + NORM_EPSILON)
         return self.cast(normal * self.widen(weight), x.dtype)
 
+    def _rounded_at_any_scale(self, x):
+        """`x`, or what it would be had it been rounded before it was scaled."""
+        if not x.rescalable or x.dtype not in ("f16", "bf16"):
+            return x
+        low, high = x.wide()
+        low = round_to(low - np.where(low != 0, ulp(low, x.dtype), 0), x.dtype)
+        high = round_to(high + ulp(high, x.dtype), x.dtype)
+        return self._derived([x], low, high, x.unknown)
+
     def matmul(self, a, b, dtype=None):
+        a, b = self._rounded_at_any_scale(a), self._rounded_at_any_scale(b)
         if dtype:
             a, b = self.cast(a, dtype), self.cast(b, dtype)
         rows = self._moved(lambda v: v[..., :, :, None], self.widen(a))

@@ -52,6 +52,10 @@ class Ops:
         """One element along `axis`, which `index` and the result lack."""
         raise NotImplementedError
 
+    def iota(self, like: Array, axis: int, dtype: str) -> Array:
+        """Each element's position along `axis`, in a shape that broadcasts."""
+        raise NotImplementedError
+
     def lookup(self, table: Array, ids: Array) -> Array:
         """The rows `table[ids]`."""
         return table[ids]

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 
+from harness import nests
 from harness.ops import Array, Ops
 
 # Of the largest error over the largest value, and of the error's 2-norm over
@@ -32,6 +33,11 @@ class Workload:
     inputs: tuple[Input, ...]
     # Takes the Ops, a result and the inputs. Returns what is compared instead.
     judge: Callable[..., Array] | None = None
+    # The call to a library that an expert would make instead, if there is one:
+    # a function of bench/experts.py, which takes the inputs.
+    expert: str = ""
+    # The type whose tolerance applies, if values are rounded to it on the way.
+    rounded_to: str = ""
 
     def shape(self, spec: Input) -> tuple[int, ...]:
         return tuple(1 if axis == "1" else self.sizes[axis] for axis in spec.axes)
@@ -291,7 +297,23 @@ def _linear(activation: str, dtype: str, m: int, n: int, k: int) -> Workload:
 
     inputs = tuple(Input(dtype, axes) for axes in ("mk", "kn", "n"))
     name = f"linear_{activation}_{dtype}/{m}x{n}x{k}"
-    return Workload(name, function, {"m": m, "n": n, "k": k}, inputs)
+    sizes = {"m": m, "n": n, "k": k}
+    return Workload(name, function, sizes, inputs, expert=f"linear_{activation}")
+
+
+def _attention(
+    name: str, function: Callable[..., Array], heads: int, tokens: int, size: int
+) -> Workload:
+    inputs = [Input("bf16", "bhnd")] * 3
+    if "gradient" in name:
+        inputs += [Input("bf16", "bhnd")] * 2 + [Input("f32", "bhn1", (8, 9))]
+    return Workload(
+        f"{name}/{heads}x{tokens}x{size}",
+        partial(function, scale=size**-0.5),
+        {"b": 1, "h": heads, "n": tokens, "d": size},
+        tuple(inputs),
+        expert=name,
+    )
 
 
 MATMUL = [
@@ -300,6 +322,61 @@ MATMUL = [
     _linear("gelu", "bf16", 262144, 512, 64),
     _linear("gelu", "bf16", 16, 16384, 8192),
     _linear("relu", "f32", 1024, 1024, 1024),
+]
+
+LINEAR = [
+    _linear("relu", "bf16", *sizes)
+    for sizes in (
+        *((4096, 4096, 4096), (8192, 3072, 768), (32768, 1024, 256)),
+        *((2048, 8192, 2048), (5000, 3000, 1000), (16384, 768, 3072)),
+        *((64, 8192, 8192), (4099, 2051, 1027)),
+    )
+]
+_MASKS = {"": nests.unmasked, "_causal": nests.causal}
+ATTENTION = [
+    _attention(f"attention{name}", partial(nests.attention, mask=mask), *sizes, size)
+    for size in (64, 128)
+    for name, mask in _MASKS.items()
+    for sizes in ((256, 1024), (64, 4096), (4, 16384))
+]
+GRADIENT = [
+    _attention(
+        f"attention_gradient{name}",
+        partial(nests.attention_gradient_from_rows, mask=mask),
+        *(32, 4096, size),
+    )
+    for size in (64, 128)
+    for name, mask in _MASKS.items()
+]
+NESTS = [
+    _attention(
+        "attention_causal", partial(nests.attention, mask=nests.causal), 32, 4096, 128
+    ),
+    _attention(
+        "attention_softcap_window",
+        partial(nests.attention, mask=nests.softcap_window),
+        *(32, 4096, 128),
+    ),
+    Workload(
+        "gated_mlp",
+        nests.gated_mlp,
+        {"m": 8192, "n": 5632, "k": 2048},
+        (Input("bf16", "mk"), *[Input("bf16", "nk", (-0.04, 0.04))] * 2),
+    ),
+    Workload(
+        "linear_cross_entropy",
+        nests.linear_cross_entropy,
+        {"m": 8192, "n": 50304, "k": 768},
+        (Input("bf16", "mk"), Input("bf16", "nk"), Input("i64", "m", (0, "n"))),
+        rounded_to="bf16",
+    ),
+    Workload(
+        "nearest_centroid",
+        nests.nearest_centroid,
+        {"m": 262144, "n": 1024, "k": 128},
+        (Input("bf16", "mk"), Input("bf16", "nk"), Input("f32", "n")),
+        rounded_to="bf16",
+    ),
 ]
 
 SWEEP_ELEMENTS = 2**26
@@ -318,5 +395,14 @@ SWEEP = [
     for n in SWEEP_LENGTHS
 ]
 
-SETS = {"main": MAIN, "other": OTHER, "matmul": MATMUL, "sweep": SWEEP}
+SETS = {
+    "main": MAIN,
+    "other": OTHER,
+    "matmul": MATMUL,
+    "linear": LINEAR,
+    "attention": ATTENTION,
+    "gradient": GRADIENT,
+    "nests": NESTS,
+    "sweep": SWEEP,
+}
 ALL = {workload.name: workload for group in SETS.values() for workload in group}

@@ -16,11 +16,14 @@ struct Call {
   SmallVector<Lanes> arguments;
   const Target &target;
   Formulas formulas;
+  /// Whether its bits must not depend on who evaluates it.
+  bool isRepeatable;
 
   Lanes operator[](size_t index) const { return arguments[index]; }
   Lanes evaluate(Lanes (Formulas::*formula)(Lanes) const) const {
-    return (formulas.*formula)(
-        target.isGpu() ? optimizationBarrier(arguments[0]) : arguments[0]);
+    return (formulas.*formula)(target.isGpu() && isRepeatable
+                                   ? optimizationBarrier(arguments[0])
+                                   : arguments[0]);
   }
 };
 
@@ -228,7 +231,8 @@ static Value *expandPlaceholder(IRBuilderBase &builder, CallInst &placeholder,
   FastMathFlags flags;
   if (isa<FPMathOperator>(placeholder))
     flags = placeholder.getFastMathFlags();
-  Call call{{}, target, Formulas(target, flags.approxFunc())};
+  Call call{
+      {}, target, Formulas(target, flags.approxFunc()), !flags.allowReassoc()};
   Type *element = placeholder.getType()->getScalarType();
   bool widen = !function.exact && element->is16bitFPTy();
   for (Value *value : placeholder.args()) {

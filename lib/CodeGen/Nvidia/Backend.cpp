@@ -5,6 +5,7 @@
 #include "CodeGen/Math/Lanes.h"
 #include "CodeGen/Resources.h"
 #include "Target/CodeGenFeatures.h"
+#include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/Support/FileUtilities.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -51,6 +52,53 @@ static void separateTruncationsFromStores(Function &kernel) {
         isWord ? "=r,r" : "=h,h");
     store->setOperand(0, builder.CreateTrunc(own, value->getType()));
   }
+}
+
+/// LLVM takes a pair of 16-bit floats apart to select from it. A comparison can
+/// give a mask for the whole word instead.
+static void selectInPairs(Function &kernel,
+                          const mlir::fuse::CodeGenFeatures &features) {
+  rewriteInstructions(
+      kernel, [&](IRBuilderBase &builder, Instruction &op) -> Value * {
+        auto *type = dyn_cast<FixedVectorType>(op.getType());
+        auto *compare = isa<SelectInst>(op)
+                            ? dyn_cast<FCmpInst>(op.getOperand(0))
+                            : nullptr;
+        if (!compare || !type || type->getNumElements() % 2 ||
+            compare->getOperand(0)->getType() != type ||
+            !(type->getElementType()->isHalfTy() ||
+              (type->getElementType()->isBFloatTy() &&
+               features.comparesBFloat16Pairs)))
+          return nullptr;
+        // LLVM says `olt` and `ult` where PTX says `lt` and `ltu`.
+        StringRef name = CmpInst::getPredicateName(compare->getPredicate());
+        if (name.size() != 3 || name == "ord" || name == "uno")
+          return nullptr;
+        std::string text =
+            formatv("set.{0}{1}.u32.{2}x2 $0, $1, $2;", name.drop_front(),
+                    name.starts_with("u") ? "u" : "",
+                    type->getElementType()->isHalfTy() ? "f16" : "bf16");
+        Type *word = builder.getInt32Ty();
+        auto *words = FixedVectorType::get(word, type->getNumElements() / 2);
+        auto wordsOf = [&](Instruction &user, unsigned number) {
+          return builder.CreateBitCast(user.getOperand(number), words);
+        };
+        Value *lhs = wordsOf(*compare, 0), *rhs = wordsOf(*compare, 1);
+        Value *mask = PoisonValue::get(words);
+        for (unsigned i : seq(words->getNumElements()))
+          mask = builder.CreateInsertElement(
+              mask,
+              builder.CreateCall(
+                  InlineAsm::get(FunctionType::get(word, {word, word}, false),
+                                 text, "=r,r,r", /*hasSideEffects=*/false),
+                  {builder.CreateExtractElement(lhs, i),
+                   builder.CreateExtractElement(rhs, i)}),
+              i);
+        Value *chosen = builder.CreateAnd(wordsOf(op, 1), mask);
+        Value *others =
+            builder.CreateAnd(wordsOf(op, 2), builder.CreateNot(mask));
+        return builder.CreateBitCast(builder.CreateOr(chosen, others), type);
+      });
 }
 
 /// What `ptxas -v` says of `ptx`, or nothing if it is not on the PATH.
@@ -101,6 +149,7 @@ public:
   void finish(Function &function) const override {
     selectSignedBooleans(function);
     convertSmallIntegersByAddition(function);
+    selectInPairs(function, getCodeGenFeatures(target));
     widenBFloat16InPairs(function);
     separateTruncationsFromStores(function);
   }

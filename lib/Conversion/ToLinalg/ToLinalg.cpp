@@ -53,6 +53,10 @@ static FailureOr<SmallVector<Value>> buildNest(TraceOp trace,
   if (!plan)
     return trace.emitOpError()
            << "cannot be one loop nest: " << llvm::toString(plan.takeError());
+  // A loop nest would compute a product's sums again for each of their uses.
+  SmallVector<std::pair<Value, Value>> hints;
+  if (plan->domain.isNested)
+    return buildStructuredOps(trace, extents, hints);
   return buildLinalg(trace, *plan, extents);
 }
 

@@ -36,10 +36,25 @@ inline AxisList toAxisList(AxisSet axes) {
 enum Axis : unsigned { Rows, Inner, Parts };
 constexpr AxisSet rowsBit = axisBit(Rows), innerBit = axisBit(Inner);
 
-/// The axes of a kernel with a contraction. The workgroups along `SplitK` each
-/// sum one part of `K`.
+/// The axes of a kernel with contractions. The first ones sum along K, and give
+/// a value for each M and N. A chained one sums what is made of those along N,
+/// and gives a value for each M and L. The workgroups along `SplitK` each take
+/// one part of the last axis that is summed.
 namespace matmul {
-enum Axis : unsigned { M, N, K, Batch, SplitK };
+enum Axis : unsigned { M, N, K, L, Batch, SplitK };
+constexpr AxisSet mBit = axisBit(M), nBit = axisBit(N), kBit = axisBit(K),
+                  lBit = axisBit(L), tileBits = mBit | nBit | kBit | lBit;
+
+/// The axis along which the loaded operand that runs along `side` is summed.
+constexpr unsigned depthOf(unsigned side) { return side == L ? N : K; }
+/// The axis, besides M, of the result of a contraction along `depth`.
+constexpr unsigned columnsOf(unsigned depth) { return depth == K ? N : L; }
+
+/// Whether some tile of such a kernel has all of `axes`.
+constexpr bool fitsOneTile(AxisSet axes) {
+  axes &= tileBits;
+  return llvm::popcount(axes) <= 2 && axes != (kBit | lBit);
+}
 } // namespace matmul
 
 /// The values that an extent may have. A schedule must be right for all of

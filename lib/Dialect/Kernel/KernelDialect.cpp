@@ -197,8 +197,8 @@ LogicalResult SharedType::verify(function_ref<InFlightDiagnostic()> emitError,
       columns % run != 0 || stages < 1 || stages > mostStages)
     return emitError() << "expected whole panels of at most 2^24 elements, in "
                           "1 to 8 stages";
-  if (padding < 0 || padding > lineBytes || padding % pieceBytes != 0)
-    return emitError() << "expected padding of whole pieces, within a line";
+  if (padding < 0 || padding > 8 * lineBytes || padding % pieceBytes != 0)
+    return emitError() << "expected padding of whole pieces, within 8 lines";
   if (swizzle != 1 &&
       (!llvm::isPowerOf2_64(swizzle) || swizzle > lineBytes / pieceBytes ||
        padding != 0 || !llvm::isPowerOf2_64(rows) ||

@@ -6,6 +6,7 @@
 #include "Dialect/Fuse/Bodies.h"
 #include "Dialect/Kernel/MatrixInstructions.h"
 #include "Dialect/Kernel/TileOps.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/Builders.h"
@@ -156,11 +157,43 @@ Variation computeVariation(Block &body,
       axes |= variation.lookup(operand.getDefiningOp());
     if (auto reduce = dyn_cast<ReduceOp>(op))
       axes &= ~toAxisSet(reduce.getOver());
-    if (isa<ContractOp>(op))
-      axes &= ~axisBit(matmul::K);
+    if (auto contraction = dyn_cast<ContractOp>(op))
+      axes &= ~axisBit(contraction.getDepth());
     variation[&op] = axes;
   }
   return variation;
+}
+
+Variation computeTileScopes(Block &body, Variation variation) {
+  using namespace matmul;
+  for (Operation &op : body) {
+    AxisSet scope = variation.lookup(&op) & tileBits;
+    for (Value operand : op.getOperands())
+      scope |= variation.lookup(operand.getDefiningOp());
+    if (auto contraction = dyn_cast<ContractOp>(op))
+      scope = mBit | axisBit(contraction.getSide(1));
+    if (isa<ConvertLayoutOp>(op))
+      scope |= layoutOf(op.getResult(0)).getAxes();
+    if (auto store = dyn_cast<StoreOp>(op))
+      scope = toAxisSet(store.getOver()) & tileBits;
+    variation[&op] = isa<ReduceOp>(op) ? mBit : scope;
+  }
+  return variation;
+}
+
+bool isSwept(KernelOp kernel) {
+  return !kernel.getOps<ReduceOp>().empty() ||
+         llvm::any_of(kernel.getOps<ContractOp>(),
+                      std::mem_fn(&ContractOp::getChained));
+}
+
+Value skipBroadcast(Value value) {
+  auto broadcast = value.getDefiningOp<BroadcastOp>();
+  return broadcast ? broadcast.getSource() : value;
+}
+
+ReduceOp findMaximum(WeightOp weight) {
+  return skipBroadcast(weight.getMaximum()).getDefiningOp<ReduceOp>();
 }
 
 ContractOp findContraction(KernelOp kernel) {
@@ -226,6 +259,12 @@ LogicalResult KernelOp::verify() {
     return emitOpError("expected a schedule");
   if (!getCollapsed() && (getSchedule() || getRanges()))
     return emitOpError("expected collapsed axes");
+  if (getRoles() && (getCollapsed() || getRoles()->size() != getNumAxes() ||
+                     llvm::any_of(*getRoles(), [](int64_t role) {
+                       return role < 0 || role > matmul::Batch;
+                     })))
+    return emitOpError("expected a role from 0 to 4 for each axis, until they "
+                       "are collapsed");
   if (getGrid().has_value() != (getLevel() >= Level::Loops))
     return emitOpError("expected a grid if it has loops, and else none");
   if (getTypical() && getTypical()->size() != 2)
@@ -261,14 +300,16 @@ static LogicalResult verifyLevel(Operation *op, Level level) {
   bool isLoopFree = level <= Level::Tiles;
   bool isOfPoints =
       isArithmetic(op) || isa<LoadOp, StoreOp, PositionOp, WithinOp, RequireOp,
-                              ReduceOp, ContractOp>(op);
+                              ReduceOp, ContractOp, WeightOp>(op);
   if (isLoopFree && !isOfPoints &&
       (level == Level::Points || !isa<BroadcastOp, ConvertLayoutOp>(op)))
     return op->emitOpError("cannot stand in a loop-free kernel");
+  if (!isLoopFree && isa<WeightOp>(op))
+    return op->emitOpError("cannot stand in a kernel with loops");
   if (level == Level::Threads
           ? isa<ReduceOp, ContractOp, BroadcastOp, ConvertLayoutOp, SliceOp,
-                ThreadOffsetOp, PositionsOp, InsideOp, LoadSharedOp,
-                StoreSharedOp, AsyncCopyOp>(op)
+                ThreadOffsetOp, PositionsOp, InsideOp, AnyOp, LoadSharedOp,
+                StoreSharedOp, AsyncCopyOp, AcquireOp, ReleaseOp>(op)
           : isa<AllReduceOp, MmaOp, CopyOp, LoadMatricesOp>(op))
     return op->emitOpError()
            << "cannot stand in a kernel of " << stringifyLevel(level);
@@ -320,8 +361,8 @@ LogicalResult KernelOp::verifyRegions() {
   if (getLevel() >= Level::Loops)
     return success();
 
-  if (llvm::range_size(getOps<ContractOp>()) != size_t{isTiled})
-    return emitOpError("expected one contraction if it is tiled, else none");
+  if (getOps<ContractOp>().empty() == isTiled)
+    return emitOpError("expected a contraction if it is tiled, else none");
   Variation variation = computeVariation(*getBody(), [&](Operation *op) {
     AxisSet axes = 0;
     if (std::optional<IndexedOp> indexed = IndexedOp::get(op))
@@ -530,19 +571,26 @@ static LogicalResult verifyFragments(ContractOp op, Type element) {
   Schedule schedule = *kernelOf(op).getSchedule();
   schedule.tiling.intrinsic = static_cast<int64_t>(*op.getIntrinsic());
   int64_t bytes = element.getIntOrFloatBitWidth() / 8;
-  if (const char *fault = findTilingFault(schedule, bytes))
+  unsigned depth = op.getDepth();
+  if (const char *fault = findTilingFault(schedule, bytes, depth))
     return op.emitOpError("has a schedule that ") << fault;
-  if (layoutOf(op.getType()) != getAccumulatorLayout(schedule, bytes))
+  if (layoutOf(op.getType()) != getAccumulatorLayout(schedule, bytes, depth))
     return op.emitOpError("expected the layout of its intrinsic's accumulator");
-  for (unsigned side : {matmul::M, matmul::N}) {
-    Type type = op.getOperand(side).getType();
+  bool isWgmma = op.getIntrinsic() == Intrinsic::Wgmma;
+  for (unsigned number : {0, 1}) {
+    Type type = op.getOperand(number).getType();
     auto shared = dyn_cast<SharedType>(type);
-    if (op.getIntrinsic() == Intrinsic::Wgmma
-            ? !shared || shared.getSwizzle() != lineBytes / pieceBytes ||
-                  shared.getStages() != 1
-            : shared ||
-                  layoutOf(type) != getOperandLayout(schedule, bytes, side))
-      return op.emitOpError() << "expected operand " << side
+    unsigned side = op.getSide(number);
+    bool isRight =
+        !isWgmma ? layoutOf(type) ==
+                           getOperandLayout(schedule, bytes, side, depth) &&
+                       !shared
+        : op.getChained() && side == matmul::M
+            ? layoutOf(type) == getChainedLayout(schedule, bytes)
+            : shared && shared.getSwizzle() == lineBytes / pieceBytes &&
+                  shared.getStages() == 1;
+    if (!isRight)
+      return op.emitOpError() << "expected operand " << number
                               << " to lie as its intrinsic wants, got " << type;
   }
   return success();
@@ -568,6 +616,25 @@ LogicalResult ContractOp::verify() {
   if (schedule && schedule->tiling.intrinsic == Tiling::Fma && isWidened)
     return emitOpError("expected a matrix instruction for narrow operands");
   return getIntrinsic() ? verifyFragments(*this, operand) : success();
+}
+
+LogicalResult WeightOp::verify() {
+  ReduceOp maximum = findMaximum(*this);
+  Type from = getElementTypeOrSelf(getSource()),
+       to = getElementTypeOrSelf(getType());
+  if (!isa<FloatType>(from) ||
+      !(from == to || (to.isF32() && from.getIntOrFloatBitWidth() == 16)) ||
+      to.getIntOrFloatBitWidth() < 32 ||
+      layoutOf(getSource()) != layoutOf(getType()) ||
+      !(getScale().convertToDouble() > 0) || !findContraction(kernelOf(*this)))
+    return emitOpError(
+        "expected floats and a positive scale, beside a contraction");
+  if (!maximum || maximum.getNumResults() != 1 ||
+      skipBroadcast(maximum.getInputs().front()) !=
+          skipBroadcast(getSource()) ||
+      !isa<arith::MaximumFOp>(maximum.getBody()->front()))
+    return emitOpError("expected the maximum of its source");
+  return success();
 }
 
 //===- On the host --------------------------------------------------------===//

@@ -69,8 +69,19 @@ using Variation = DenseMap<Operation *, AxisSet>;
 Variation computeVariation(Block &body,
                            function_ref<AxisSet(Operation *)> ownAxes);
 
-/// The kernel's contraction, if its body is loop-free and has one.
+/// For a kernel with contractions, the axes of each op's tile. A value that is
+/// made from a sum lies where that does, whether or not it varies.
+Variation computeTileScopes(Block &body, Variation variation);
+
+/// The kernel's first contraction, if its body is loop-free and has one.
 ContractOp findContraction(KernelOp kernel);
+/// Whether such a kernel reduces N, which its workgroups then sweep over.
+bool isSwept(KernelOp kernel);
+
+/// `value`, or the tile that it repeats.
+Value skipBroadcast(Value value);
+/// The reduction that gives a weight its maximum; null if there is none.
+ReduceOp findMaximum(WeightOp weight);
 
 /// Whether the schedule spreads a reduction over workgroups, and the kernel has
 /// yet to be taken apart for that.

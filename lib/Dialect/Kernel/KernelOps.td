@@ -24,8 +24,10 @@ def Kernel_KernelOp : Kernel_Op<"kernel", [
     The other attributes are what passes have decided:
     - `shape_class` and `typical`: the sizes that this variant is made for.
     - `assume_zero` and `assume_nonnegative`: facts that have yet to be guarded.
+    - `roles`: which of M, N, K, L and the batch each axis will be part of. Such
+      a kernel can only run as tiled products.
     - `collapsed`: the axes are rows, inner and parts; or with a contraction M,
-      N, K, the batch, and the parts of K.
+      N, K, L, the batch, and the parts of a sum.
     - `ranges`: the least, typical and greatest extent of each leading axis.
     - `wide_indices`: 32 bits may be too few for an index.
     - `auxiliary`: it finishes another kernel, so no forced schedule applies.
@@ -47,6 +49,7 @@ def Kernel_KernelOp : Kernel_Op<"kernel", [
                        OptionalAttr<DenseI64ArrayAttr>:$typical,
                        OptionalAttr<AffineMapAttr>:$assume_zero,
                        OptionalAttr<AffineMapAttr>:$assume_nonnegative,
+                       OptionalAttr<DenseI64ArrayAttr>:$roles,
                        UnitAttr:$collapsed,
                        OptionalAttr<DenseI64ArrayAttr>:$ranges,
                        UnitAttr:$wide_indices,
@@ -67,7 +70,7 @@ def Kernel_KernelOp : Kernel_Op<"kernel", [
     `offsets` custom<ExprLists>($offsets) `bounds` custom<Exprs>($bounds)
     (`class` $shape_class^)? (`assume_zero` custom<Exprs>($assume_zero)^)?
     (`assume_nonnegative` custom<Exprs>($assume_nonnegative)^)?
-    (`collapsed` $collapsed^)? (`ranges` $ranges^)?
+    (`roles` $roles^)? (`collapsed` $collapsed^)? (`ranges` $ranges^)?
     (`\n` ` ` ` ` ` ` ` ` `schedule` `` $schedule^)?
     (`row_start` custom<Exprs>($row_start)^)? (`vectorized` $vectorized^)?
     (`grid` custom<Exprs>($grid)^)?
@@ -229,22 +232,52 @@ def Kernel_ReduceOp : Kernel_Op<"reduce", [
 }
 
 def Kernel_ContractOp : Kernel_Op<"contract", [Kernel_InKernel, Pure]> {
-  let summary = "The sum along K of a product";
+  let summary = "The sum along one axis of a product";
   let description = [{
-    The kernel's axes are M, N, K, the batch, and the parts into which K is
-    split. `lhs` does not vary over N, nor `rhs` over M. Both are extended, with
-    their sign, to the type of the result.
+    It sums along K, with `lhs` along M and `rhs` along N. A `chained` one sums
+    along N, with `rhs` along L. Both operands are extended, with their sign, to
+    the type of the result.
 
-    In loops it covers one tile along K, and adds to `init`. Once it has an
+    In loops it covers one tile of that axis, and adds to `init`. Once it has an
     `intrinsic`, its operands lie where that wants them: in the registers of the
     threads that multiply them or, for `wgmma`, in workgroup memory.
   }];
   let arguments = (ins AnyType:$lhs, AnyType:$rhs, Optional<AnyType>:$init,
-                       OptionalAttr<Kernel_Intrinsic>:$intrinsic);
+                       OptionalAttr<Kernel_Intrinsic>:$intrinsic,
+                       UnitAttr:$chained);
   let results = (outs AnyType:$result);
   let assemblyFormat = [{
-    $lhs `,` $rhs (`init` `(` $init^ `:` type($init) `)`)? (`by` $intrinsic^)?
+    (`chained` $chained^)? $lhs `,` $rhs
+    (`init` `(` $init^ `:` type($init) `)`)? (`by` $intrinsic^)?
     attr-dict `:` `(` type($lhs) `,` type($rhs) `)` `->` type($result)
+  }];
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    /// The axis that it sums along.
+    unsigned getDepth() { return getChained() ? matmul::N : matmul::K; }
+    /// The other axis of the operand `number`.
+    unsigned getSide(unsigned number) {
+      return number ? matmul::columnsOf(getDepth()) : matmul::M;
+    }
+  }];
+}
+
+def Kernel_WeightOp : Kernel_Op<"weight", [
+    Kernel_InKernel, Pure, AllTypesMatch<["source", "maximum"]>]> {
+  let summary = "`exp((source - maximum) * scale)`, before the maximum is known";
+  let description = [{
+    `maximum` is that of `source` along N, with infinities taken as the largest
+    finite values. Only sums along N may need the result, and each term must be
+    proportional to it. Loops then weigh from a value near the maximum so far,
+    and rescale those sums whenever that moves. An `approximate` weight may use
+    the hardware's exponential. The result may be wider than the operands.
+  }];
+  let arguments = (ins AnyType:$source, AnyType:$maximum, F64Attr:$scale,
+                       UnitAttr:$approximate);
+  let results = (outs AnyType:$result);
+  let assemblyFormat = [{
+    (`approximate` $approximate^)? $source `,` $maximum `scale` $scale attr-dict
+    `:` type($source) `->` type($result)
   }];
   let hasVerifier = 1;
 }

@@ -48,7 +48,7 @@ struct Digit {
 using Digits = llvm::SmallVector<Digit, 4>;
 
 /// Only a kernel's first axes can have digits.
-constexpr unsigned maxTileAxes = 3;
+constexpr unsigned maxTileAxes = 4;
 /// An element's distance, along each axis, from its thread's first element.
 using Offsets = std::array<int64_t, maxTileAxes>;
 

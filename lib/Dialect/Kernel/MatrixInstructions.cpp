@@ -18,43 +18,52 @@ int64_t getMfmaLanes(int64_t intrinsic, int64_t operandBytes) {
 }
 
 MatrixInstruction MatrixInstruction::get(const Schedule &schedule,
-                                         int64_t operandBytes) {
+                                         int64_t operandBytes, unsigned depth) {
   auto reg = Digit::reg, lane = Digit::lane;
   auto thread = Digit::thread;
-  /// The accumulator's digits along M and N, then those of the operands.
-  auto row = [](const Digits &m, const Digits &n, const Digits &lhs,
-                const Digits &rhs, const Digits &k) {
-    Layout accumulator = Layout().with(M, m).with(N, n);
-    Layout depth = Layout().with(K, k);
-    return MatrixInstruction{{accumulator.getExtent(M),
-                              accumulator.getExtent(N), depth.getExtent(K)},
-                             {depth.with(M, lhs), depth.with(N, rhs)},
-                             accumulator};
+  unsigned across = columnsOf(depth);
+  /// The accumulator's digits along its rows and columns, then those of the
+  /// operands.
+  auto row = [&](const Digits &m, const Digits &n, const Digits &lhs,
+                 const Digits &rhs, const Digits &k) {
+    Layout accumulator = Layout().with(M, m).with(across, n);
+    Layout summed = Layout().with(depth, k);
+    Offsets shape;
+    for (unsigned axis : {M, N, K, L})
+      shape[axis] = accumulator.getExtent(axis) * summed.getExtent(axis);
+    return MatrixInstruction{
+        shape, {summed.with(M, lhs), summed.with(across, rhs)}, accumulator};
   };
   const Tiling &tiling = schedule.tiling;
-  int64_t width = std::max<int64_t>(tiling.tile[N] / tiling.waves[N], 1);
+  int64_t width =
+      std::max<int64_t>(tiling.tile[across] / tiling.waves[across], 1);
   // AMD's instructions give a thread part of a column. Their operands are
   // passed the other way round, so that it gets part of a row, as one vector.
   Digits amdLine = {thread(16, 1)};
   Digits nvidiaRows = {reg(2), thread(8, 4)};
+  Digits nvidiaDepth = {reg(2), thread(4, 1), lane(4 / operandBytes)};
 
   switch (tiling.intrinsic) {
   case Tiling::MmaSync:
     return row(nvidiaRows, {thread(4, 1), reg(2)}, nvidiaRows, {thread(8, 4)},
-               {reg(2), thread(4, 1), lane(4 / operandBytes)});
+               nvidiaDepth);
   case Tiling::Wgmma: {
     MatrixInstruction wgmma =
-        row(nvidiaRows, {reg(width / 8), thread(4, 1), reg(2)}, {}, {}, {});
-    wgmma.shape[K] = 32 / operandBytes;
+        row(nvidiaRows, {reg(width / 8), thread(4, 1), reg(2)}, nvidiaRows, {},
+            nvidiaDepth);
+    wgmma.operands = {depth == K ? Layout() : wgmma.operands[0], Layout()};
     return wgmma;
   }
   case Tiling::Mfma2:
   case Tiling::Mfma3: {
     // The order along K is free, so a thread loads 16 adjacent bytes for
-    // several instructions. Loads of 8 bytes would meet in the banks.
+    // several instructions. Loads of 8 bytes would meet in the banks. Along N
+    // the order is that in which the sums already lie.
     int64_t least = getMfmaLanes(tiling.intrinsic, operandBytes);
     int64_t lanes =
-        std::max(std::min(tiling.tile[K] / 4, 16 / operandBytes), least);
+        depth == N
+            ? least
+            : std::max(std::min(tiling.tile[K] / 4, 16 / operandBytes), least);
     return row(amdLine, {thread(4, 16), lane(4)}, amdLine, amdLine,
                {thread(4, 16), lane(lanes)});
   }
@@ -69,17 +78,18 @@ MatrixInstruction MatrixInstruction::get(const Schedule &schedule,
   if (takesBlocksInTurn(schedule))
     return row({}, {lane(width)}, {}, {lane(width)}, {});
   // The threads form four rows, and each has a square of four by four.
-  int64_t across = std::max<int64_t>(schedule.wave / 4, 1);
-  Digits columns = {thread(across, 1), lane(4)};
-  return row({thread(4, across), reg(4)}, columns, {thread(4, across), lane(4)},
+  int64_t inRow = std::max<int64_t>(schedule.wave / 4, 1);
+  Digits columns = {thread(inRow, 1), lane(4)};
+  return row({thread(4, inRow), reg(4)}, columns, {thread(4, inRow), lane(4)},
              columns, {});
 }
 
-Offsets getWaveStep(const Schedule &schedule, int64_t operandBytes) {
-  Offsets step = MatrixInstruction::get(schedule, operandBytes).shape;
+Offsets getWaveStep(const Schedule &schedule, int64_t operandBytes,
+                    unsigned depth) {
+  Offsets step = MatrixInstruction::get(schedule, operandBytes, depth).shape;
   // One load of matrices serves two instructions side by side.
   if (schedule.tiling.intrinsic == Tiling::MmaSync)
-    step[N] *= 2;
+    step[columnsOf(depth)] *= 2;
   return step;
 }
 
@@ -100,18 +110,26 @@ static Layout repeat(const Layout &one, unsigned side,
   return one.with(side, digits);
 }
 
-Layout getAccumulatorLayout(const Schedule &schedule, int64_t operandBytes) {
-  Layout one = MatrixInstruction::get(schedule, operandBytes).accumulator;
-  return repeat(repeat(one, M, schedule), N, schedule);
+Layout getAccumulatorLayout(const Schedule &schedule, int64_t operandBytes,
+                            unsigned depth) {
+  Layout one =
+      MatrixInstruction::get(schedule, operandBytes, depth).accumulator;
+  return repeat(repeat(one, M, schedule), columnsOf(depth), schedule);
 }
 
 Layout getOperandLayout(const Schedule &schedule, int64_t operandBytes,
-                        unsigned side) {
-  return repeat(MatrixInstruction::get(schedule, operandBytes).operands[side],
-                side, schedule);
+                        unsigned side, unsigned depth) {
+  return repeat(
+      MatrixInstruction::get(schedule, operandBytes, depth).operands[side != M],
+      side, schedule);
 }
 
-const char *findTilingFault(const Schedule &schedule, int64_t operandBytes) {
+Layout getChainedLayout(const Schedule &schedule, int64_t operandBytes) {
+  return repeat(getOperandLayout(schedule, operandBytes, M, N), N, schedule);
+}
+
+const char *findTilingFault(const Schedule &schedule, int64_t operandBytes,
+                            unsigned depth) {
   const Tiling &t = schedule.tiling;
   bool isNvidia =
       t.intrinsic == Tiling::MmaSync || t.intrinsic == Tiling::Wgmma;
@@ -125,13 +143,14 @@ const char *findTilingFault(const Schedule &schedule, int64_t operandBytes) {
     return "has a matrix instruction for waves of another size";
   // `wgmma` works on four waves, and on operands in whole lines.
   constexpr int64_t wgmmaSide = 64;
-  int64_t width = t.tile[N] / t.waves[N];
-  Offsets step = getWaveStep(schedule, operandBytes);
-  if (t.tile[M] < step[M] * t.waves[M] * t.subtiles ||
-      t.tile[N] < step[N] * t.waves[N] || t.tile[K] < step[K])
+  unsigned across = columnsOf(depth);
+  int64_t width = t.tile[across] / t.waves[across];
+  Offsets step = getWaveStep(schedule, operandBytes, depth);
+  if (t.tile[M] < step[M] * t.waves[M] || width < step[across] ||
+      t.tile[depth] < step[depth])
     return "leaves a wave less than one step of its unit";
   if (t.intrinsic == Tiling::Wgmma &&
-      (t.tile[K] < wgmmaSide || width < wgmmaSide || width > 256))
+      (t.tile[depth] < wgmmaSide || width < wgmmaSide || width > 256))
     return "needs a depth from 64, and waves 64 to 256 wide";
   if (t.intrinsic == Tiling::Wgmma &&
       (t.tile[M] < wgmmaSide || t.waves[M] != t.tile[M] / step[M] ||
@@ -140,14 +159,22 @@ const char *findTilingFault(const Schedule &schedule, int64_t operandBytes) {
            "floats";
   if (t.tf32 && !isNvidia)
     return "has no matrix instruction for tf32";
-  for (unsigned side : {M, N})
-    if (t.lanes[side] > t.tile[t.alongK[side] ? K : side])
+  for (unsigned side : {M, N, L})
+    if (t.lanes[side] > t.tile[t.alongDepth[side] ? depthOf(side) : side])
       return "loads vectors that are longer than its tile";
-  if (schedule.width > t.tile[N])
+  if (schedule.width > std::max(t.tile[N], t.tile[L]))
     return "stores vectors that are longer than its tile";
+  if (!takesBlocksInTurn(schedule) && across == (t.tile[L] > 1 ? L : N) &&
+      width / t.subtiles < (t.intrinsic == Tiling::Wgmma ? 16 : step[across]))
+    return "has subtiles that are narrower than a step of its unit";
+  if (t.producer && (t.intrinsic != Tiling::Wgmma || t.stages < 2))
+    return "has a producer, which needs wgmma and two stages";
+  if (t.persistent && !t.producer)
+    return "is persistent, which needs a producer";
   if (takesBlocksInTurn(schedule)
-          ? schedule.workgroupSize() != 1 || t.lanes[N] > width
-          : schedule.workgroupSize() != t.waves[M] * t.waves[N] * schedule.wave)
+          ? schedule.workgroupSize() != 1 || t.lanes[across] > width
+          : schedule.workgroupSize() !=
+                t.waves[M] * t.waves[across] * schedule.wave)
     return "has other threads than its waves do";
   return nullptr;
 }

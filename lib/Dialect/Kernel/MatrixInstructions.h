@@ -9,13 +9,17 @@
 namespace mlir::fuse::kernel {
 
 /// What one wave multiplies at once. `Fma` stands for plain outer products.
+///
+/// Here and below, `depth` is the axis that is summed: K, or N if the
+/// contraction is chained.
 struct MatrixInstruction {
   /// The one that `schedule` names.
-  static MatrixInstruction get(const Schedule &schedule, int64_t operandBytes);
+  static MatrixInstruction get(const Schedule &schedule, int64_t operandBytes,
+                               unsigned depth = matmul::K);
 
-  /// Its extents along M, N and K.
+  /// Its extent along each axis.
   Offsets shape;
-  /// Those of `wgmma`'s operands are empty: they stay in workgroup memory.
+  /// `wgmma` leaves its operands in workgroup memory, but for a chained `lhs`.
   std::array<Layout, 2> operands;
   Layout accumulator;
 };
@@ -23,19 +27,26 @@ struct MatrixInstruction {
 /// The elements of each operand that a thread gives to one MFMA instruction.
 int64_t getMfmaLanes(int64_t intrinsic, int64_t operandBytes);
 
-/// The least that a schedule may give a wave along M, N and K.
-Offsets getWaveStep(const Schedule &schedule, int64_t operandBytes);
+/// The least that a schedule may give a wave along each axis.
+Offsets getWaveStep(const Schedule &schedule, int64_t operandBytes,
+                    unsigned depth = matmul::K);
 
 /// How the threads of a workgroup hold the sums of its tile. On the CPU, it is
 /// one block of registers.
-Layout getAccumulatorLayout(const Schedule &schedule, int64_t operandBytes);
+Layout getAccumulatorLayout(const Schedule &schedule, int64_t operandBytes,
+                            unsigned depth = matmul::K);
 
-/// How they hold the operand along `side`, for one instruction along K.
+/// How they hold the operand along `side`, for one instruction along `depth`.
 Layout getOperandLayout(const Schedule &schedule, int64_t operandBytes,
-                        unsigned side);
+                        unsigned side, unsigned depth = matmul::K);
+
+/// How they hold the `lhs` of a chained contraction, for a whole tile. Most
+/// instructions leave their sums in just the threads that need them for this.
+Layout getChainedLayout(const Schedule &schedule, int64_t operandBytes);
 
 /// Why the tiling of `schedule` cannot be built; null if it can.
-const char *findTilingFault(const Schedule &schedule, int64_t operandBytes);
+const char *findTilingFault(const Schedule &schedule, int64_t operandBytes,
+                            unsigned depth = matmul::K);
 
 } // namespace mlir::fuse::kernel
 

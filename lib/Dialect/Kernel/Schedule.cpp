@@ -36,6 +36,7 @@ llvm::SmallVector<Schedule::Field, 0> Schedule::getFields() {
       {"prefetch", &prefetch, 0, 1},
       {"streaming", &streaming, 0, 1},
       {"alternative", &alternative, 0, 6},
+      {"batch_invariant", &batchInvariant, 0, 1},
       {"tiled", &tiling.enabled, 0, 1},
       {"tile_width", &tiling.tile[matmul::N], 1, 512, true},
       {"tile_height", &tiling.tile[matmul::M], 1, 512, true},
@@ -50,9 +51,15 @@ llvm::SmallVector<Schedule::Field, 0> Schedule::getFields() {
       {"tf32", &tiling.tf32, 0, 1},
       {"lhs_width", &tiling.lanes[matmul::M], 1, 64, true},
       {"rhs_width", &tiling.lanes[matmul::N], 1, 64, true},
-      {"lhs_along_k", &tiling.alongK[matmul::M], 0, 1},
-      {"rhs_along_k", &tiling.alongK[matmul::N], 0, 1},
+      {"lhs_along_k", &tiling.alongDepth[matmul::M], 0, 1},
+      {"rhs_along_k", &tiling.alongDepth[matmul::N], 0, 1},
       {"strips", &tiling.subtiles, 1, 32, true},
+      {"chained_tile", &tiling.tile[matmul::L], 1, 512, true},
+      {"chained_waves", &tiling.waves[matmul::L], 1, 512, true},
+      {"chained_width", &tiling.lanes[matmul::L], 1, 64, true},
+      {"chained_along_n", &tiling.alongDepth[matmul::L], 0, 1},
+      {"producer", &tiling.producer, 0, 1},
+      {"persistent", &tiling.persistent, 0, 1},
   };
 }
 

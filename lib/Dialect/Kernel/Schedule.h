@@ -22,14 +22,16 @@ struct Tiling {
   /// [tiled] Whether the kernel is a tiled product. Forcing 0 makes a plain
   /// reduction of it, and 1 tiles even a small one.
   int64_t enabled = 0;
-  /// [tile_height, tile_width, tile_depth] A workgroup's tile along M, N and K.
-  std::array<int64_t, 3> tile = {1, 1, 1};
-  /// [height_waves, width_waves] The waves along M and N. On the CPU, the
-  /// blocks of registers that the one thread takes in turn.
-  std::array<int64_t, 2> waves = {1, 1};
-  /// [stages] Tiles along K that workgroup memory holds at once.
+  /// [tile_height, tile_width, tile_depth, chained_tile] A workgroup's tile
+  /// along M, N, K and L.
+  std::array<int64_t, 4> tile = {1, 1, 1, 1};
+  /// [height_waves, width_waves, chained_waves] The waves along M, N and L. On
+  /// the CPU, the blocks of registers that the one thread takes in turn.
+  std::array<int64_t, 4> waves = {1, 1, 1, 1};
+  /// [stages] Tiles of an operand that workgroup memory holds at once.
   int64_t stages = 1;
-  /// [split_k] The workgroups that each sum one part of K.
+  /// [split_k] The workgroups that each sum one part of K, or of N if the
+  /// kernel reduces that.
   int64_t splitK = 1;
   /// [tile_order] Workgroups go down this many tiles before they go across.
   int64_t gridSwizzle = 1;
@@ -37,13 +39,19 @@ struct Tiling {
   int64_t intrinsic = Fma;
   /// [tf32] Whether f32 operands may be cut to 10 bits of fraction.
   int64_t tf32 = 0;
-  /// [lhs_width, rhs_width] Lanes of the vectors in which an operand is loaded.
-  std::array<int64_t, 2> lanes = {1, 1};
-  /// [lhs_along_k, rhs_along_k] Whether those run along K.
-  std::array<int64_t, 2> alongK = {0, 0};
-  /// [strips] The epilogue's subtiles, in which the sums pass through workgroup
-  /// memory one after the other.
+  /// [lhs_width, rhs_width, chained_width] Lanes of the vectors in which the
+  /// operands along M, N and L are loaded.
+  std::array<int64_t, 4> lanes = {1, 1, 1, 1};
+  /// [lhs_along_k, rhs_along_k, chained_along_n] Whether those run along the
+  /// axis that is summed.
+  std::array<int64_t, 4> alongDepth = {0, 0, 0, 0};
+  /// [strips] The subtiles, side by side, in which a wave runs the epilogue.
   int64_t subtiles = 1;
+  /// [producer] Whether four more waves do nothing but copy operands.
+  int64_t producer = 0;
+  /// [persistent] Whether each compute unit gets one workgroup, which takes
+  /// tile after tile.
+  int64_t persistent = 0;
 
   bool operator==(const Tiling &) const = default;
 };
@@ -95,15 +103,20 @@ struct Schedule {
   /// [alternative] Only for forcing: 1 to 6 ask for a neighbour of the usual
   /// choice, whatever the kernel. An autotuner tries them in turn.
   int64_t alternative = 0;
+  /// [batch_invariant] Only for forcing: the bits of a row of a product or a
+  /// reduction do not depend on how many rows there are.
+  int64_t batchInvariant = 0;
   /// Of the other fields, a tiled product heeds only `width` (of the vectors
-  /// along N that follow the sum), `index_bits`, `wave` and `resident`.
+  /// that its epilogue loads and stores), `index_bits`, `wave` and `resident`.
   Tiling tiling;
 
   int64_t lanes(unsigned axis) const { return axis == vectorAxis ? width : 1; }
   int64_t tile(unsigned axis) const {
     return threads[axis] * unroll[axis] * lanes(axis);
   }
+  /// The threads that hold tiles, and those that only copy operands for them.
   int64_t workgroupSize() const { return threads[Rows] * threads[Inner]; }
+  int64_t producerThreads() const { return tiling.producer * 4 * wave; }
 
   /// A field, and the values that it takes.
   struct Field {

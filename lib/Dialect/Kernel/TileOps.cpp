@@ -60,10 +60,14 @@ LogicalResult SliceOp::verify() {
   bool isRight = false;
   if (axis < maxTileAxes) {
     uint64_t whole = from.getExtent(axis), part = to.getExtent(axis);
-    Digits digits = {Digit::reg(static_cast<int64_t>(whole / part))};
-    llvm::append_range(digits, to[axis]);
-    isRight = to.with(axis, digits) == from && getOffset() % part == 0 &&
-              getOffset() < whole;
+    ArrayRef<Digit> owners = from[axis].take_while(
+        [](Digit digit) { return digit.kind == Digit::Thread; });
+    uint64_t shares = Layout().with(axis, owners).getExtent(axis);
+    Digits digits(to[axis]);
+    digits.insert(digits.begin() + std::min(owners.size(), digits.size()),
+                  Digit::reg(static_cast<int64_t>(whole / part)));
+    isRight = to.with(axis, digits) == from &&
+              getOffset() * shares % part == 0 && getOffset() < whole / shares;
   }
   return verifyMove(*this, isRight, "a whole part of the slowest registers");
 }
@@ -93,13 +97,35 @@ LogicalResult InsideOp::verify() {
   return success();
 }
 
+LogicalResult AnyOp::verify() {
+  if (!getElementTypeOrSelf(getCondition()).isInteger(1) ||
+      layoutOf(getCondition()).getNumLanes() > 1)
+    return emitOpError("expected a mask without lanes");
+  return success();
+}
+
 //===- Workgroup memory ---------------------------------------------------===//
+
+std::pair<unsigned, unsigned> getOperandAxes(SharedType buffer) {
+  using matmul::K, matmul::N;
+  unsigned depth = buffer.getSlow() == K || buffer.getFast() == K ? K : N;
+  return {buffer.getFast() == depth ? buffer.getSlow() : buffer.getFast(),
+          depth};
+}
 
 LogicalResult DeallocOp::verify() {
   for (Value buffer : getBuffers())
     if (!buffer.getDefiningOp<AllocOp>() ||
         buffer.getParentBlock() != (*this)->getBlock())
       return emitOpError("expected buffers that its own block allocates");
+  return success();
+}
+
+LogicalResult ReinterpretOp::verify() {
+  SharedType from = getBuffer().getType();
+  if (from.getStages() != 1 || getType().getStages() != 1 ||
+      getType().getStageBytes() > from.getStageBytes())
+    return emitOpError() << "expected " << getType() << " to fit " << from;
   return success();
 }
 
@@ -135,11 +161,11 @@ LogicalResult LoadSharedOp::verify() {
   if (getMatrices()) {
     Schedule schedule = scheduleOf(*this);
     int64_t bytes = buffer.getElementBytes();
-    bool isAlongK = buffer.getFast() == matmul::K;
-    unsigned side = isAlongK ? buffer.getSlow() : buffer.getFast();
-    if (schedule.tiling.intrinsic != Tiling::MmaSync || side > matmul::N ||
-        findTilingFault(schedule, bytes) || (!isAlongK && bytes != 2) ||
-        layoutOf(getType()) != getOperandLayout(schedule, bytes, side) ||
+    auto [side, depth] = getOperandAxes(buffer);
+    if (schedule.tiling.intrinsic != Tiling::MmaSync ||
+        findTilingFault(schedule, bytes, depth) ||
+        (buffer.getFast() != depth && bytes != 2) ||
+        layoutOf(getType()) != getOperandLayout(schedule, bytes, side, depth) ||
         !llvm::all_of(getAt(), [](Value at) {
           return getConstantIntValue(at).has_value();
         }))
@@ -226,14 +252,15 @@ LogicalResult MmaOp::verify() {
   Schedule schedule = scheduleOf(*this);
   Type element = getOperandType();
   bool isWgmma = getIntrinsic() == Intrinsic::Wgmma;
+  unsigned depth = getChained() ? matmul::N : matmul::K;
   if (getIntrinsic() == Intrinsic::Fma ||
       schedule.tiling.intrinsic != static_cast<int64_t>(getIntrinsic()) ||
       !(element.isF16() || element.isBF16() || element.isF32() ||
         element.isInteger(8)) ||
-      findTilingFault(schedule, element.getIntOrFloatBitWidth() / 8))
+      findTilingFault(schedule, element.getIntOrFloatBitWidth() / 8, depth))
     return emitOpError("expected the matrix instruction of its schedule");
-  MatrixInstruction instruction =
-      MatrixInstruction::get(schedule, element.getIntOrFloatBitWidth() / 8);
+  MatrixInstruction instruction = MatrixInstruction::get(
+      schedule, element.getIntOrFloatBitWidth() / 8, depth);
   auto holds = [](ValueRange values, const Layout &layout, Type type) {
     if (layout.getNumLanes() > 1)
       type = VectorType::get(layout.getNumLanes(), type);
@@ -243,10 +270,9 @@ LogicalResult MmaOp::verify() {
   Builder builder(getContext());
   Type sum = element.isInteger() ? Type(builder.getI32Type())
                                  : Type(builder.getF32Type());
-  if (isWgmma)
-    element = builder.getI64Type();
-  if (!holds(getLhs(), instruction.operands[matmul::M], element) ||
-      !holds(getRhs(), instruction.operands[matmul::N], element) ||
+  Type rhs = isWgmma ? builder.getI64Type() : element;
+  if (!holds(getLhs(), instruction.operands[0], getChained() ? element : rhs) ||
+      !holds(getRhs(), instruction.operands[1], rhs) ||
       !holds(getInits(), instruction.accumulator, sum) ||
       !holds(getResults(), instruction.accumulator, sum) ||
       (isWgmma && (!getKMajor() || getKMajor()->size() != 2)))

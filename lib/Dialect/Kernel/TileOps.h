@@ -15,6 +15,9 @@ namespace mlir::fuse::kernel {
 /// of workgroup memory once.
 constexpr int64_t pieceBytes = 16, lineBytes = 128;
 
+/// The side of the operand that `buffer` holds, and the axis that is summed.
+std::pair<unsigned, unsigned> getOperandAxes(SharedType buffer);
+
 } // namespace mlir::fuse::kernel
 
 #endif // MLIR_FUSE_DIALECT_KERNEL_TILEOPS_H

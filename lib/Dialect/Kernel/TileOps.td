@@ -34,14 +34,16 @@ def Tile_ConvertLayoutOp : Tile_RearrangingOp<"convert_layout"> {
   let summary = "The same elements in another layout";
   let description = [{
     It only renames registers if both layouts have the same thread digits.
-    Otherwise the tile passes through workgroup memory.
+    Otherwise the tile passes through workgroup memory, for which only a wave
+    has to wait if each wave keeps its elements.
   }];
 }
 
 def Tile_SliceOp : Tile_Op<"slice", [Pure]> {
   let summary = "The part of a tile from `offset` on, along one axis";
   let description = [{
-    Only a slowest digit of registers can be cut, so no element moves.
+    Only the slowest digit of registers can be cut, so no element moves. If
+    digits of threads are slower still, each of those threads cuts its own part.
   }];
   let arguments = (ins AnyType:$source, I64Attr:$axis, I64Attr:$offset);
   let results = (outs AnyType:$result);
@@ -83,6 +85,14 @@ def Tile_InsideOp : Tile_Op<"inside", [Pure]> {
   let hasVerifier = 1;
 }
 
+def Tile_AnyOp : Tile_Op<"any", [Pure]> {
+  let summary = "Whether a condition holds for some element of this thread";
+  let arguments = (ins AnyType:$condition);
+  let results = (outs I1:$result);
+  let assemblyFormat = "$condition attr-dict `:` type($condition)";
+  let hasVerifier = 1;
+}
+
 //===- Workgroup memory ---------------------------------------------------===//
 
 def Tile_AllocOp : Tile_Op<"alloc"> {
@@ -116,6 +126,40 @@ def Tile_SelectStageOp : Tile_Op<"select_stage", [
   let assemblyFormat = [{
     $buffer `[` $stage `]` attr-dict `:` qualified(type($buffer)) `,` type($stage)
   }];
+}
+
+def Tile_ReinterpretOp : Tile_Op<"reinterpret", [Pure]> {
+  let summary = "The bytes of a buffer, as another matrix";
+  let arguments = (ins Kernel_SharedType:$buffer);
+  let results = (outs Kernel_SharedType:$result);
+  let assemblyFormat = [{
+    $buffer attr-dict `:` qualified(type($buffer)) `->` qualified(type($result))
+  }];
+  let hasVerifier = 1;
+}
+
+class Tile_HandOverOp<string mnemonic>
+    : Tile_Op<mnemonic, [MemoryEffects<[MemWrite]>]> {
+  let arguments = (ins Variadic<Kernel_SharedType>:$buffers);
+  let assemblyFormat = "$buffers attr-dict `:` type($buffers)";
+}
+
+def Tile_AcquireOp : Tile_HandOverOp<"acquire"> {
+  let summary = "Waits until all threads have filled the buffers";
+  let description = [{
+    What fills them stands earlier in the same block, and depends on nothing
+    that is read from them. So it may be moved to an earlier trip of its loop,
+    or to other threads.
+  }];
+}
+
+def Tile_ReleaseOp : Tile_HandOverOp<"release"> {
+  let summary = "Lets acquired buffers be filled again";
+}
+
+def Tile_WaveBarrierOp : Tile_Op<"wave_barrier", [MemoryEffects<[MemWrite]>]> {
+  let summary = "Orders the accesses of one wave to workgroup memory";
+  let assemblyFormat = "attr-dict";
 }
 
 // `at` places the tile along the buffer's slow and fast axes, as it does for a
@@ -168,21 +212,81 @@ def Tile_CommitCopiesOp : Tile_Op<"commit_copies", [MemoryEffects<[MemWrite]>]> 
   let assemblyFormat = "attr-dict";
 }
 
-class Tile_AwaitOp<string mnemonic>
-    : Tile_Op<mnemonic, [MemoryEffects<[MemWrite]>]> {
+def Tile_AwaitCopiesOp : Tile_Op<"await_copies", [MemoryEffects<[MemWrite]>]> {
+  let summary = "Waits until at most `pending` groups of copies are in flight";
   let arguments = (ins ConfinedAttr<I64Attr, [IntNonNegative]>:$pending);
   let assemblyFormat = "`pending` $pending attr-dict";
 }
 
-def Tile_AwaitCopiesOp : Tile_AwaitOp<"await_copies"> {
-  let summary = "Waits until at most `pending` groups of copies are in flight";
+// An op that gives its operands back, and that no compiler moves them across.
+class Tile_PinningOp<string mnemonic, dag own, string head>
+    : Tile_Op<mnemonic, [MemoryEffects<[MemWrite]>,
+          AllMatch<["$sums.getTypes()", "$results.getTypes()"],
+                   "its results have the types of its operands">]> {
+  let arguments = !con((ins Variadic<AnyType>:$sums), own);
+  let results = (outs Variadic<AnyType>:$results);
+  let assemblyFormat = head # [{
+    attr-dict ( ` ` `(` $sums^ `)` `:` functional-type($sums, $results))?
+  }];
 }
 
-def Tile_AwaitProductsOp : Tile_AwaitOp<"await_products"> {
+def Tile_AwaitProductsOp : Tile_PinningOp<"await_products",
+    (ins ConfinedAttr<I64Attr, [IntNonNegative]>:$pending), "`pending` $pending"> {
   let summary = "Waits until at most `pending` contractions are still running";
   let description = [{
-    Only `wgmma` goes on after its op.
+    Only `wgmma` goes on after its op. The results are `sums`, once other ops
+    may read them.
   }];
+  let builders = [OpBuilder<(ins "int64_t":$pending, CArg<"ValueRange", "{}">:$sums),
+      [{ build($_builder, $_state, sums.getTypes(), sums, pending); }]>];
+}
+
+def Tile_PinOp : Tile_PinningOp<"pin", (ins), ""> {
+  let summary = "Has values computed by here, where a compiler might put that off";
+}
+
+//===- Producers ----------------------------------------------------------===//
+
+// A signal is 8 bytes of workgroup memory. It counts arrivals, and starts its
+// next phase when `count` have come.
+def Tile_InitSignalOp : Tile_Op<"init_signal", [MemoryEffects<[MemWrite]>]> {
+  let summary = "Starts the first phase of a signal";
+  let arguments = (ins Tile_Pointer:$signal,
+                       ConfinedAttr<I64Attr, [IntPositive]>:$count);
+  let assemblyFormat = "$signal `count` $count attr-dict `:` type($signal)";
+}
+
+def Tile_ArriveOp : Tile_Op<"arrive", [MemoryEffects<[MemWrite]>]> {
+  let summary = "Arrives at a signal, at once or when this thread's copies end";
+  let arguments = (ins Tile_Pointer:$signal, UnitAttr:$after_copies);
+  let assemblyFormat =
+      "$signal (`after_copies` $after_copies^)? attr-dict `:` type($signal)";
+}
+
+def Tile_AwaitSignalOp : Tile_Op<"await_signal", [MemoryEffects<[MemWrite]>]> {
+  let summary = "Waits while the phase of a signal has the parity `parity`";
+  let description = [{
+    With `copies`, a contraction may then read what was copied before that.
+  }];
+  let arguments = (ins Tile_Pointer:$signal, I32:$parity, UnitAttr:$copies);
+  let assemblyFormat = [{
+    $signal `parity` $parity (`copies` $copies^)? attr-dict `:` type($signal)
+  }];
+}
+
+def Tile_SetRegistersOp
+    : Tile_Op<"set_registers", [MemoryEffects<[MemWrite]>]> {
+  let summary = "Four waves give up registers, or take `more` that others did";
+  let arguments = (ins
+      ConfinedAttr<I64Attr, [IntMinValue<24>, IntMaxValue<256>]>:$count,
+      UnitAttr:$more);
+  let assemblyFormat = "$count (`more` $more^)? attr-dict";
+}
+
+def Tile_UnitCountOp : Tile_Op<"unit_count", [Pure]> {
+  let summary = "The compute units of the device that runs the kernel";
+  let results = (outs Tile_Number:$result);
+  let assemblyFormat = "attr-dict `:` type($result)";
 }
 
 //===- One thread ---------------------------------------------------------===//
@@ -253,13 +357,15 @@ def Tile_MmaOp : Tile_Op<"mma", [AttrSizedOperandSegments,
   let summary = "One matrix instruction";
   let description = [{
     The operands are this thread's fragments, in the order of the registers of
-    the instruction's layouts. `wgmma` takes two descriptors of workgroup memory
-    instead, and `k_major` tells for each whether memory runs along K.
+    the instruction's layouts. `wgmma` takes descriptors of workgroup memory
+    instead, but for a `chained` one's `lhs`, and `k_major` tells for each
+    whether memory runs along the sum.
   }];
   let arguments = (ins Kernel_Intrinsic:$intrinsic, TypeAttr:$operand_type,
                        Variadic<AnyType>:$lhs, Variadic<AnyType>:$rhs,
                        Variadic<AnyType>:$inits,
-                       OptionalAttr<DenseBoolArrayAttr>:$k_major);
+                       OptionalAttr<DenseBoolArrayAttr>:$k_major,
+                       UnitAttr:$chained);
   let results = (outs Variadic<AnyType>:$results);
   let assemblyFormat = [{
     $intrinsic $operand_type ` ` `(` $lhs `:` type($lhs) `)`

@@ -3,6 +3,8 @@
 
 #include "Dialect/Kernel/KernelOps.h"
 #include "Dialect/Kernel/MatrixInstructions.h"
+#include "Dialect/Kernel/TileOps.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/TypeUtilities.h"
 
 namespace mlir::fuse::kernel {
@@ -34,48 +36,106 @@ static bool isMultiple(KernelOp kernel, unsigned axis, int64_t factor) {
 
 //===- Contractions -------------------------------------------------------===//
 
-static LogicalResult verifyTiled(KernelOp kernel, const Variation &variation) {
+/// Checks that each op has a tile to run on, and needs nothing that comes
+/// later.
+static LogicalResult verifySlices(KernelOp kernel, const Variation &variation) {
   using namespace matmul;
-  ContractOp contraction = findContraction(kernel);
-  auto axesOf = [&](Value value) {
-    return variation.lookup(value.getDefiningOp());
-  };
-  if (axesOf(contraction.getLhs()) & axisBit(N) ||
-      axesOf(contraction.getRhs()) & axisBit(M))
-    return contraction.emitOpError(
-        "expected lhs not to vary over N, nor rhs over M");
+  Variation scopes = computeTileScopes(*kernel.getBody(), variation);
   DenseSet<Operation *> late =
-      findDependents(kernel, llvm::IsaPred<ContractOp>);
-  constexpr AxisSet sides = axisBit(M) | axisBit(N);
+      findDependents(kernel, llvm::IsaPred<ContractOp, ReduceOp>);
+  auto liesIn = [&](Value value, AxisSet axes) {
+    return !(scopes.lookup(value.getDefiningOp()) & ~axes);
+  };
+  auto isLoaded = [&](Value value, unsigned side) {
+    return liesIn(value, axisBit(side) | axisBit(depthOf(side))) &&
+           !late.contains(value.getDefiningOp());
+  };
+  bool isChained = false;
+  for (ContractOp op : kernel.getOps<ContractOp>()) {
+    isChained |= op.getChained();
+    if (op.getChained() &&
+        (!liesIn(op.getLhs(), mBit | nBit) || !isLoaded(op.getRhs(), L) ||
+         findContraction(kernel).getChained()))
+      return op.emitOpError("expected lhs along M and N, rhs loaded along N "
+                            "and L, and a contraction before it");
+    if (!op.getChained() &&
+        (!isLoaded(op.getLhs(), M) || !isLoaded(op.getRhs(), N)))
+      return op.emitOpError("expected lhs not to vary over N, nor rhs over M");
+  }
   for (Operation &op : *kernel.getBody()) {
-    AxisSet axes = variation.lookup(&op);
-    auto store = dyn_cast<StoreOp>(op);
-    if (isa<ReduceOp>(op) ||
-        (axes & axisBit(K) &&
-         (late.contains(&op) || (axes & sides) == sides)) ||
-        (store && (toAxisSet(store.getOver()) & (sides | axisBit(K))) != sides))
+    AxisSet axes = scopes.lookup(&op);
+    bool fits = fitsOneTile(axes) && (isChained || !(axes & lBit));
+    if (axes & kBit || axes == (nBit | lBit))
+      fits &= !late.contains(&op);
+    if (auto reduce = dyn_cast<ReduceOp>(op))
+      fits &= toAxisSet(reduce.getOver()) == nBit && !reduce.isOrdered() &&
+              !reduce.getForm() &&
+              llvm::all_of(reduce.getInputs(), [&](Value input) {
+                return liesIn(input, mBit | nBit);
+              });
+    if (isa<WeightOp>(op))
+      fits &= !(axes & ~(mBit | nBit));
+    if (isa<StoreOp>(op))
+      fits &= axes == mBit ? isSwept(kernel) : axes & mBit && !(axes & kBit);
+    if (!fits)
       return op.emitOpError("belongs neither to an operand of the contraction "
                             "nor to its epilogue");
   }
+  return success();
+}
+
+/// Loops rescale a sum as a whole, so each of its terms must be proportional to
+/// one weight.
+static LogicalResult verifyWeights(KernelOp kernel) {
+  DenseSet<Operation *> weighted;
+  for (Operation &op : *kernel.getBody()) {
+    auto isWeighted = [&](Value value) {
+      return weighted.contains(value.getDefiningOp());
+    };
+    size_t count = llvm::count_if(op.getOperands(), isWeighted);
+    auto reduce = dyn_cast<ReduceOp>(op);
+    bool isSum =
+        isa<ContractOp>(op) || (reduce && reduce.getNumResults() == 1 &&
+                                isa<arith::AddFOp>(reduce.getBody()->front()));
+    bool scales =
+        isa<arith::MulFOp, arith::ExtFOp, arith::TruncFOp, BroadcastOp>(op);
+    if (count > size_t{isSum || scales})
+      return op.emitOpError("is not proportional to the weight that it needs");
+    if (isa<WeightOp>(op) || (count && scales))
+      weighted.insert(&op);
+  }
+  return success();
+}
+
+static LogicalResult verifyTiled(KernelOp kernel, const Variation &variation) {
+  using namespace matmul;
+  if (failed(verifySlices(kernel, variation)) || failed(verifyWeights(kernel)))
+    return failure();
   std::optional<Schedule> schedule = kernel.getSchedule();
   if (!schedule)
     return success();
   const Tiling &tiling = schedule->tiling;
-  if (const char *fault = findTilingFault(
-          *schedule,
-          // Operands are narrowed after the schedule is chosen.
-          tiling.intrinsic == Tiling::Fma || tiling.tf32
-              ? 4
-              : std::min<int64_t>(
-                    getElementTypeOrSelf(contraction.getLhs())
-                            .getIntOrFloatBitWidth() /
-                        8,
-                    getElementTypeOrSelf(contraction.getType()).isF32() ? 2
-                                                                        : 1)))
-    return kernel.emitOpError("has a schedule that ") << fault;
-  if (!isMultiple(kernel, N, schedule->width) ||
-      llvm::any_of(std::array<unsigned, 2>{M, N}, [&](unsigned side) {
-        return !isMultiple(kernel, tiling.alongK[side] ? K : side,
+  unsigned last = N;
+  for (ContractOp op : kernel.getOps<ContractOp>()) {
+    // Operands are narrowed after the schedule is chosen.
+    int64_t bytes =
+        tiling.intrinsic == Tiling::Fma || tiling.tf32
+            ? 4
+            : std::min<int64_t>(
+                  getElementTypeOrSelf(op.getLhs()).getIntOrFloatBitWidth() / 8,
+                  getElementTypeOrSelf(op.getType()).isF32() ? 2 : 1);
+    if (const char *fault = findTilingFault(*schedule, bytes, op.getDepth()))
+      return kernel.emitOpError("has a schedule that ") << fault;
+    last = std::max(last, op.getSide(1));
+  }
+  if (isSwept(kernel) && schedule->wave > 1 && tiling.waves[N] > 1)
+    return kernel.emitOpError(
+        "has a schedule that spreads a reduced axis over waves");
+  if (!isMultiple(kernel, last, schedule->width) ||
+      schedule->width > tiling.tile[last] ||
+      llvm::any_of(std::array<unsigned, 3>{M, N, L}, [&](unsigned side) {
+        return !isMultiple(kernel,
+                           tiling.alongDepth[side] ? depthOf(side) : side,
                            tiling.lanes[side]);
       }))
     return kernel.emitOpError("has vectors that do not divide their axis");

@@ -28,6 +28,7 @@ void explain(Grouping &grouping, Explained &counts, bool asDiagnostics) {
     if (asDiagnostics)
       emitRemark(op->getLoc()) << text.str();
   };
+  grouping.allowNests();
   DenseMap<Grouping::Id, size_t> numbers;
   for (Operation *op : grouping.representatives()) {
     Grouping::Id id = grouping.groupOf(op);

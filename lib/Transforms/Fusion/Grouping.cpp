@@ -218,15 +218,16 @@ bool Grouping::vetoes(ArrayRef<Operation *> a, ArrayRef<Operation *> b) const {
 }
 
 llvm::Expected<Cost> Grouping::price(ArrayRef<Operation *> members,
-                                     ArrayRef<Value> outputs) {
+                                     ArrayRef<Value> outputs, bool mayNest) {
   if (members.size() > maxMembers)
     return llvm::createStringError("the kernel would be too long");
   llvm::Expected<TracePlan> plan = planTrace(
-      {members, outputs, [&](Operation *op) { return isFree(op); }}, extents);
+      {members, outputs, [&](Operation *op) { return isFree(op); }, mayNest},
+      extents);
   if (!plan)
     return plan.takeError();
   Cost cost = estimateCost(*plan, outputs, extents);
-  if (cost.excess && members.size() > 1)
+  if (!cost.excess.empty() && members.size() > 1)
     return llvm::createStringError(cost.excess);
   return cost;
 }
@@ -292,11 +293,15 @@ llvm::Expected<Grouping::Group> Grouping::tryMerged(Id a, Id b) {
   if (const char *excess =
           findEvidentExcess(countInputs(a, b) + merged.outputs.size()))
     return refuse(excess);
-  llvm::Expected<Cost> cost = price(merged.members, merged.outputs);
+  llvm::Expected<Cost> cost =
+      price(merged.members, merged.outputs,
+            allowsNests || costOf(a).isNest || costOf(b).isNest);
   if (!cost)
     return refuse(llvm::toString(cost.takeError()));
   if (cost->portableNanoseconds() > apart)
     return refuse("recomputing the value would take longer than storing it");
+  if (cost->nanoseconds() > costOf(a).nanoseconds() + costOf(b).nanoseconds())
+    return refuse("the matrix product would be left with too few workgroups");
   merged.version = ++versions;
   merged.cost = std::move(*cost);
   return merged;
@@ -306,11 +311,21 @@ bool Grouping::merge(Id a, Id b) {
   std::optional<Group> merged;
   if (a == b || !(merged = llvm::expectedToOptional(tryMerged(a, b))))
     return false;
+  join(a, b, std::move(*merged));
+  return true;
+}
+
+Grouping::Id Grouping::join(Id a, Id b, Group merged) {
   Id kept = graph.merge(a, b), gone = kept == a ? b : a;
   for (Operation *op : std::exchange(groups[gone], {}).members)
     owners[op] = kept;
-  groups[kept] = std::move(*merged);
-  return true;
+  groups[kept] = std::move(merged);
+  return kept;
+}
+
+void Grouping::allowNests() {
+  allowsNests = true;
+  refusals.clear();
 }
 
 bool Grouping::moveToProducer(ArrayRef<Operation *> ops, Id producer) {

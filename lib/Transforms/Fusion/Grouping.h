@@ -58,11 +58,21 @@ public:
   /// them, if that is legal and faster.
   bool moveToProducer(ArrayRef<Operation *> ops, Id producer);
 
+  /// From here on, merges may make nests: more than one matrix product, or one
+  /// with other reductions.
+  void allowNests();
+  /// Regroups the groups that pass the sums of the matrix product `sum` among
+  /// them, so that each computes what it needs of those for itself. It takes at
+  /// least `leastGroups` of them, and says whether that was faster.
+  bool recomputeSums(Operation *sum, size_t leastGroups);
+
   /// Rewrites the ops into traces. A lone reduction stays bare unless
   /// `wrapReductions`.
   void apply(bool wrapReductions);
 
 private:
+  friend class SumsRegion;
+
   void dissolveTraces(SmallVector<Operation *> &ops,
                       DenseMap<Operation *, unsigned> &traceNumbers);
   void addNode(Operation *op, std::optional<Id> with);
@@ -78,7 +88,9 @@ private:
                                    ArrayRef<Operation *> b) const;
   bool vetoes(ArrayRef<Operation *> a, ArrayRef<Operation *> b) const;
   llvm::Expected<Cost> price(ArrayRef<Operation *> members,
-                             ArrayRef<Value> outputs);
+                             ArrayRef<Value> outputs, bool mayNest = true);
+  /// Makes one node of two, whose members become those of `merged`.
+  Id join(Id a, Id b, Group merged);
   llvm::Expected<Group> tryMerged(Id a, Id b);
   SmallVector<Operation *> sliceOf(Value output) const;
   void copyInto(Id consumer, ArrayRef<Operation *> slice);
@@ -96,6 +108,7 @@ private:
   /// Views, fills and iotas that are in no group: each trace gets copies.
   DenseSet<Operation *> freeOps;
   unsigned versions = 0;
+  bool allowsNests = false;
   /// Why two versions did not merge, so that no offer is planned twice.
   DenseMap<std::pair<unsigned, unsigned>, std::string> refusals;
 };

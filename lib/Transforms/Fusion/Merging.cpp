@@ -72,6 +72,31 @@ bool mergeReductions(Grouping &grouping) {
   return changed;
 }
 
+void mergeNests(Grouping &grouping) {
+  SmallVector<Operation *> sums;
+  auto collectSums = [&] {
+    sums.clear();
+    for (Id id : grouping.fusableGroups())
+      llvm::copy_if(grouping[id].members, std::back_inserter(sums),
+                    matmul::findSummedProduct);
+  };
+  collectSums();
+  if (sums.empty())
+    return;
+  grouping.allowNests();
+  // A product can be in only one chain. Where another group stands between two
+  // products, there is more traffic to save.
+  for (size_t leastGroups : {3, 2})
+    for (Operation *sum : sums)
+      // An earlier region may have erased it.
+      if (grouping.contains(sum) && matmul::findSummedProduct(sum))
+        grouping.recomputeSums(sum, leastGroups);
+  collectSums();
+  for (Operation *sum : sums)
+    for (bool consumers : {true, false})
+      mergeWithNeighbours(grouping, sum, consumers, /*reductions=*/true);
+}
+
 void mergeSiblings(Grouping &grouping, function_ref<bool(Id)> isEligible) {
   constexpr size_t maxOffers = 4;
   // Merging keeps results alive for longer, which must buy something.

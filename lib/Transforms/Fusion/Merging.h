@@ -19,6 +19,10 @@ void mergeElementwise(Grouping &grouping);
 /// whether any merged.
 bool mergeReductions(Grouping &grouping);
 
+/// Fusion through matrix products: with the reductions and products that take
+/// their sums, with those that share an operand, and with a norm before them.
+void mergeNests(Grouping &grouping);
+
 /// Horizontal fusion, of groups that do not need each other: large ones that
 /// share much of what they read, and any that are too small to be worth a
 /// launch.

@@ -38,6 +38,7 @@ struct ReduceOnReadPass final
     constexpr int maxRounds = 3;
     for (int round = 0; round < maxRounds && mergeReductions(grouping); ++round)
       ;
+    mergeNests(grouping);
     recomputeCheapValues(grouping);
     mergeSiblings(grouping, [](Grouping::Id) { return true; });
     mergeReductions(grouping);

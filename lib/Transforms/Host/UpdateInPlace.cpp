@@ -291,7 +291,7 @@ struct UpdateInPlacePass final
     auto mayUpdate = [](KernelOp kernel) {
       auto function = kernel->getParentOfType<func::FuncOp>();
       return function && function->hasAttr(needsDestinationsAttrName) &&
-             !kernel.getCollapsed() &&
+             !kernel.getCollapsed() && !kernel.getRoles() &&
              llvm::any_of(*kernel.getBody(),
                           llvm::IsaPred<WithinOp, PositionOp>);
     };

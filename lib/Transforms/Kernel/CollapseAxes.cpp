@@ -120,6 +120,8 @@ static LogicalResult checkGroups(const IndexedKernel &kernel,
 }
 
 static LogicalResult collapseAxes(IndexedKernel &kernel, const Target &target) {
+  if (kernel->getRoles())
+    return kernel->emitOpError("needs --fuse-form-contractions first");
   SmallVector<Access> accesses = accessesOf(kernel);
   if (accesses.empty())
     return kernel->emitOpError("neither loads nor stores");

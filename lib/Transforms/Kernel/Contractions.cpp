@@ -1,4 +1,4 @@
-// Finds a matrix product in a kernel, and the parts of a kernel that has one.
+// Finds the matrix product in a kernel that has no other reduction.
 
 #include "Transforms/Kernel/Contractions.h"
 
@@ -53,7 +53,7 @@ std::optional<Product> findProduct(const IndexedKernel &kernel) {
 
 /// Whether all that the kernel does belongs to one operand or to the sums.
 static bool hasOnlySlices(const IndexedKernel &kernel, const Product &product) {
-  std::array<AxisSet, 4> axes;
+  std::array<AxisSet, Batch + 1> axes;
   llvm::transform(product.groups, axes.begin(), toAxisSet);
   AxisSet all = axes[M] | axes[N] | axes[K] | axes[Batch];
   Variation variation = kernel.getVariation();
@@ -112,34 +112,6 @@ std::optional<Objection> findObjection(const IndexedKernel &kernel,
     return std::nullopt;
   return Objection{shortfall ? "it is too small" : "the schedule says so",
                    shortfall};
-}
-
-std::array<Slice, 3> slicesOf(const IndexedKernel &kernel) {
-  Variation variation = kernel.getVariation();
-  ContractOp contraction = findContraction(kernel.getOp());
-  std::array<Slice, 3> slices;
-  for (Operation &op : kernel.getBody()) {
-    AxisSet axes = variation.lookup(&op);
-    if (isa<StoreOp, RequireOp>(op))
-      slices[!(axes & axisBit(K)) ? epilogue
-             : axes & axisBit(N)  ? N
-                                  : M]
-          .sinks.push_back(&op);
-  }
-  for (auto [number, slice] : llvm::enumerate(slices)) {
-    DenseSet<Operation *> needed(llvm::from_range, slice.sinks);
-    if (number != epilogue)
-      needed.insert(contraction.getOperand(number).getDefiningOp());
-    for (Operation &op : llvm::reverse(kernel.getBody())) {
-      if (!needed.contains(&op) || &op == contraction)
-        continue;
-      slice.ops.push_back(&op);
-      for (Value operand : op.getOperands())
-        needed.insert(operand.getDefiningOp());
-    }
-    std::ranges::reverse(slice.ops);
-  }
-  return slices;
 }
 
 Value narrowed(Value operand) {

@@ -1,4 +1,4 @@
-// Finds a matrix product in a kernel, and the parts of a kernel that has one.
+// Finds the matrix product in a kernel that has no other reduction.
 
 #ifndef MLIR_FUSE_TRANSFORMS_KERNEL_CONTRACTIONS_H
 #define MLIR_FUSE_TRANSFORMS_KERNEL_CONTRACTIONS_H
@@ -7,12 +7,12 @@
 
 namespace mlir::fuse::kernel {
 
-/// A sum of products, and the kernel's axes by their part in it: M, N, K and
-/// the batch.
+/// A sum of products, and the kernel's axes by their part in it: M, N, K, no L,
+/// and the batch.
 struct Product {
   ReduceOp reduce;
   std::array<Value, 2> operands;
-  std::array<AxisList, 4> groups;
+  std::array<AxisList, matmul::Batch + 1> groups;
 };
 
 /// The kernel's one reduction, if it sums products along both an M and an N.
@@ -29,16 +29,6 @@ struct Objection {
 std::optional<Objection> findObjection(const IndexedKernel &kernel,
                                        const Product &product,
                                        StringRef forced);
-
-/// The ops of a kernel with a contraction that run for each element of one
-/// operand, or for each sum. Both lists are in the order of the body.
-struct Slice {
-  SmallVector<Operation *> ops, sinks;
-};
-
-/// The slices of the two operands are numbered by their sides, M and N.
-constexpr unsigned epilogue = 2;
-std::array<Slice, 3> slicesOf(const IndexedKernel &kernel);
 
 /// What `operand` was before it was extended without loss.
 Value narrowed(Value operand);

@@ -255,6 +255,13 @@ void Outliner::run() {
   kernel->setDescription(describeWork(
       llvm::to_vector(llvm::make_pointer_range(*trace.getBody()))));
   kernel.setExtents(plan.domain.extents(plan.domain.all()));
+  if (plan.nest && !plan.nest->isSimple) {
+    AxisList roles(plan.domain.axes.size());
+    for (auto [role, axes] : llvm::enumerate(plan.nest->axes))
+      for (int64_t axis : toAxisList(axes))
+        roles[axis] = static_cast<int64_t>(role);
+    kernel->setRoles(ArrayRef(roles));
+  }
   for (Index bound : plan.bounds)
     kernel.addBound(bound);
   SmallVector<Value> outputs(kernel.getBody().getArguments());

@@ -126,6 +126,7 @@ struct MakeOnlinePass final : impl::MakeOnlinePassBase<MakeOnlinePass> {
     // A row that is held is swept again for nothing.
     auto isStreamed = [](KernelOp kernel) {
       return kernel.getLevel() == Level::Points && kernel.getSchedule() &&
+             !kernel.getSchedule()->tiling.enabled &&
              kernel.getSchedule()->hold == Schedule::Nowhere &&
              !llvm::hasNItemsOrLess(kernel.getOps<ReduceOp>(), 1);
     };

@@ -1,8 +1,12 @@
 // Computes in narrower types where the schedule allows it.
 
+#include "Analysis/Cost.h"
+#include "Target/CodeGenFeatures.h"
 #include "Transforms/Kernel/Contractions.h"
+#include "Transforms/Kernel/Reductions.h"
 #include "Transforms/KernelPasses.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/Matchers.h"
 #include "llvm/ADT/SetVector.h"
 
 namespace mlir::fuse::kernel {
@@ -75,20 +79,55 @@ static void narrowPositions(IndexedKernel &kernel) {
   }
 }
 
-static LogicalResult narrowTypes(IndexedKernel &kernel, const Target &) {
+/// The 16-bit value of which `x` is the extension, perhaps under masks that
+/// give minus infinity. Null if there is none.
+static Value findNarrowSource(ImplicitLocOpBuilder &b, Value x) {
+  auto select = x.getDefiningOp<arith::SelectOp>();
+  if (!select || !matchPattern(select.getFalseValue(), m_NegInfFloat()))
+    return bytesOf(narrowed(x).getType()) == 2 ? narrowed(x) : Value();
+  Value kept = findNarrowSource(b, select.getTrueValue());
+  return kept ? arith::SelectOp::create(b, select.getCondition(), kept,
+                                        floatLike(b, kept, -INFINITY))
+              : kept;
+}
+
+/// Takes a weight's maximum before its source is extended, two values at a
+/// time.
+static void narrowMaximum(WeightOp weight) {
+  ReduceOp wide = findMaximum(weight);
+  ImplicitLocOpBuilder b(weight.getLoc(), wide);
+  Value source =
+      weight.getType().isF32() && weight.getSource().getType().isF32()
+          ? findNarrowSource(b, weight.getSource())
+          : Value();
+  if (!source)
+    return;
+  Value maximum = createMaximum(b, source, wide.getOver()).getResult(0);
+  weight->setOperands({source, maximum});
+  wide.getResult(0).replaceAllUsesWith(
+      arith::ExtFOp::create(b, weight.getType(), maximum));
+}
+
+static LogicalResult narrowTypes(IndexedKernel &kernel, const Target &target) {
   const Schedule &schedule = kernel.getSchedule();
+  if (getCodeGenFeatures(target).comparesBFloat16Pairs) {
+    for (WeightOp weight : kernel.getBody().getOps<WeightOp>())
+      narrowMaximum(weight);
+    kernel.eraseDeadOps();
+  }
   if (schedule.indexBits == 32)
     narrowPositions(kernel);
   // A matrix instruction extends its operands by itself.
-  ContractOp contraction = findContraction(kernel.getOp());
-  if (!contraction || schedule.tiling.intrinsic == Tiling::Fma ||
-      schedule.tiling.tf32 ||
-      contraction.getLhs().getType() != contraction.getType())
+  if (!schedule.tiling.enabled || schedule.tiling.intrinsic == Tiling::Fma ||
+      schedule.tiling.tf32)
     return success();
-  Value lhs = narrowed(contraction.getLhs()),
-        rhs = narrowed(contraction.getRhs());
-  if (lhs.getType() == rhs.getType())
-    contraction->setOperands({lhs, rhs});
+  for (ContractOp contraction : kernel.getBody().getOps<ContractOp>()) {
+    Value lhs = narrowed(contraction.getLhs()),
+          rhs = narrowed(contraction.getRhs());
+    if (contraction.getLhs().getType() == contraction.getType() &&
+        lhs.getType() == rhs.getType())
+      contraction->setOperands({lhs, rhs});
+  }
   kernel.eraseDeadOps();
   return success();
 }

@@ -36,6 +36,16 @@ ReduceOp createReduction(ImplicitLocOpBuilder &b, Value input,
   return reduce;
 }
 
+ReduceOp createMaximum(ImplicitLocOpBuilder &b, Value input,
+                       ArrayRef<int64_t> over) {
+  return createReduction(b, input, over,
+                         b.getFloatAttr(input.getType(), -INFINITY),
+                         [](OpBuilder &builder, Location loc, ValueRange pair) {
+                           return SmallVector<Value>{
+                               arith::MaximumFOp::create(builder, loc, pair)};
+                         });
+}
+
 static Value floatLike(ImplicitLocOpBuilder &b, Value like, APFloat value) {
   bool lost = false;
   value.convert(cast<FloatType>(getElementTypeOrSelf(like)).getFloatSemantics(),

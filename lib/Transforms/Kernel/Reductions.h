@@ -4,6 +4,7 @@
 #define MLIR_FUSE_TRANSFORMS_KERNEL_REDUCTIONS_H
 
 #include "Dialect/Kernel/KernelOps.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 
 namespace mlir::fuse::kernel {
 
@@ -28,6 +29,16 @@ bool isPlainReduction(ReduceOp reduce) {
 ReduceOp createReduction(ImplicitLocOpBuilder &b, Value input,
                          ArrayRef<int64_t> over, ArrayRef<Attribute> identity,
                          BodyBuilder merge);
+
+/// The maximum of a float along `over`.
+ReduceOp createMaximum(ImplicitLocOpBuilder &b, Value input,
+                       ArrayRef<int64_t> over);
+
+/// For math whose last bits a sum will hide: it may use the hardware's
+/// approximation, and a compiler may evaluate it.
+constexpr arith::FastMathFlags getRoughMathFlags() {
+  return arith::FastMathFlags::afn | arith::FastMathFlags::reassoc;
+}
 
 /// A constant of the type of `like`.
 Value floatLike(ImplicitLocOpBuilder &b, Value like, double value);

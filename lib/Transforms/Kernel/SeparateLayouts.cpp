@@ -173,7 +173,7 @@ struct SeparateLayoutsPass final
   void runOnOperation() override {
     auto mayNeedIt = [](KernelOp kernel) {
       return !kernel.getCollapsed() && !kernel.getShapeClass() &&
-             !kernel.getOps<ReduceOp>().empty();
+             !kernel.getRoles() && !kernel.getOps<ReduceOp>().empty();
     };
     if (failed(forEachKernel(getOperation(), mayNeedIt, separateLayouts)))
       signalPassFailure();

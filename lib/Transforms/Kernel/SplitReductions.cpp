@@ -3,12 +3,15 @@
 // order.
 
 #include "Transforms/Kernel/CollapseAxes.h"
-#include "Transforms/Kernel/Contractions.h"
 #include "Transforms/Kernel/Reductions.h"
+#include "Transforms/Kernel/Slices.h"
 #include "Transforms/Kernel/Splitting.h"
 #include "Transforms/Kernel/Sweeps.h"
 #include "Transforms/KernelPasses.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "llvm/ADT/SetVector.h"
 
 namespace mlir::fuse::kernel {
 
@@ -82,37 +85,106 @@ static void splitAlong(IndexedKernel &first, unsigned axis, Index parts,
     swapAxes(finish.kernel);
 }
 
-/// Split-K. `first` stores the sums of each part, and a plain reduction adds
-/// them and runs the epilogue.
-static void splitContraction(IndexedKernel &first) {
-  using namespace matmul;
-  std::array<Slice, 3> slices = slicesOf(first);
-  ContractOp contraction = findContraction(first.getOp());
-  KernelCopy finish(first);
-  Index parts = first.getSpace().constant(first.getSchedule().tiling.splitK);
-  first.setExtent(SplitK, parts);
-  finish.kernel.setExtent(K, parts);
+static SmallVector<Value> add(OpBuilder &builder, Location loc,
+                              ValueRange terms) {
+  if (isa<FloatType>(terms[0].getType()))
+    return {arith::AddFOp::create(builder, loc, terms)};
+  return {arith::AddIOp::create(builder, loc, terms)};
+}
 
-  Operation *stale = finish[contraction];
-  Operations operandChecks = except(sinksOf(first), slices[epilogue].sinks);
-  Value partial =
-      handOver(first, contraction.getResult(), {SplitK, Batch, M, N},
-               finish.kernel, stale, {K, Batch, M, N})
-          .front();
-  ImplicitLocOpBuilder b(contraction.getLoc(), stale);
-  auto add = [](OpBuilder &builder, Location loc, ValueRange terms) {
-    if (isa<FloatType>(terms[0].getType()))
-      return SmallVector<Value>{arith::AddFOp::create(builder, loc, terms)};
-    return SmallVector<Value>{arith::AddIOp::create(builder, loc, terms)};
-  };
-  stale->replaceAllUsesWith(
-      createReduction(b, partial, {K}, b.getZeroAttr(partial.getType()), add));
-  eraseSinks(finish.kernel, finish[operandChecks]);
-  eraseSinks(first, slices[epilogue].sinks);
+/// The sums that the ops of `slice` need, and the maxima of their
+/// weights, in the order of the body.
+static Operations findSums(const Slice &slice) {
+  llvm::SetVector<Operation *> sums;
+  for (Operation *op : slice.ops)
+    for (Value operand : op->getOperands())
+      if (Operation *sum = operand.getDefiningOp();
+          isa_and_present<ReduceOp, ContractOp>(sum)) {
+        sums.insert(sum);
+        if (WeightOp weight = findWeight(sum))
+          sums.insert(findMaximum(weight));
+      }
+  Operations ordered(sums.getArrayRef());
+  llvm::sort(ordered, std::mem_fn(&Operation::isBeforeInBlock));
+  return ordered;
+}
+
+/// Adds a plain reduction that joins the parts of the sums that `slice` needs,
+/// and then runs it. `first` stores those parts. `columns` is the axis of the
+/// slice besides M, if it has one.
+static void finishSums(IndexedKernel &first, KernelCopy &finish,
+                       const Slice &slice, unsigned depth,
+                       std::optional<unsigned> columns) {
+  using namespace matmul;
+  Operations sums = findSums(slice);
+  for (unsigned axis : {N, K, L})
+    if (axis != columns)
+      finish.kernel.setExtent(axis, axis == depth && !sums.empty()
+                                        ? first.getExtents()[SplitK]
+                                        : first.getSpace().constant(1));
+  for (Operation *sum : sums) {
+    Operation *stale = finish[sum];
+    AxisList stored = {SplitK, Batch, M};
+    if (auto contraction = dyn_cast<ContractOp>(sum))
+      stored.push_back(contraction.getSide(1));
+    AxisList loaded = stored;
+    loaded.front() = depth;
+    SmallVector<Value> parts = handOver(first, sum->getResults(), stored,
+                                        finish.kernel, stale, loaded);
+
+    // Each part is weighted from its own maximum.
+    ImplicitLocOpBuilder b(sum->getLoc(), stale);
+    if (WeightOp weight = findWeight(sum)) {
+      auto maximum = cast<ReduceOp>(finish[findMaximum(weight)]);
+      Value gap = arith::SubFOp::create(b, maximum.getInputs().front(),
+                                        finiteShift(b, maximum.getResult(0)));
+      Value factor = math::ExpOp::create(
+          b,
+          arith::MulFOp::create(
+              b, gap, floatLike(b, gap, weight.getScale().convertToDouble())));
+      parts = {arith::MulFOp::create(b, parts[0],
+                                     convertScalarToDtype(b, b.getLoc(), factor,
+                                                          parts[0].getType(),
+                                                          false))};
+    }
+    if (auto reduce = dyn_cast<ReduceOp>(stale))
+      reduce.getInputsMutable().assign(parts);
+    else
+      stale->replaceAllUsesWith(createReduction(
+          b, parts[0], {depth}, b.getZeroAttr(parts[0].getType()), add));
+  }
+  eraseSinks(finish.kernel,
+             except(sinksOf(finish.kernel), finish[slice.sinks]));
   unschedule(finish.kernel.getOp(), "finish");
   finish.kernel->setCollapsed(false);
   finish.kernel->removeRangesAttr();
   finish.kernel->setWideIndices(false);
+}
+
+/// Split-K, or a split of the one sweep along N. `first` stores the sums of
+/// each part, and plain reductions add them and run what follows.
+static void splitContraction(IndexedKernel &first) {
+  using namespace matmul;
+  Slices slices(first);
+  // Checks alone do not get a kernel.
+  if (llvm::none_of(slices.rows.sinks, llvm::IsaPred<StoreOp>)) {
+    slices.epilogue.ops.append(slices.rows.ops);
+    slices.epilogue.sinks.append(std::exchange(slices.rows.sinks, {}));
+  }
+  std::optional<KernelCopy> rows, last;
+  if (!slices.epilogue.sinks.empty())
+    last.emplace(first);
+  if (!slices.rows.sinks.empty())
+    rows.emplace(first);
+  first.setExtent(SplitK,
+                  first.getSpace().constant(first.getSchedule().tiling.splitK));
+  unsigned depth = slices.isSwept() ? N : K;
+  if (last)
+    finishSums(first, *last, slices.epilogue, depth, slices.getLastAxis());
+  if (rows)
+    finishSums(first, *rows, slices.rows, depth, std::nullopt);
+  slices.epilogue.sinks.append(slices.rows.sinks);
+  eraseSinks(first, slices.epilogue.sinks);
 }
 
 static LogicalResult splitReductions(IndexedKernel &kernel, const Target &) {

@@ -98,10 +98,9 @@ static void alignRows(IndexedKernel &kernel, const Target &target) {
 
 /// The lanes that each slice can have, and that each access can move at once.
 static SmallVector<int64_t> measureLanes(const IndexedKernel &kernel,
-                                         ArrayRef<unsigned> axes, int64_t most,
-                                         const Target &target) {
+                                         int64_t most, const Target &target) {
   SmallVector<int64_t> lanes;
-  for (auto [slice, axis] : llvm::zip(slicesOf(kernel), axes)) {
+  auto measure = [&](const Slice &slice, unsigned axis) {
     int64_t width = std::min(divisorOf(kernel, axis), most);
     lanes.push_back(width);
     for (Operation *op : slice.ops)
@@ -109,7 +108,14 @@ static SmallVector<int64_t> measureLanes(const IndexedKernel &kernel,
         lanes.push_back(Lanes(kernel.axis(axis), width)
                             .classify(kernel.offsetOf(op))
                             .alignment);
-  }
+  };
+  Slices slices(kernel);
+  for (const OperandSlice &operand : slices.operands)
+    measure(operand, findVectorAxis(kernel, operand));
+  for (const Slice &sweep : slices.sweeps)
+    if (needsWholeVectors(slices, sweep))
+      measure(sweep, matmul::N);
+  measure(slices.epilogue, slices.getLastAxis());
   return lanes;
 }
 
@@ -121,12 +127,11 @@ static void alignContraction(IndexedKernel &kernel, const Target &target) {
       leastBytes = std::min({leastBytes, profile.writeBytes,
                              bytesOf(narrowed(operand).getType())});
   int64_t most = target.vectorBytes / leastBytes;
-  std::array<unsigned, 3> axes = findVectorAxes(kernel);
   Facts facts = proposeFacts(kernel, most, 2);
   dropIdleFacts(facts, [&](const Facts &some) {
     TrialKernel aligned(kernel);
     assume(aligned, some);
-    return measureLanes(aligned, axes, most, target);
+    return measureLanes(aligned, most, target);
   });
   assume(kernel, facts);
 }

@@ -102,11 +102,13 @@ static ExtentRange classifyTiled(IndexedKernel &kernel, unsigned axis) {
   std::optional<int64_t> example = kernel.host.exampleOf(extent);
   if (!example || kernel.getShapeClass() == ShapeClass::General)
     return {0, large, ExtentRange::unbounded};
+  // The tile of a sweep holds a short K or L whole, so it matters how short.
+  int64_t growth = axis >= matmul::K && isSwept(kernel.getOp()) ? 2 : 4;
   int64_t most = smallest;
   while (most < *example && most < large)
-    most *= 4;
+    most *= growth;
   // A schedule may force a product of any size to be tiled.
-  int64_t least = std::min(most > smallest ? most / 4 + 1 : 2, *example);
+  int64_t least = std::min(most > smallest ? most / growth + 1 : 2, *example);
   ExtentRange range = {least, most,
                        most < large ? most : ExtentRange::unbounded};
   assumeInRange(kernel, axis, range);
@@ -186,7 +188,7 @@ static void classifyExtents(IndexedKernel &kernel, const Target &target,
   chooseIndexWidth(kernel);
   if (findContraction(kernel.getOp()))
     kernel->setRanges({classifyTiled(kernel, M), classifyTiled(kernel, N),
-                       classifyTiled(kernel, K)});
+                       classifyTiled(kernel, K), classifyTiled(kernel, L)});
   else
     classifyRows(kernel, target, forced);
 }

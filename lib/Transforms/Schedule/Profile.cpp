@@ -3,6 +3,7 @@
 #include "Transforms/Schedule/Profile.h"
 
 #include "Analysis/Cost.h"
+#include "Dialect/Kernel/TileOps.h"
 #include "Transforms/Kernel/Accesses.h"
 #include "Transforms/Kernel/Contractions.h"
 #include "Transforms/Kernel/Lanes.h"
@@ -175,19 +176,17 @@ KernelProfile profileOf(const IndexedKernel &kernel, const Target &target) {
 
 //===- Contractions -------------------------------------------------------===//
 
-using matmul::K, matmul::M, matmul::N;
+using matmul::K, matmul::L, matmul::M, matmul::N;
 
-std::array<unsigned, 3> findVectorAxes(const IndexedKernel &kernel) {
-  std::array<Slice, 3> slices = slicesOf(kernel);
-  std::array<unsigned, 3> axes = {K, K, N};
-  for (unsigned side : {M, N}) {
-    Index lead = leadingOffset(kernel, [&](Operation *op) {
-      return llvm::is_contained(slices[side].ops, op);
-    });
-    if (strideOf(kernel, lead, side) < strideOf(kernel, lead, K))
-      axes[side] = side;
-  }
-  return axes;
+unsigned findVectorAxis(const IndexedKernel &kernel,
+                        const OperandSlice &operand) {
+  Index lead = leadingOffset(kernel, [&](Operation *op) {
+    return llvm::is_contained(operand.ops, op);
+  });
+  unsigned depth = matmul::depthOf(operand.side);
+  return strideOf(kernel, lead, operand.side) < strideOf(kernel, lead, depth)
+             ? operand.side
+             : depth;
 }
 
 int64_t divisorOf(const IndexedKernel &kernel, unsigned axis) {
@@ -206,26 +205,65 @@ static matmul::Profile::Operands kindOf(ContractOp contraction) {
                                                            : Operands::Other;
 }
 
+static void profileOperand(const IndexedKernel &kernel,
+                           const OperandSlice &operand,
+                           matmul::Profile::Side &side) {
+  unsigned axis = findVectorAxis(kernel, operand);
+  if (!side.count++)
+    side.isAlongDepth = axis != operand.side;
+  auto load = narrowed(operand.value).getDefiningOp<LoadOp>();
+  side.hasPlain |= load != nullptr;
+  side.isCopied &= load && !load.getMask() && operand.sinks.empty() &&
+                   side.isAlongDepth == (axis != operand.side);
+  if (!side.isCopied)
+    return;
+  int64_t lanes = pieceBytes / bytesOf(load.getType());
+  side.isCopied =
+      divisorOf(kernel, axis) >= lanes &&
+      Lanes(kernel.axis(axis), lanes).classify(kernel.offsetOf(load)) ==
+          LanePattern{LanePattern::Ascending, lanes};
+}
+
 matmul::Profile profileOfContraction(const IndexedKernel &kernel) {
-  ContractOp contraction = findContraction(kernel.getOp());
+  using Operands = matmul::Profile::Operands;
+  constexpr int64_t expInstructions = 8;
+  Slices slices(kernel);
   matmul::Profile profile;
-  profile.operands = kindOf(contraction);
-  profile.writeBytes = profile.sumBytes = bytesOf(contraction.getType());
-  for (StoreOp store : kernel.getBody().getOps<StoreOp>())
-    profile.writeBytes =
-        std::min(profile.writeBytes, bytesOf(store.getValue().getType()));
-  std::array<unsigned, 3> axes = findVectorAxes(kernel);
-  for (unsigned side : {M, N}) {
-    profile.alongK[side] = axes[side] == K;
-    profile.isPlain[side] =
-        narrowed(contraction.getOperand(side)).getDefiningOp<LoadOp>();
+  // All contractions take one kind of instruction.
+  profile.operands = kindOf(slices.first.front());
+  profile.writeBytes = profile.sumBytes =
+      bytesOf(slices.first.front().getType());
+  for (ContractOp contraction : kernel.getBody().getOps<ContractOp>())
+    if (kindOf(contraction) != profile.operands)
+      profile.operands =
+          contraction.getType().isF32() ? Operands::Single : Operands::Other;
+  profile.first = std::ssize(slices.first);
+  profile.chained = std::ssize(slices.chained);
+  profile.sweeps = std::ssize(slices.sweeps);
+  for (const OperandSlice &operand : slices.operands)
+    profileOperand(kernel, operand, profile.sides[operand.side]);
+
+  for (Operation *op : slices.epilogue.ops) {
+    if (!isa<LoadOp, StoreOp>(op) || llvm::popcount(slices.scopes.at(op)) < 2)
+      continue;
+    int64_t bytes = bytesOf(IndexedOp::get(op)->getElements().getType());
+    profile.accessBytes = std::max(profile.accessBytes, bytes);
+    if (isa<StoreOp>(op))
+      profile.writeBytes = std::min(profile.writeBytes, bytes);
   }
-  for (unsigned axis : {M, N, K}) {
+  for (Operation *op : slices.getSumOps()) {
+    if (llvm::popcount(slices.scopes.at(op)) > 1)
+      profile.instructions +=
+          isa<WeightOp>(op) ? expInstructions : instructionsOf(op);
+    if (isa<ReduceOp, WeightOp>(op))
+      for (Type type : op->getResultTypes())
+        profile.stateBytes += bytesOf(type);
+  }
+  for (unsigned axis : {M, N, K, L}) {
     profile.divisors[axis] = divisorOf(kernel, axis);
-    profile.extents[axis] = kernel->getRange(axis).typical;
+    profile.ranges[axis] = kernel->getRange(axis);
   }
-  profile.extents[matmul::Batch] =
-      kernel.host.estimate(kernel.getExtents()[matmul::Batch]);
+  profile.batch = kernel.host.estimate(kernel.getExtents()[matmul::Batch]);
   return profile;
 }
 

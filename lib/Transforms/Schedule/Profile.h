@@ -3,7 +3,7 @@
 #ifndef MLIR_FUSE_TRANSFORMS_SCHEDULE_PROFILE_H
 #define MLIR_FUSE_TRANSFORMS_SCHEDULE_PROFILE_H
 
-#include "Transforms/Kernel/IndexedKernel.h"
+#include "Transforms/Kernel/Slices.h"
 #include "Transforms/Schedule/ScheduleChoice.h"
 #include "Transforms/Schedule/TileChoice.h"
 
@@ -19,9 +19,9 @@ Index findRowStart(const IndexedKernel &kernel);
 /// The profile of a kernel with a contraction, with the ranges that it has.
 matmul::Profile profileOfContraction(const IndexedKernel &kernel);
 
-/// For each slice of such a kernel, the axis along which its heaviest access
-/// runs.
-std::array<unsigned, 3> findVectorAxes(const IndexedKernel &kernel);
+/// The axis along which the heaviest access of an operand's slice runs.
+unsigned findVectorAxis(const IndexedKernel &kernel,
+                        const OperandSlice &operand);
 
 /// The most lanes that a vector of a contraction can have along `axis`.
 int64_t divisorOf(const IndexedKernel &kernel, unsigned axis);

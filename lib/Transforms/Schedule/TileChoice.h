@@ -13,24 +13,40 @@ namespace mlir::fuse::matmul {
 struct Profile {
   enum class Operands { Half, Byte, Single, Other };
 
-  /// Typical values of M, N, K and the batch.
-  std::array<int64_t, 4> extents;
-  /// The largest power of two known to divide M, N and K.
-  std::array<int64_t, 3> divisors;
-  /// The narrowest type that holds both operands: f16 or bf16, i8, f32 or
-  /// other.
+  /// What is known of the operands that run along one axis.
+  struct Side {
+    /// How many there are.
+    int64_t count = 0;
+    /// Whether memory runs along the axis that is summed.
+    bool isAlongDepth = true;
+    /// Whether some are only read, and whether all are, in aligned vectors.
+    bool hasPlain = false, isCopied = true;
+  };
+
+  /// The ranges of M, N, K and L, and the typical batch.
+  std::array<ExtentRange, 4> ranges;
+  int64_t batch = 1;
+  /// The largest power of two known to divide each of those.
+  std::array<int64_t, 4> divisors;
+  /// The narrowest type that holds all operands: f16 or bf16, i8, f32 or other.
   Operands operands;
   int64_t sumBytes;
-  /// The size of the narrowest element that the kernel stores.
-  int64_t writeBytes;
-  /// For each operand: whether memory runs along K, and whether it is only
-  /// read.
-  std::array<bool, 2> alongK, isPlain;
+  /// The sizes of the narrowest element that the epilogue stores, and of the
+  /// widest that it loads or stores.
+  int64_t writeBytes, accessBytes = 1;
+  /// By M, N and L.
+  std::array<Side, 4> sides;
+  /// The contractions along K and along N.
+  int64_t first = 1, chained = 0;
+  /// The sweeps along N, and the bytes of what they reduce for a row.
+  int64_t sweeps = 0, stateBytes = 0;
+  /// Those that run for each sum, in all sweeps and the epilogue.
+  int64_t instructions = 0;
 };
 
-/// The bytes after each row of sums in workgroup memory. They spread a column
-/// over the banks, or over the sets of a cache.
-int64_t getSumPadding(const Target &target);
+/// The bytes after each row of sums in a CPU's buffer. They spread a column
+/// over the sets of a cache.
+constexpr int64_t cpuSumPadding = 64;
 
 /// `forced` overrides fields, as `Schedule::update` reads it. The index width
 /// is left to the caller.

@@ -3,7 +3,7 @@
 // one point's work, and no loop, bound or stride.
 
 #include "Dialect/Kernel/MatrixInstructions.h"
-#include "Transforms/Kernel/Contractions.h"
+#include "Transforms/Kernel/Accesses.h"
 #include "Transforms/Kernel/Lanes.h"
 #include "Transforms/Kernel/Sweeps.h"
 #include "Transforms/KernelPasses.h"
@@ -31,6 +31,9 @@ public:
   void assign(Operation *op);
   /// Makes `load` read its square along the rows, and then transposes that.
   void assignSideways(LoadOp load, LanePattern pattern);
+  /// Makes a load or a store work in this layout, while the ops around it have
+  /// the layout of `other`.
+  void assignBeside(Operation *access, LayoutAssigner &other);
   void broadcast(MutableArrayRef<OpOperand> operands, const Layout &layout);
 
 private:
@@ -93,7 +96,7 @@ void LayoutAssigner::assign(Operation *op) {
   bool differsByLane = indexed
                            ? layout.getNumLanes() > 1 && needsLanes(*indexed)
                            : llvm::any_of(op->getOperands(), hasLanes);
-  if (!differsByLane && !isa<ReduceOp, StoreOp>(op))
+  if (!differsByLane && !isa<ReduceOp, StoreOp, WeightOp>(op))
     layout = layout.replacing(Digit::Lane, Digit::Splat);
 
   if (auto reduce = dyn_cast<ReduceOp>(op)) {
@@ -116,6 +119,23 @@ void LayoutAssigner::assignSideways(LoadOp load, LanePattern pattern) {
   auto turned = ConvertLayoutOp::create(
       builder, load.getLoc(), getTileType(square.getType(), tile), square);
   square.replaceAllUsesExcept(turned, turned);
+}
+
+void LayoutAssigner::assignBeside(Operation *access, LayoutAssigner &other) {
+  auto convert = [&](Value value, Operation *before, const Layout &layout) {
+    OpBuilder builder(before);
+    return ConvertLayoutOp::create(builder, access->getLoc(),
+                                   getTileType(value.getType(), layout), value);
+  };
+  if (auto store = dyn_cast<StoreOp>(access)) {
+    other.broadcast(store.getValueMutable(), other.tile);
+    store.getValueMutable().assign(convert(store.getValue(), store, tile));
+    return assign(store);
+  }
+  assign(access);
+  Value loaded = access->getResult(0);
+  ConvertLayoutOp moved = convert(loaded, access->getNextNode(), other.tile);
+  loaded.replaceAllUsesExcept(moved, moved);
 }
 
 } // namespace
@@ -155,55 +175,90 @@ static void assignToRows(IndexedKernel &kernel, const Target &target) {
       assigner.assign(op);
 }
 
-/// The two operands and the epilogue have different layouts, so each gets its
-/// own copy of the ops that they share.
-static void separateSlices(IndexedKernel &kernel) {
-  ContractOp contraction = findContraction(kernel.getOp());
-  std::array<Slice, 3> slices = slicesOf(kernel);
+/// Each operand has a layout of its own, so it gets its own copy of the ops
+/// that it shares with others.
+static void separateOperands(IndexedKernel &kernel) {
+  Slices slices(kernel);
   OpBuilder builder = OpBuilder::atBlockBegin(&kernel.getBody());
-  for (unsigned side : {matmul::M, matmul::N}) {
+  DenseMap<const OperandSlice *, Value> copied;
+  for (const OperandSlice &operand : slices.operands) {
     IRMapping copies;
-    for (Operation *op : slices[side].ops)
+    for (Operation *op : operand.ops)
       builder.clone(*op, copies);
-    contraction.setOperand(
-        side, copies.lookupOrDefault(contraction.getOperand(side)));
+    copied[&operand] = copies.lookupOrDefault(operand.value);
   }
-  for (unsigned side : {matmul::M, matmul::N})
-    for (Operation *sink : slices[side].sinks)
+  for (ContractOp contraction : kernel.getBody().getOps<ContractOp>())
+    for (unsigned number : {0, 1})
+      if (const OperandSlice *operand = slices.find(contraction, number))
+        contraction.setOperand(number, copied.at(operand));
+  for (const OperandSlice &operand : slices.operands)
+    for (Operation *sink : operand.sinks)
       sink->erase();
   kernel.eraseDeadOps();
 }
 
-static void assignToContraction(IndexedKernel &kernel, const Target &target) {
-  separateSlices(kernel);
+/// A matrix instruction gives a thread only a few neighbours. An access whose
+/// rows are contiguous is better off in a layout that follows them.
+static bool isWorthConverting(const IndexedKernel &kernel, Operation *op,
+                              unsigned axis) {
+  auto load = dyn_cast<LoadOp>(op);
+  if (!isa<LoadOp, StoreOp>(op) || (load && load.getMask()))
+    return false;
+  IndexedOp access = *IndexedOp::get(op);
+  Type element = getElementTypeOrSelf(access.getElements());
+  return access.with.empty() && !element.isInteger(1) &&
+         strideOf(kernel, kernel.offsetOf(op), axis) == 1;
+}
+
+static void assignToContractions(IndexedKernel &kernel, const Target &target) {
+  using namespace matmul;
+  separateOperands(kernel);
   Schedule schedule = getTileSchedule(kernel.getOp());
-  ContractOp contraction = findContraction(kernel.getOp());
-  Type element = contraction.getLhs().getType();
-  std::array<Slice, 3> slices = slicesOf(kernel);
-  Variation scopes = getContractionScopes(kernel);
-  for (unsigned side : {matmul::M, matmul::N}) {
-    Layout tile = getLoadLayout(schedule, element, side, target);
-    LayoutAssigner assigner(kernel, target, scopes, tile);
-    for (Operation *op : slices[side].ops)
+  Slices slices(kernel);
+  SmallVector<Operation *> sumOps = slices.getSumOps();
+  auto createAssigner = [&](const Layout &tile) {
+    return LayoutAssigner(kernel, target, slices.scopes, tile);
+  };
+  std::array<Layout, 2> sums;
+  for (bool isChained : {false, true})
+    if (!isChained || !slices.chained.empty())
+      sums[isChained] =
+          getSumsLayout(kernel, slices, schedule, isChained ? N : K, target);
+
+  for (const OperandSlice &operand : slices.operands) {
+    SmallVector<OpOperand *> uses;
+    for (ContractOp contraction : kernel.getBody().getOps<ContractOp>())
+      for (unsigned number : {0, 1})
+        if (slices.find(contraction, number) == &operand)
+          uses.push_back(&contraction->getOpOperand(number));
+    Layout tile = getLoadLayout(schedule, getElementTypeOrSelf(operand.value),
+                                operand.side, target);
+    LayoutAssigner assigner = createAssigner(tile);
+    for (Operation *op : operand.ops)
       assigner.assign(op);
-    assigner.broadcast(contraction->getOpOperand(side), tile);
+    for (OpOperand *use : uses)
+      assigner.broadcast(*use, tile);
   }
 
-  Layout tile = getEpilogueLayout(schedule);
-  Value sums = contraction.getResult();
-  sums.setType(getTileType(sums.getType(), tile));
-  if (target.isGpu()) {
-    OpBuilder builder(contraction->getNextNode());
-    auto moved =
-        ConvertLayoutOp::create(builder, sums.getLoc(), sums.getType(), sums);
-    sums.replaceAllUsesExcept(moved, moved);
-    sums.setType(getTileType(
-        sums.getType(),
-        getAccumulatorLayout(schedule, element.getIntOrFloatBitWidth() / 8)));
+  for (ContractOp contraction : kernel.getBody().getOps<ContractOp>())
+    contraction.getResult().setType(
+        getTileType(contraction.getType(), sums[contraction.getChained()]));
+  unsigned last = slices.getLastAxis();
+  std::array assigners = {createAssigner(sums[0]), createAssigner(sums[1])};
+  std::optional<LayoutAssigner> accesses;
+  if (schedule.tiling.intrinsic != Tiling::Fma && !slices.epilogue.ops.empty())
+    accesses.emplace(createAssigner(getAccessLayout(schedule, last)));
+  for (Operation *op : sumOps) {
+    AxisSet scope = slices.scopes.lookup(op);
+    LayoutAssigner &assigner = assigners[(scope & lBit) != 0];
+    if (isa<ContractOp>(op))
+      assigners[0].broadcast(op->getOpOperand(0), sums[0]);
+    else if (accesses && scope == (mBit | axisBit(last)) &&
+             isWorthConverting(kernel, op, last))
+      accesses->assignBeside(op, assigner);
+    else
+      assigner.assign(op);
   }
-  LayoutAssigner assigner(kernel, target, scopes, tile);
-  for (Operation *op : slices[epilogue].ops)
-    assigner.assign(op);
 }
 
 static LogicalResult assignLayouts(IndexedKernel &kernel, const Target &target,
@@ -215,16 +270,18 @@ static LogicalResult assignLayouts(IndexedKernel &kernel, const Target &target,
       schedule.workgroupSize() > target.maxThreads)
     return kernel->emitOpError("has a schedule for other waves than those of ")
            << target.name;
-  ContractOp contraction = findContraction(kernel.getOp());
-  if (const char *fault =
-          contraction
-              ? findTilingFault(
-                    schedule,
-                    contraction.getLhs().getType().getIntOrFloatBitWidth() / 8)
-              : nullptr)
-    return kernel->emitOpError("has a schedule that ") << fault;
+  auto contractions = kernel.getBody().getOps<ContractOp>();
+  auto bytesIn = [](ContractOp op) {
+    return op.getLhs().getType().getIntOrFloatBitWidth() / 8;
+  };
+  if (!llvm::all_equal(llvm::map_range(contractions, bytesIn)))
+    return kernel->emitOpError("has operands of different widths");
+  for (ContractOp op : contractions)
+    if (const char *fault =
+            findTilingFault(schedule, bytesIn(op), op.getDepth()))
+      return kernel->emitOpError("has a schedule that ") << fault;
   kernel->setVectorized(vectorize);
-  (contraction ? assignToContraction : assignToRows)(kernel, target);
+  (contractions.empty() ? assignToRows : assignToContractions)(kernel, target);
   kernel->setLevel(Level::Tiles);
   return success();
 }

@@ -91,6 +91,10 @@ Number Number::min(Number other) const {
   return {b, combine<arith::MinSIOp>(*b, value, other.value)};
 }
 
+Number Number::max(Number other) const {
+  return {b, combine<arith::MaxSIOp>(*b, value, other.value)};
+}
+
 Value Number::isBelow(Number end, int64_t known) const {
   if (!isTile(value.getType()) && !known)
     return arith::CmpIOp::create(*b, arith::CmpIPredicate::slt, value,
@@ -115,9 +119,10 @@ Number createNumber(ImplicitLocOpBuilder &b, int64_t bits, int64_t value) {
 Number createThreadId(ImplicitLocOpBuilder &b, const Schedule &schedule) {
   if (schedule.workgroupSize() == 1)
     return createNumber(b, schedule.indexBits, 0);
-  return {&b, arith::IndexCastOp::create(
-                  b, b.getIntegerType(schedule.indexBits),
-                  gpu::ThreadIdOp::create(b, gpu::Dimension::x))};
+  Number id{&b, arith::IndexCastOp::create(
+                    b, b.getIntegerType(schedule.indexBits),
+                    gpu::ThreadIdOp::create(b, gpu::Dimension::x))};
+  return schedule.tiling.producer ? id % schedule.workgroupSize() : id;
 }
 
 Type getWorkgroupPointerType(Builder &b, const Target &target) {
@@ -164,9 +169,13 @@ Values emitIf(ImplicitLocOpBuilder &b, Value condition, ValueRange otherwise,
 
 Values emitLoop(Number begin, Number end, int64_t step, ValueRange carried,
                 function_ref<Values(Number, ValueRange)> body) {
+  return emitLoop(begin, end, begin.constant(step), carried, body);
+}
+
+Values emitLoop(Number begin, Number end, Number step, ValueRange carried,
+                function_ref<Values(Number, ValueRange)> body) {
   ImplicitLocOpBuilder &b = *begin.b;
-  auto op = scf::ForOp::create(b, begin.value, end.value,
-                               begin.constant(step).value, carried,
+  auto op = scf::ForOp::create(b, begin.value, end.value, step.value, carried,
                                [](OpBuilder &, Location, Value, ValueRange) {});
   OpBuilder::InsertionGuard guard(b);
   b.setInsertionPointToStart(op.getBody());

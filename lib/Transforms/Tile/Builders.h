@@ -31,6 +31,7 @@ struct Number {
   Number operator^(int64_t other) const { return *this ^ constant(other); }
   Number operator&(int64_t other) const { return *this & constant(other); }
   Number min(Number other) const;
+  Number max(Number other) const;
   /// `end` is a scalar. The first `known` registers need no test.
   Value isBelow(Number end, int64_t known = 0) const;
   Value isZero() const { return isBelow(constant(1)); }
@@ -42,7 +43,8 @@ struct Number {
 };
 
 Number createNumber(ImplicitLocOpBuilder &b, int64_t bits, int64_t value);
-/// The ID of this thread in its workgroup.
+/// The ID of this thread in its workgroup. A producer's threads count from 0
+/// again.
 Number createThreadId(ImplicitLocOpBuilder &b, const Schedule &schedule);
 
 /// The type of a pointer into workgroup memory.
@@ -68,6 +70,8 @@ Values emitIf(ImplicitLocOpBuilder &b, Value condition, ValueRange otherwise,
               function_ref<Values()> body);
 /// A loop whose body takes the position and the carried values.
 Values emitLoop(Number begin, Number end, int64_t step, ValueRange carried,
+                function_ref<Values(Number, ValueRange)> body);
+Values emitLoop(Number begin, Number end, Number step, ValueRange carried,
                 function_ref<Values(Number, ValueRange)> body);
 void emitLoop(Number begin, Number end, int64_t step,
               function_ref<void(Number)> body);

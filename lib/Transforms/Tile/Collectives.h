@@ -16,10 +16,10 @@ void lowerAllReduces(ArrayRef<AllReduceOp> ops, const Schedule &schedule,
 /// ops.
 Values createNvvmMma(ImplicitLocOpBuilder &b, MmaOp op);
 Values createNvvmLoadMatrices(ImplicitLocOpBuilder &b, LoadMatricesOp op);
-/// Likewise for a copy, a commit or a wait. `hasCopies` tells whether the
-/// kernel has any.
-void createNvvmAsync(ImplicitLocOpBuilder &b, Operation *op, bool hasCopies,
-                     bool hasWgmma);
+/// Likewise for an op that copies, waits or signals. `hasCopies` tells whether
+/// the kernel has any copy.
+Values createNvvmAsync(ImplicitLocOpBuilder &b, Operation *op, bool hasCopies,
+                       bool hasWgmma);
 
 /// The result of a matrix instruction, as an `amdgpu` op.
 Value createAmdgpuMma(ImplicitLocOpBuilder &b, MmaOp op);

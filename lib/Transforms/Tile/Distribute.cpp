@@ -5,6 +5,8 @@
 #include "Transforms/KernelPasses.h"
 #include "Transforms/Tile/Distributor.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 
@@ -107,6 +109,28 @@ Number Distributor::threadOffset(const Layout &layout, unsigned axis,
     }
     total = Number{&b, offset} + total;
   }
+  return total;
+}
+
+Number Distributor::waveOffset(const Layout &layout, unsigned axis) {
+  if (!waveId) {
+    OpBuilder::InsertionGuard guard(b);
+    b.setInsertionPointAfterValue(threadId);
+    Value own = convertScalarToDtype(b, b.getLoc(),
+                                     (getThreadId() / schedule.wave).value,
+                                     b.getI32Type(), true);
+    Value first =
+        gpu::ShuffleOp::create(b, own, 0, static_cast<int32_t>(schedule.wave),
+                               gpu::ShuffleMode::IDX)
+            .getShuffleResult();
+    waveId =
+        convertScalarToDtype(b, b.getLoc(), first, threadId.getType(), true);
+  }
+  Number total = getThreadId().constant(0);
+  for (WeightedDigit digit : layout.getDigits(Digit::Thread))
+    if (digit.axis == axis && digit.stride >= schedule.wave)
+      total = total + Number{&b, waveId} / (digit.stride / schedule.wave) %
+                          digit.size * digit.weight;
   return total;
 }
 
@@ -309,6 +333,8 @@ static const char *findObstacle(Operation *op, const Schedule &schedule) {
   auto conversion = dyn_cast<ConvertLayoutOp>(op);
   auto contraction = dyn_cast<ContractOp>(op);
   auto constant = dyn_cast<arith::ConstantOp>(op);
+  if (isa<AcquireOp, ReleaseOp>(op))
+    return "needs --fuse-pipeline first";
   if ((contraction && !contraction.getIntrinsic()) ||
       (conversion && !layoutOf(conversion.getSource())
                           .hasSameThreads(layoutOf(conversion.getType()))))
@@ -376,10 +402,21 @@ LogicalResult Distributor::distribute(Block &block) {
       Layout layout = offset.getLayout();
       define(offset,
              threadOffset(layout, llvm::countr_zero(layout.getAxes())).value);
+    } else if (isa<AnyOp>(op)) {
+      Value any;
+      for (Value own : readAll(op->getOperands()))
+        any = any ? arith::OrIOp::create(b, any, own) : own;
+      define(op->getResult(0), any);
     } else if (auto reduce = dyn_cast<ReduceOp>(op)) {
       distributeReduce(*this, reduce);
     } else if (auto contraction = dyn_cast<ContractOp>(op)) {
       distributeContract(*this, contraction);
+    } else if (isa<AwaitProductsOp, PinOp>(op) && givesTiles) {
+      Values sums = readAll(op->getOperands());
+      OperationState state(op->getLoc(), op->getName(), sums,
+                           ValueRange(sums).getTypes(), op->getAttrs());
+      defineAll(op->getResults(),
+                static_cast<OpBuilder &>(b).create(state)->getResults());
     } else if (auto load = dyn_cast<LoadSharedOp>(op)) {
       distributeLoadShared(*this, load);
     } else if (auto store = dyn_cast<StoreSharedOp>(op)) {

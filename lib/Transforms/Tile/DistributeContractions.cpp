@@ -11,7 +11,7 @@
 
 namespace mlir::fuse::kernel {
 
-using matmul::K, matmul::M, matmul::N;
+using matmul::M;
 
 static void multiplyAdd(Distributor &threads, ContractOp op, Values &sums) {
   ImplicitLocOpBuilder &b = threads.b;
@@ -31,56 +31,75 @@ static void multiplyAdd(Distributor &threads, ContractOp op, Values &sums) {
 static void multiplyFragments(Distributor &threads, ContractOp op,
                               Values &sums) {
   Type element = getElementTypeOrSelf(op.getLhs());
-  auto instruction = MatrixInstruction::get(threads.schedule, bytesOf(element));
+  auto instruction =
+      MatrixInstruction::get(threads.schedule, bytesOf(element), op.getDepth());
   const Layout &layout = layoutOf(op.getType());
+  unsigned across = op.getSide(1);
   for (int64_t first : llvm::seq(layout.getNumRegisters())) {
     Offsets corner = layout.getOffsets({first});
-    if (corner[M] % instruction.shape[M] || corner[N] % instruction.shape[N])
+    if (corner[M] % instruction.shape[M] ||
+        corner[across] % instruction.shape[across])
       continue;
     std::array<Values, 2> fragments;
-    for (unsigned side : {M, N})
-      for (int64_t reg :
-           llvm::seq(instruction.operands[side].getNumRegisters()))
-        fragments[side].push_back(threads.gather(
-            op.getOperand(side), instruction.operands[side], reg, corner));
+    for (auto [number, own] : llvm::enumerate(instruction.operands))
+      for (int64_t reg : llvm::seq(own.getNumRegisters()))
+        fragments[number].push_back(
+            threads.gather(op.getOperand(number), own, reg, corner));
     SmallVector<int64_t> places;
     Values block;
     for (int64_t reg : llvm::seq(instruction.accumulator.getNumRegisters())) {
       Offsets own = instruction.accumulator.getOffsets({reg});
-      places.push_back(
-          layout.locate({corner[M] + own[M], corner[N] + own[N]}).reg);
+      for (unsigned axis : {unsigned{M}, across})
+        own[axis] += corner[axis];
+      places.push_back(layout.locate(own).reg);
       block.push_back(sums[places.back()]);
     }
-    auto mma = MmaOp::create(threads.b, ValueRange(block).getTypes(),
-                             *op.getIntrinsic(), element, fragments[M],
-                             fragments[N], block, /*k_major=*/nullptr);
+    auto mma =
+        MmaOp::create(threads.b, ValueRange(block).getTypes(),
+                      *op.getIntrinsic(), element, fragments[0], fragments[1],
+                      block, /*k_major=*/nullptr, op.getChained());
     for (auto [place, result] : llvm::zip(places, mma.getResults()))
       sums[place] = result;
   }
 }
 
-/// Four waves multiply 64 rows together, straight from workgroup memory.
+/// Four waves multiply 64 rows together, straight from workgroup memory. Only a
+/// chained `lhs` comes from registers.
 static void multiplyShared(Distributor &threads, ContractOp op, Values &sums) {
   constexpr int64_t groupRows = 64;
-  std::array<SharedType, 2> types;
-  std::array<Number, 2> lines;
-  for (unsigned side : {M, N}) {
-    types[side] = cast<SharedType>(op.getOperand(side).getType());
-    lines[side] = threads.threadOffset(layoutOf(op.getType()), side,
-                                       threads.schedule.wave) /
-                  groupRows * groupRows;
+  unsigned depth = op.getDepth();
+  auto type = cast<SharedType>(op.getRhs().getType());
+  auto instruction =
+      MatrixInstruction::get(threads.schedule, type.getElementBytes(), depth);
+  // All operands are ready before the first instruction, which fences them.
+  SmallVector<std::array<Values, 2>> steps(threads.schedule.tiling.tile[depth] /
+                                           instruction.shape[depth]);
+  std::array kMajor = {true, true};
+  for (unsigned number : {0, 1}) {
+    Value operand = op.getOperand(number);
+    auto shared = dyn_cast<SharedType>(operand.getType());
+    kMajor[number] = !shared || shared.getFast() == depth;
+    Number line =
+        threads.waveOffset(layoutOf(op.getType()), op.getSide(number)) /
+        groupRows * groupRows;
+    Offsets corner = {};
+    for (std::array<Values, 2> &step : steps) {
+      if (shared)
+        step[number] = {
+            createMatrixDescriptor(threads, operand, line, corner[depth])};
+      else
+        for (int64_t reg : llvm::seq(instruction.operands[0].getNumRegisters()))
+          step[number].push_back(
+              threads.gather(operand, instruction.operands[0], reg, corner));
+      corner[depth] += instruction.shape[depth];
+    }
   }
-  DenseBoolArrayAttr kMajor = threads.b.getDenseBoolArrayAttr(
-      {types[M].getFast() == K, types[N].getFast() == K});
-  int64_t step = getWaveStep(threads.schedule, types[M].getElementBytes())[K];
-  for (int64_t k = 0; k < threads.schedule.tiling.tile[K]; k += step) {
-    Value lhs = createMatrixDescriptor(threads, op.getLhs(), lines[M], k);
-    Value rhs = createMatrixDescriptor(threads, op.getRhs(), lines[N], k);
+  for (auto &[lhs, rhs] : steps)
     sums =
         MmaOp::create(threads.b, ValueRange(sums).getTypes(), Intrinsic::Wgmma,
-                      types[M].getElementType(), lhs, rhs, sums, kMajor)
+                      type.getElementType(), lhs, rhs, sums,
+                      threads.b.getDenseBoolArrayAttr(kMajor), op.getChained())
             .getResults();
-  }
 }
 
 void distributeContract(Distributor &threads, ContractOp op) {

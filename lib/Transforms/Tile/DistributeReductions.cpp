@@ -1,12 +1,14 @@
 // A reduction follows the digits of its axis: lanes, then registers, and then
 // threads, for which it leaves an `all_reduce`.
 
+#include "Analysis/Cost.h"
 #include "Transforms/Kernel/Reductions.h"
 #include "Transforms/Tile/Distributor.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/IRMapping.h"
+#include "mlir/IR/TypeUtilities.h"
 
 namespace mlir::fuse::kernel {
 
@@ -170,13 +172,19 @@ State ThreadReducer::accumulate(State state,
   if (reduce.getForm() == OnlineForm::Moments)
     return merge(state, momentsOf(contributions, lanes));
   auto join = [&](ValueRange x, ValueRange y) { return merge(x, y); };
+  // One instruction takes two lanes of 16 bits, so those stay to the last.
+  Value first = contributions.front().elements.front();
+  int64_t kept = isa<FloatType>(getElementTypeOrSelf(first)) &&
+                         bytesOf(first.getType()) == 2
+                     ? std::max(lanes, std::min<int64_t>(lanesOf(first), 2))
+                     : lanes;
   SmallVector<State> states;
   for (const Contribution &own : contributions) {
-    states.push_back(halve(own.elements, lanes, join));
+    states.push_back(halve(own.elements, kept, join));
     if (own.active)
-      states.back() = select(own.active, states.back(), identity(lanes));
+      states.back() = select(own.active, states.back(), identity(kept));
   }
-  return merge(state, tree(states, join));
+  return merge(state, halve(tree(states, join), lanes, join));
 }
 
 } // namespace

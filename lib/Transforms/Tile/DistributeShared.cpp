@@ -109,18 +109,18 @@ Value SharedAccess::isFirstCopy() {
 /// of a block come in the order of the instruction's registers, which saves
 /// moves.
 static Values loadMatrices(SharedAccess &access) {
-  using matmul::K, matmul::M;
+  using matmul::M;
   constexpr int64_t rows = 8;
   Distributor &threads = access.threads;
   ImplicitLocOpBuilder &b = access.b;
   const Layout &layout = access.layout;
-  bool isAlongK = access.axes[1] == K;
-  unsigned side = access.axes[!isAlongK];
+  auto [side, depth] = getOperandAxes(access.type);
+  bool isAlongK = access.axes[1] == depth;
   auto matrixAt = [&]<typename T>(T number) {
     T low = number % 2, high = number / 2;
     return std::array<T, 2>{(side == M ? low : high) * rows,
                             (side == M ? high : low) *
-                                (layout.getExtent(K) / 2)};
+                                (layout.getExtent(depth) / 2)};
   };
   auto inOrder = [&](auto lineAndK) {
     if (!isAlongK)
@@ -137,7 +137,7 @@ static Values loadMatrices(SharedAccess &access) {
   Type type = withLanes(access.type.getElementType(), layout.getNumLanes());
   for (int64_t reg : llvm::seq(layout.getNumRegisters())) {
     Offsets corner = layout.getOffsets({reg});
-    if (corner[K] || corner[side] % (2 * rows))
+    if (corner[depth] || corner[side] % (2 * rows))
       continue;
     std::array<int64_t, 2> fixed =
         inOrder(std::array<int64_t, 2>{corner[side], 0});
@@ -150,7 +150,7 @@ static Values loadMatrices(SharedAccess &access) {
       auto [line, k] = matrixAt(static_cast<int64_t>(number));
       Offsets offsets = corner;
       offsets[side] += line;
-      offsets[K] += k;
+      offsets[depth] += k;
       fragments[layout.locate(offsets).reg] =
           LLVM::BitcastOp::create(b, type, word);
     }
@@ -229,7 +229,7 @@ Value createMatrixDescriptor(Distributor &threads, Value buffer, Number line,
   Layout none;
   SharedAccess access(threads, buffer, none, {});
   SharedType type = access.type;
-  bool isAlongK = type.getFast() == matmul::K;
+  bool isAlongK = type.getFast() == getOperandAxes(type).second;
   Number zero = line.constant(0);
   Value address = access.addressOf(isAlongK ? offsetIn(type, line, zero)
                                             : offsetIn(type, zero, line),
@@ -239,11 +239,12 @@ Value createMatrixDescriptor(Distributor &threads, Value buffer, Number line,
       offsetIn<int64_t>(type, isAlongK ? 0 : k, isAlongK ? k : 0);
   Number pieces = start / pieceBytes + distance / pieceBytes;
   int64_t panelPieces = isAlongK ? 1 : type.getRows() * lineBytes / pieceBytes;
-  int64_t form = panelPieces << 16 | (8 * lineBytes / pieceBytes) << 32 |
-                 lineSwizzle << 62;
+  // Only the low word changes, and an addition can set its fixed bits too.
+  Number low = pieces + (panelPieces << 16);
   return arith::OrIOp::create(
-      b, arith::ExtUIOp::create(b, b.getI64Type(), pieces.value),
-      arith::ConstantIntOp::create(b, form, 64));
+      b, arith::ExtUIOp::create(b, b.getI64Type(), low.value),
+      arith::ConstantIntOp::create(
+          b, (8 * lineBytes / pieceBytes) << 32 | lineSwizzle << 62, 64));
 }
 
 } // namespace mlir::fuse::kernel

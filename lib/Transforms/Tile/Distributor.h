@@ -33,6 +33,9 @@ public:
   /// stride from `leastStride` on.
   Number threadOffset(const Layout &layout, unsigned axis,
                       int64_t leastStride = 1);
+  /// The same by whole waves, in a form that the assembler knows to be one
+  /// value for all of a wave's threads.
+  Number waveOffset(const Layout &layout, unsigned axis);
   Number getThreadId() { return {&b, threadId}; }
 
   /// Where the element at `offset` of a tile lies along `axis`, if the tile is
@@ -55,7 +58,7 @@ private:
   Value rearrange(Operation *op, int64_t reg);
 
   KernelOp kernel;
-  Value threadId;
+  Value threadId, waveId;
   /// A register is null until it has been emitted.
   DenseMap<Value, Values> registers;
   /// By the op that needs them: a scalar in every lane, and a square of vectors

@@ -282,7 +282,8 @@ void Lowering::lowerShared(Operation *op) {
     offset = createNumber(b, indexType.getWidth(), *alloc.getOffset()).value;
   } else {
     base = pointers.at(op->getOperand(0));
-    offset = op->getOperand(1);
+    offset = isa<ReinterpretOp>(op) ? createNumber(b, 32, 0).value
+                                    : op->getOperand(1);
   }
   if (auto stage = dyn_cast<SelectStageOp>(op))
     offset = (Number{&b, offset} * stage.getType().getStageBytes()).value;
@@ -324,7 +325,7 @@ void Lowering::run(gpu::GPUModuleOp module) {
           address.replaceAllUsesWith(
               addressOf(*IndexedOp::get(op), kernel.offsetOf(op), 0));
         })
-        .Case<AllocOp, SelectStageOp, SharedAddressOp>(
+        .Case<AllocOp, SelectStageOp, ReinterpretOp, SharedAddressOp>(
             [&](Operation *) { lowerShared(op); })
         .Case([&](PositionOp position) {
           if (position.use_empty())
@@ -357,7 +358,8 @@ void Lowering::run(gpu::GPUModuleOp module) {
       function.setArgAttr(number, LLVM::LLVMDialect::getReadonlyAttrName(),
                           b.getUnitAttr());
   }
-  auto threads = static_cast<int32_t>(schedule.workgroupSize());
+  auto threads = static_cast<int32_t>(schedule.workgroupSize() +
+                                      schedule.producerThreads());
   function->setAttr(gpu::GPUDialect::getKernelFuncAttrName(), b.getUnitAttr());
   function.setKnownBlockSize(ArrayRef<int32_t>{threads, 1, 1});
   function->setAttr(descriptionAttrName,
@@ -390,7 +392,8 @@ static LogicalResult checkReady(KernelOp kernel) {
       return op->emitOpError("has no place in the workgroup's memory");
     if (isa_and_present<KernelDialect>(op->getDialect()) &&
         !IndexedOp::get(op) &&
-        !isa<RequireOp, AllocOp, SelectStageOp, SharedAddressOp>(op))
+        !isa<RequireOp, AllocOp, SelectStageOp, ReinterpretOp, SharedAddressOp>(
+            op))
       return op->emitOpError("needs --fuse-lower-collectives first");
     return success();
   });

@@ -47,6 +47,11 @@ static bool isNvidias(Intrinsic intrinsic) {
   return intrinsic == Intrinsic::MmaSync || intrinsic == Intrinsic::Wgmma;
 }
 
+static bool isForProducers(Operation *op) {
+  return isa<InitSignalOp, ArriveOp, AwaitSignalOp, SetRegistersOp, UnitCountOp,
+             PinOp>(op);
+}
+
 static LogicalResult lowerCollectives(KernelOp kernel, const Target &target) {
   Schedule schedule = *kernel.getSchedule();
   llvm::SmallSetVector<Block *, 4> reducing;
@@ -55,7 +60,8 @@ static LogicalResult lowerCollectives(KernelOp kernel, const Target &target) {
     if (isa<AllReduceOp>(op))
       reducing.insert(op->getBlock());
     if (isa<MmaOp, LoadMatricesOp, CopyOp, CommitCopiesOp, AwaitCopiesOp,
-            AwaitProductsOp>(op))
+            AwaitProductsOp, WaveBarrierOp>(op) ||
+        isForProducers(op))
       ops.push_back(op);
   });
   for (Block *block : reducing)
@@ -67,7 +73,8 @@ static LogicalResult lowerCollectives(KernelOp kernel, const Target &target) {
     ImplicitLocOpBuilder b(op->getLoc(), op);
     auto mma = dyn_cast<MmaOp>(op);
     if (mma ? !target.isGpu() || isNvidias(mma.getIntrinsic()) != isNvidia
-            : isa<LoadMatricesOp, CopyOp>(op) && !isNvidia)
+            : (isa<LoadMatricesOp, CopyOp>(op) || isForProducers(op)) &&
+                  !isNvidia)
       return op->emitOpError("has no instruction on ") << target.name;
     if (mma && isNvidia)
       op->replaceAllUsesWith(createNvvmMma(b, mma));
@@ -76,11 +83,15 @@ static LogicalResult lowerCollectives(KernelOp kernel, const Target &target) {
     else if (auto load = dyn_cast<LoadMatricesOp>(op))
       op->replaceAllUsesWith(createNvvmLoadMatrices(b, load));
     else if (isNvidia)
-      createNvvmAsync(b, op, hasCopies,
-                      schedule.tiling.intrinsic == Tiling::Wgmma);
+      op->replaceAllUsesWith(createNvvmAsync(
+          b, op, hasCopies, schedule.tiling.intrinsic == Tiling::Wgmma));
+    else if (target.kind == Target::Kind::Amd && isa<WaveBarrierOp>(op))
+      LLVM::FenceOp::create(b, LLVM::AtomicOrdering::acq_rel, "wavefront");
     else if (target.kind == Target::Kind::Amd &&
              isa<CommitCopiesOp, AwaitProductsOp>(op))
       createAmdgpuSchedulingBarrier(b);
+    if (isa<AwaitProductsOp>(op))
+      op->replaceAllUsesWith(op->getOperands());
     op->erase();
   }
   return success();

@@ -4,9 +4,8 @@
 
 #include "Transforms/Kernel/IndexedKernel.h"
 #include "Transforms/KernelPasses.h"
-#include "Transforms/Tile/Builders.h"
+#include "Transforms/Tile/Fills.h"
 #include "mlir/IR/Matchers.h"
-#include "mlir/Transforms/RegionUtils.h"
 
 namespace mlir::fuse::kernel {
 
@@ -17,59 +16,56 @@ namespace {
 
 using Operations = SmallVector<Operation *>;
 
-/// A loop body of the form that staging leaves:
-///
-///   start; commit_copies; finish; await_copies; barrier;
-///   consume; await_products; barrier
+/// The body of an innermost loop that fills buffers, in three parts that meet
+/// in those buffers alone.
 struct StagedLoop {
   static std::optional<StagedLoop> match(scf::ForOp loop);
 
   scf::ForOp loop;
+  /// What issues the loads, what waits for them and stores, and the rest.
   Operations start, finish, consume;
   SmallVector<AllocOp> buffers;
 };
 
 std::optional<StagedLoop> StagedLoop::match(scf::ForOp loop) {
-  StagedLoop staged{loop};
-  Operations ops(
-      llvm::make_pointer_range(loop.getBody()->without_terminator()));
-  auto *commit = llvm::find_if(ops, llvm::IsaPred<CommitCopiesOp>);
-  auto *await = std::find_if(commit, ops.end(), llvm::IsaPred<AwaitCopiesOp>);
-  if (ops.end() - await < 4 || !isa<gpu::BarrierOp>(await[1]) ||
-      !isa<AwaitProductsOp>(ops.end()[-2]) ||
-      !isa<gpu::BarrierOp>(ops.back()) ||
-      !matchPattern(loop.getLowerBound(), m_Zero()) ||
+  if (!loop.getOps<scf::ForOp>().empty() ||
       !matchPattern(loop.getStep(), m_One()) ||
       loop.getInductionVar().getType().isIndex())
     return std::nullopt;
-  staged.start.assign(ops.begin(), commit);
-  staged.finish.assign(commit + 1, await);
-  staged.consume.assign(await + 2, ops.end() - 2);
-
-  // The two halves must meet in the buffers alone, which only the loop uses.
-  for (Operation *op : llvm::concat<Operation *>(staged.start, staged.finish)) {
-    if (op->getNumRegions() || isa<StoreOp, LoadSharedOp>(op) ||
-        llvm::any_of(op->getOperands(),
-                     [&](Value operand) {
-                       return llvm::is_contained(loop.getRegionIterArgs(),
-                                                 operand);
-                     }) ||
-        llvm::any_of(op->getUsers(), [&](Operation *user) {
-          return user->getBlock() != op->getBlock() ||
-                 (*await)->isBeforeInBlock(user);
-        }))
-      return std::nullopt;
-    if (!isa<StoreSharedOp, AsyncCopyOp>(op))
-      continue;
-    auto buffer = op->getOperand(1).getDefiningOp<AllocOp>();
-    if (!buffer || loop->isAncestor(buffer) ||
-        llvm::any_of(buffer->getUsers(), [&](Operation *user) {
-          return !isa<DeallocOp>(user) && !loop->isAncestor(user);
-        }))
-      return std::nullopt;
-    staged.buffers.push_back(buffer);
+  StagedLoop staged{loop};
+  Operations writes;
+  for (AcquireOp acquire : loop.getOps<AcquireOp>()) {
+    writes.append(findWrites(acquire));
+    for (Value each : acquire.getBuffers()) {
+      auto buffer = each.getDefiningOp<AllocOp>();
+      if (!buffer || loop->isAncestor(buffer) ||
+          llvm::any_of(buffer->getUsers(), [&](Operation *user) {
+            return !isa<DeallocOp>(user) && user->getParentOp() != loop;
+          }))
+        return std::nullopt;
+      staged.buffers.push_back(buffer);
+    }
+  }
+  std::optional<DenseSet<Operation *>> fill = findSources(writes, loop);
+  if (writes.empty() || !fill)
+    return std::nullopt;
+  DenseSet<Operation *> start = *findSources(
+      llvm::filter_to_vector(*fill, llvm::IsaPred<LoadOp, AsyncCopyOp>), loop);
+  for (Operation &op : loop.getBody()->without_terminator()) {
+    if (fill->contains(&op))
+      (start.contains(&op) ? staged.start : staged.finish).push_back(&op);
+    if (!llvm::is_contained(writes, &op) && !isa<AcquireOp, ReleaseOp>(op))
+      staged.consume.push_back(&op);
   }
   return staged;
+}
+
+/// Whether all that `loop` does with what it carries is to add products to it.
+bool onlyMultiplies(scf::ForOp loop) {
+  return llvm::hasSingleElement(loop.getOps<AwaitProductsOp>()) &&
+         llvm::all_of(loop.getRegionIterArgs(), [](Value sums) {
+           return llvm::all_of(sums.getUsers(), llvm::IsaPred<ContractOp>);
+         });
 }
 
 class Pipeliner {
@@ -78,27 +74,30 @@ public:
       : staged(std::move(staged)), loop(this->staged.loop),
         stages(tiling.stages),
         isAsynchronous(tiling.intrinsic == Tiling::Wgmma),
-        lag(isAsynchronous && stages > 3), ahead(stages - 1 - lag),
-        b(loop.getLoc(), loop), steps{&b, loop.getUpperBound()} {}
+        lagging(stages > 3 && onlyMultiplies(loop) ? findLastAwait(loop)
+                                                   : nullptr),
+        ahead(stages - (lagging ? 2 : 1)), b(loop.getLoc(), loop),
+        begin{&b, loop.getLowerBound()}, end{&b, loop.getUpperBound()} {}
 
   void run();
 
 private:
   IRMapping mapStep(Number step, Number stage);
-  void transfer(Number step, function_ref<void()> meanwhile);
+  IRMapping startTransfer(Number step);
+  void finishTransfer(IRMapping &mapping);
   Values runStep(Number step, ValueRange state);
 
   StagedLoop staged;
   scf::ForOp loop;
   int64_t stages;
-  /// Whether products go on after their op, and how many may outlast their
-  /// step.
+  /// Whether products go on after their op, and the wait of those that may
+  /// outlast their step.
   bool isAsynchronous;
-  int64_t lag;
+  AwaitProductsOp lagging;
   /// How many tiles are in flight.
   int64_t ahead;
   ImplicitLocOpBuilder b;
-  Number steps;
+  Number begin, end;
 };
 
 IRMapping Pipeliner::mapStep(Number step, Number stage) {
@@ -115,8 +114,8 @@ IRMapping Pipeliner::mapStep(Number step, Number stage) {
 
 /// Past the end, the last tile is asked for again, which keeps branches out of
 /// the loop. Only asynchronous copies can be masked for free.
-void Pipeliner::transfer(Number step, function_ref<void()> meanwhile) {
-  IRMapping mapping = mapStep(step.min(steps - 1), step);
+IRMapping Pipeliner::startTransfer(Number step) {
+  IRMapping mapping = mapStep(step.min(end - 1), step);
   for (Operation *op : staged.start) {
     auto copy = dyn_cast<AsyncCopyOp>(op);
     if (!copy) {
@@ -125,55 +124,69 @@ void Pipeliner::transfer(Number step, function_ref<void()> meanwhile) {
     }
     Value mask =
         copy.getMask() ? mapping.lookupOrDefault(copy.getMask()) : Value();
-    mask = both(b, step.isBelow(steps), mask);
+    mask = both(b, step.isBelow(end), mask);
     cast<AsyncCopyOp>(b.clone(*op, mapping)).getMaskMutable().assign(mask);
   }
   CommitCopiesOp::create(b);
-  meanwhile();
+  return mapping;
+}
+
+void Pipeliner::finishTransfer(IRMapping &mapping) {
   for (Operation *op : staged.finish)
     b.clone(*op, mapping);
 }
 
 Values Pipeliner::runStep(Number step, ValueRange state) {
-  Values next;
-  auto consume = [&] {
-    IRMapping mapping = mapStep(step, step);
-    mapping.map(loop.getRegionIterArgs(), state);
-    for (Operation *op : staged.consume)
-      b.clone(*op, mapping);
-    for (Value yielded : loop.getYieldedValues())
-      next.push_back(mapping.lookupOrDefault(yielded));
-  };
   AwaitCopiesOp::create(b, ahead - 1);
   gpu::BarrierOp::create(b);
   // Whichever of the two goes on by itself is started first.
-  if (isAsynchronous) {
-    consume();
-    transfer(step + ahead, [] {});
-    AwaitProductsOp::create(b, lag);
-  } else {
-    transfer(step + ahead, [&] {
-      consume();
-      AwaitProductsOp::create(b, 0);
-    });
+  std::optional<IRMapping> transfer;
+  if (!isAsynchronous)
+    transfer = startTransfer(step + ahead);
+  IRMapping mapping = mapStep(step, step);
+  mapping.map(loop.getRegionIterArgs(), state);
+  for (Operation *op : staged.consume) {
+    if (isa<AwaitProductsOp>(op) && !transfer) {
+      transfer = startTransfer(step + ahead);
+      finishTransfer(*transfer);
+    }
+    if (op != lagging) {
+      b.clone(*op, mapping);
+      continue;
+    }
+    AwaitProductsOp::create(b, 1);
+    for (auto [result, sums] : llvm::zip(op->getResults(), op->getOperands()))
+      mapping.map(result, mapping.lookupOrDefault(sums));
   }
-  return next;
+  if (!transfer)
+    transfer = startTransfer(step + ahead);
+  if (!isAsynchronous ||
+      llvm::none_of(staged.consume, llvm::IsaPred<AwaitProductsOp>))
+    finishTransfer(*transfer);
+  return llvm::map_to_vector(loop.getYieldedValues(), [&](Value yielded) {
+    return mapping.lookupOrDefault(yielded);
+  });
 }
 
 void Pipeliner::run() {
   for (AllocOp buffer : staged.buffers)
     buffer.getResult().setType(buffer.getType().withStages(stages));
-  Number zero = steps.constant(0);
   loop.replaceAllUsesWith(
-      emitIf(b, zero.isBelow(steps), loop.getInitArgs(), [&] {
-        emitLoop(zero, zero + ahead, 1,
-                 [&](Number step) { transfer(step, [] {}); });
-        Values results = emitLoop(zero, steps, 1, loop.getInitArgs(),
+      emitIf(b, begin.isBelow(end), loop.getInitArgs(), [&] {
+        emitLoop(begin, begin + ahead, 1, [&](Number step) {
+          IRMapping mapping = startTransfer(step);
+          finishTransfer(mapping);
+        });
+        Values results = emitLoop(begin, end, 1, loop.getInitArgs(),
                                   [&](Number step, ValueRange state) {
                                     return runStep(step, state);
                                   });
-        AwaitProductsOp::create(b, 0);
+        if (lagging)
+          results = AwaitProductsOp::create(b, 0, results).getResults();
         AwaitCopiesOp::create(b, 0);
+        // An outer loop is about to fill the stages again.
+        if (loop->getParentOfType<scf::ForOp>())
+          gpu::BarrierOp::create(b);
         return results;
       }));
   loop.erase();
@@ -181,13 +194,45 @@ void Pipeliner::run() {
 
 } // namespace
 
+/// What comes after the last load can wait until its data is needed.
+static void lowerToBarrier(AcquireOp acquire) {
+  ImplicitLocOpBuilder b(acquire.getLoc(), acquire);
+  for (Operation *before = acquire->getPrevNode();
+       before && !isa<LoadOp, AsyncCopyOp, gpu::BarrierOp, scf::ForOp>(before);
+       before = before->getPrevNode())
+    b.setInsertionPoint(before);
+  CommitCopiesOp::create(b);
+  b.setInsertionPoint(acquire);
+  AwaitCopiesOp::create(b, 0);
+  gpu::BarrierOp::create(b);
+  acquire.erase();
+}
+
+static void lowerToBarrier(ReleaseOp release) {
+  ImplicitLocOpBuilder b(release.getLoc(), release);
+  if (!isa_and_present<DeallocOp>(release->getNextNode()))
+    gpu::BarrierOp::create(b);
+  release.erase();
+}
+
 static LogicalResult pipeline(KernelOp kernel, const Target &) {
   Tiling tiling = kernel.getSchedule()->tiling;
-  if (tiling.stages > 1)
+  if (tiling.stages > 1) {
+    std::vector<StagedLoop> loops;
     kernel.walk([&](scf::ForOp loop) {
       if (std::optional<StagedLoop> staged = StagedLoop::match(loop))
-        Pipeliner(std::move(*staged), tiling).run();
+        loops.push_back(std::move(*staged));
     });
+    for (StagedLoop &staged : loops)
+      Pipeliner(std::move(staged), tiling).run();
+    eraseDeadOps(kernel);
+  }
+  kernel.walk([](Operation *op) {
+    if (auto acquire = dyn_cast<AcquireOp>(op))
+      lowerToBarrier(acquire);
+    else if (auto release = dyn_cast<ReleaseOp>(op))
+      lowerToBarrier(release);
+  });
   return success();
 }
 

@@ -4,22 +4,23 @@
 #include "Analysis/Cost.h"
 #include "Dialect/Kernel/MatrixInstructions.h"
 #include "Transforms/KernelPasses.h"
-#include "Transforms/Tile/Builders.h"
+#include "Transforms/Tile/Fills.h"
 #include "Transforms/Tile/TileLayouts.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "llvm/ADT/MapVector.h"
 
 namespace mlir::fuse::kernel {
 
 #define GEN_PASS_DEF_STAGEPASS
 #include "Transforms/KernelPasses.h.inc"
 
-using matmul::K, matmul::M, matmul::N;
+using matmul::M;
 
-static Value beforeBroadcast(Value value) {
-  auto broadcast = value.getDefiningOp<BroadcastOp>();
-  return broadcast ? broadcast.getSource() : value;
+/// The op of the kernel's own body that is or holds `op`.
+static Operation *findOutermost(Operation *op) {
+  return op->getParentOfType<KernelOp>().getBody()->findAncestorOpInBlock(*op);
 }
 
 /// If `operand` is only loaded, perhaps with zeros under a mask, and each
@@ -27,11 +28,11 @@ static Value beforeBroadcast(Value value) {
 static bool tryAsyncCopy(Value operand, Value buffer) {
   Value mask;
   if (auto select = operand.getDefiningOp<arith::SelectOp>()) {
-    Value other = beforeBroadcast(select.getFalseValue());
+    Value other = skipBroadcast(select.getFalseValue());
     if (!matchPattern(other, m_Zero()) &&
         !matchPattern(other, m_PosZeroFloat()))
       return false;
-    mask = beforeBroadcast(select.getCondition());
+    mask = skipBroadcast(select.getCondition());
     operand = select.getTrueValue();
   }
   auto load = operand.getDefiningOp<LoadOp>();
@@ -57,103 +58,271 @@ static bool tryAsyncCopy(Value operand, Value buffer) {
   Value addresses = AddressOp::create(
       b, getTileType(b.getType<LLVM::LLVMPointerType>(), pieces),
       load.getBuffer(), load.getMap(), load.getWith(), load.getAt(), nullptr);
-  AsyncCopyOp::create(b, addresses, buffer, mask);
+  Operation *place =
+      findOutermost(AsyncCopyOp::create(b, addresses, buffer, mask));
+  if (place->isBeforeInBlock(buffer.getDefiningOp()))
+    buffer.getDefiningOp()->moveBefore(place);
   return true;
 }
 
-/// Multiplies the operands in `buffers`, one instruction along K at a time.
-static Value multiplyStaged(ImplicitLocOpBuilder &b, ArrayRef<Value> buffers,
-                            Value sums, const Schedule &schedule) {
-  auto intrinsic = static_cast<Intrinsic>(schedule.tiling.intrinsic);
-  auto contract = [&](ArrayRef<Value> operands) {
-    sums = ContractOp::create(b, sums.getType(), operands[M], operands[N], sums,
-                              IntrinsicAttr::get(b.getContext(), intrinsic));
-  };
-  if (intrinsic == Intrinsic::Wgmma) {
-    contract(buffers);
-    return sums;
-  }
-  int64_t bytes = cast<SharedType>(buffers[M].getType()).getElementBytes();
+namespace {
+
+/// Stages the operands of contractions that stand side by side.
+class Stager {
+public:
+  Stager(ArrayRef<ContractOp> run, const Schedule &schedule,
+         const Target &target)
+      : run(run), schedule(schedule), target(target),
+        intrinsic(static_cast<Intrinsic>(schedule.tiling.intrinsic)),
+        depth(ContractOp(run.front()).getDepth()),
+        bytes(bytesOf(run.front()->getOperand(0).getType())),
+        b(run.front()->getLoc(), run.front()) {}
+
+  LogicalResult check();
+  void stage();
+
+private:
+  Value allocate(Value operand, unsigned side);
+  void store(ImplicitLocOpBuilder &builder, Value operand, Value buffer);
+  Value stageLoaded(Value operand, unsigned side);
+  Value stageTerms(Value terms);
+  Value getFragment(Value staged, unsigned side, int64_t k);
+  Values multiply();
+
+  ArrayRef<ContractOp> run;
+  const Schedule &schedule;
+  const Target &target;
+  Intrinsic intrinsic;
+  unsigned depth;
+  int64_t bytes;
+  ImplicitLocOpBuilder b;
+  /// Each operand's buffer, or its registers as the instructions want them.
+  DenseMap<Value, Value> staged;
+  Values buffers;
+  /// The buffers of loaded operands, by the op in front of which they are
+  /// filled: the first contraction, or the loop that shares them.
+  llvm::MapVector<Operation *, Values> fills;
+};
+
+} // namespace
+
+LogicalResult Stager::check() {
+  for (ContractOp op : run)
+    if (!schedule.tiling.enabled || !target.isGpu() ||
+        findTilingFault(schedule, bytes, depth) ||
+        layoutOf(op.getType()) !=
+            getAccumulatorLayout(schedule, bytes, depth) ||
+        llvm::any_of(std::array{0U, 1U}, [&](unsigned number) {
+          const Layout &layout = layoutOf(op.getOperand(number));
+          unsigned side = op.getSide(number);
+          return layout.getExtent(side) != schedule.tiling.tile[side] ||
+                 layout.getExtent(depth) != schedule.tiling.tile[depth] ||
+                 !layout.getDigits(Digit::Splat).empty();
+        }))
+      return op.emitOpError("expected the tiles of its schedule");
+  return success();
+}
+
+Value Stager::allocate(Value operand, unsigned side) {
+  ImplicitLocOpBuilder outside(b.getLoc(), findOutermost(run.front()));
+  // `wgmma` takes the swizzle from addresses, and it repeats after 8 lines.
+  return buffers.emplace_back(AllocOp::create(
+      outside,
+      getStagedType(schedule, getElementTypeOrSelf(operand), side, depth,
+                    target),
+      /*alignment=*/intrinsic == Intrinsic::Wgmma ? 8 * lineBytes
+                                                  : pieceBytes));
+}
+
+/// Registers that are adjacent in the buffer are stored as one vector.
+void Stager::store(ImplicitLocOpBuilder &builder, Value operand, Value buffer) {
+  unsigned fast = cast<SharedType>(buffer.getType()).getFast();
+  StoreSharedOp::create(
+      builder,
+      conform(builder, operand, layoutOf(operand).withLanesAlong(fast)), buffer,
+      ValueRange());
+}
+
+Value Stager::stageLoaded(Value operand, unsigned side) {
+  Value buffer = allocate(operand, side);
+  Operation *user =
+      operand.getParentBlock()->findAncestorOpInBlock(*run.front());
+  fills[user].push_back(buffer);
+  bool canCopy =
+      intrinsic == Intrinsic::Wgmma || intrinsic == Intrinsic::MmaSync;
+  if (ImplicitLocOpBuilder before(b.getLoc(), user);
+      !canCopy || !tryAsyncCopy(operand, buffer))
+    store(before, operand, buffer);
+  return buffer;
+}
+
+/// The `lhs` of a chained contraction. A wave needs only its own rows of it,
+/// and most instructions need each element in the thread that has it.
+Value Stager::stageTerms(Value terms) {
+  Layout layout = getChainedLayout(schedule, bytes);
+  if (layout.hasSameThreads(layoutOf(terms)))
+    return conform(b, terms, layout);
+  Value buffer = allocate(terms, M);
+  WaveBarrierOp::create(b);
+  store(b, terms, buffer);
+  WaveBarrierOp::create(b);
+  return buffer;
+}
+
+/// What the instruction at `k` takes of an operand.
+Value Stager::getFragment(Value operand, unsigned side, int64_t k) {
+  if (intrinsic == Intrinsic::Wgmma)
+    return operand;
+  Layout layout = getOperandLayout(schedule, bytes, side, depth);
+  auto type = dyn_cast<SharedType>(operand.getType());
+  if (!type)
+    return layout == layoutOf(operand)
+               ? operand
+               : SliceOp::create(b, getTileType(operand.getType(), layout),
+                                 operand, depth, k);
   Number zero = createNumber(b, schedule.indexBits, 0);
-  for (int64_t k = 0; k < schedule.tiling.tile[K];
-       k += getWaveStep(schedule, bytes)[K]) {
-    std::array<Value, 2> fragments;
-    for (unsigned side : {M, N}) {
-      auto type = cast<SharedType>(buffers[side].getType());
-      std::array<Value, 2> at = {zero.value, zero.constant(k).value};
-      if (type.getSlow() == K)
-        std::swap(at[0], at[1]);
-      fragments[side] = LoadSharedOp::create(
-          b,
-          getTileType(type.getElementType(),
-                      getOperandLayout(schedule, bytes, side)),
-          buffers[side], at, /*matrices=*/intrinsic == Intrinsic::MmaSync);
+  std::array<Value, 2> at = {zero.value, zero.constant(k).value};
+  if (type.getSlow() == depth)
+    std::swap(at[0], at[1]);
+  return LoadSharedOp::create(b, getTileType(type.getElementType(), layout),
+                              operand, at,
+                              /*matrices=*/intrinsic == Intrinsic::MmaSync);
+}
+
+/// One instruction along the sum at a time. `wgmma` takes the whole tile.
+Values Stager::multiply() {
+  Values sums = llvm::map_to_vector(
+      run, [](ContractOp op) -> Value { return op.getInit(); });
+  int64_t end = schedule.tiling.tile[depth];
+  int64_t step = intrinsic == Intrinsic::Wgmma
+                     ? end
+                     : getWaveStep(schedule, bytes, depth)[depth];
+  for (int64_t k = 0; k < end; k += step) {
+    DenseMap<Value, Value> fragments;
+    for (auto [each, own] : llvm::zip(run, sums)) {
+      ContractOp op = each;
+      for (unsigned number : {0, 1})
+        if (Value operand = op.getOperand(number); !fragments.contains(operand))
+          fragments[operand] =
+              getFragment(staged.at(operand), op.getSide(number), k);
+      own = ContractOp::create(b, own.getType(), fragments.at(op.getLhs()),
+                               fragments.at(op.getRhs()), own,
+                               IntrinsicAttr::get(b.getContext(), intrinsic),
+                               op.getChained());
     }
-    contract(fragments);
   }
+  if (intrinsic == Intrinsic::Wgmma)
+    return AwaitProductsOp::create(b, 0, sums).getResults();
+  AwaitProductsOp::create(b, 0);
   return sums;
 }
 
-static void eraseDeadOps(Block &block) {
-  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block)))
-    if (isOpTriviallyDead(&op))
-      op.erase();
+void Stager::stage() {
+  for (ContractOp op : run)
+    for (unsigned number : {0, 1})
+      if (Value operand = op.getOperand(number); !staged.contains(operand))
+        staged[operand] = op.getChained() && !number
+                              ? stageTerms(operand)
+                              : stageLoaded(operand, op.getSide(number));
+  for (auto &[user, own] : fills) {
+    ImplicitLocOpBuilder before(b.getLoc(), user);
+    AcquireOp::create(before, own);
+  }
+  Values sums = multiply();
+  ImplicitLocOpBuilder after = b;
+  after.setInsertionPointAfter(findOutermost(run.front()));
+  DeallocOp::create(after, buffers);
+  for (auto &[user, own] : fills) {
+    after.setInsertionPointAfter(user);
+    ReleaseOp::create(after, own);
+  }
+  for (auto [op, own] : llvm::zip(run, sums)) {
+    op->getResult(0).replaceAllUsesWith(own);
+    op->erase();
+  }
 }
 
-static LogicalResult stageOperands(ContractOp op, const Schedule &schedule,
-                                   const Target &target) {
-  Type element = getElementTypeOrSelf(op.getLhs());
-  if (!schedule.tiling.enabled || findTilingFault(schedule, bytesOf(element)) ||
-      !target.isGpu() ||
-      layoutOf(op.getType()) !=
-          getAccumulatorLayout(schedule, bytesOf(element)) ||
-      llvm::any_of(std::array{M, N}, [&](unsigned side) {
-        const Layout &layout = layoutOf(op.getOperand(side));
-        return layout.getExtent(side) != schedule.tiling.tile[side] ||
-               layout.getExtent(K) != schedule.tiling.tile[K] ||
-               !layout.getDigits(Digit::Splat).empty();
-      }))
-    return op.emitOpError("expected the tiles of its schedule");
-  bool isWgmma = schedule.tiling.intrinsic == Tiling::Wgmma;
-  bool canCopy = isWgmma || schedule.tiling.intrinsic == Tiling::MmaSync;
-  Operation *scope =
-      isa<scf::ForOp>(op->getParentOp()) ? op->getParentOp() : op;
-
-  ImplicitLocOpBuilder outside(op.getLoc(), scope), b(op.getLoc(), op);
-  Block &block = *op->getBlock();
-  std::array<Value, 2> buffers;
-  for (unsigned side : {M, N}) {
-    // `wgmma` takes the swizzle from addresses, and it repeats after 8 lines.
-    buffers[side] =
-        AllocOp::create(outside, getStagedType(schedule, element, side, target),
-                        /*alignment=*/isWgmma ? 8 * lineBytes : pieceBytes);
-    Value operand = op.getOperand(side);
-    if (canCopy && scope != op && tryAsyncCopy(operand, buffers[side]))
-      continue;
-    // Registers that are adjacent in the buffer are stored as one vector.
-    unsigned fast = cast<SharedType>(buffers[side].getType()).getFast();
-    StoreSharedOp::create(
-        b, conform(b, operand, layoutOf(operand).withLanesAlong(fast)),
-        buffers[side], ValueRange());
+/// An operand that several sweeps share is staged for each.
+static LogicalResult stageContractions(KernelOp kernel, const Target &target) {
+  SmallVector<SmallVector<ContractOp>> runs;
+  kernel.walk([&](ContractOp op) {
+    if (op.getIntrinsic())
+      return;
+    if (runs.empty() || runs.back().back()->getNextNode() != op ||
+        runs.back().back().getChained() != op.getChained() ||
+        llvm::is_contained(runs.back(),
+                           op.getInit().getDefiningOp<ContractOp>()))
+      runs.emplace_back();
+    runs.back().push_back(op);
+  });
+  Schedule schedule = getTileSchedule(kernel);
+  for (ArrayRef<ContractOp> run : runs) {
+    Stager stager(run, schedule, target);
+    if (failed(stager.check()))
+      return failure();
+    stager.stage();
   }
-  AwaitCopiesOp await = AwaitCopiesOp::create(b, 0);
-  gpu::BarrierOp::create(b);
-  op.replaceAllUsesWith(multiplyStaged(b, buffers, op.getInit(), schedule));
-  AwaitProductsOp::create(b, 0);
-  gpu::BarrierOp::create(b);
-  outside.setInsertionPointAfter(scope);
-  DeallocOp::create(outside, buffers);
-  op.erase();
-  eraseDeadOps(block);
-
-  // What comes after the last load can wait until its data is needed.
-  b.setInsertionPoint(await);
-  for (Operation *before = await->getPrevNode();
-       before && !isa<LoadOp, AsyncCopyOp>(before);
-       before = before->getPrevNode())
-    b.setInsertionPoint(before);
-  CommitCopiesOp::create(b);
+  if (!runs.empty())
+    eraseDeadOps(kernel);
   return success();
+}
+
+/// The digits that tell the waves apart.
+static SmallVector<WeightedDigit, 4> getWaveDigits(const Layout &layout,
+                                                   const Schedule &schedule) {
+  SmallVector<WeightedDigit, 4> digits = layout.getDigits(Digit::Thread);
+  llvm::erase_if(digits,
+                 [&](Digit digit) { return digit.stride < schedule.wave; });
+  return digits;
+}
+
+/// Whether each wave has elements of its own, and keeps them.
+static bool staysInWaves(ConvertLayoutOp op, const Schedule &schedule) {
+  const Layout &from = layoutOf(op.getSource()), &to = layoutOf(op.getType());
+  int64_t waves = 1;
+  for (Digit digit : getWaveDigits(from, schedule))
+    waves *= digit.size;
+  return llvm::popcount(to.getAxes()) == 2 &&
+         getWaveDigits(from, schedule) == getWaveDigits(to, schedule) &&
+         waves * schedule.wave == schedule.workgroupSize();
+}
+
+/// The conversions have one shape, and share one buffer. Its rows have the same
+/// pitch for all types, so that no wave touches the bytes of another.
+static void stageInWaves(ArrayRef<ConvertLayoutOp> ops,
+                         const Schedule &schedule) {
+  const Layout &layout = layoutOf(ops.front()->getResult(0));
+  AxisList axes = toAxisList(layout.getAxes());
+  unsigned slow = axes.front(), fast = axes.back();
+  int64_t run = layout.getExtent(fast), widest = 1;
+  for (WeightedDigit digit : getWaveDigits(layout, schedule))
+    run = digit.axis == fast ? std::min(run, digit.weight) : run;
+  for (ConvertLayoutOp op : ops)
+    widest = std::max(widest, bytesOf(op.getType()));
+  // The padding puts the rows of one store into different banks.
+  auto pitch = static_cast<int64_t>(llvm::alignTo(run * widest, pieceBytes)) +
+               (widest > 2 ? 2 : 1) * pieceBytes;
+  auto typeOf = [&](Type element) {
+    return SharedType::get(element.getContext(), element,
+                           layout.getExtent(slow), slow, layout.getExtent(fast),
+                           fast, run,
+                           /*swizzle=*/1, pitch - run * bytesOf(element),
+                           /*stages=*/1);
+  };
+  ImplicitLocOpBuilder b(ops.front()->getLoc(), findOutermost(ops.front()));
+  Value scratch = AllocOp::create(b, typeOf(b.getI8Type()));
+  for (ConvertLayoutOp op : ops) {
+    b.setInsertionPoint(op);
+    Value buffer = ReinterpretOp::create(
+        b, typeOf(getElementTypeOrSelf(op.getType())), scratch);
+    StoreSharedOp::create(b, op.getSource(), buffer, ValueRange());
+    WaveBarrierOp::create(b);
+    op.replaceAllUsesWith(
+        LoadSharedOp::create(b, op.getType(), buffer, ValueRange())
+            .getResult());
+    WaveBarrierOp::create(b);
+    op.erase();
+  }
 }
 
 static LogicalResult stageConversion(ConvertLayoutOp op) {
@@ -180,22 +349,30 @@ static LogicalResult stageConversion(ConvertLayoutOp op) {
 }
 
 static LogicalResult stage(KernelOp kernel, const Target &target) {
-  SmallVector<ContractOp> contractions;
-  WalkResult walk = kernel.walk([&](Operation *op) -> WalkResult {
-    if (auto contraction = dyn_cast<ContractOp>(op);
-        contraction && !contraction.getIntrinsic())
-      contractions.push_back(contraction);
-    auto conversion = dyn_cast<ConvertLayoutOp>(op);
-    if (!conversion || layoutOf(conversion.getSource())
-                           .hasSameThreads(layoutOf(conversion.getType())))
+  if (failed(stageContractions(kernel, target)))
+    return failure();
+  Schedule schedule = *kernel.getSchedule();
+  SmallVector<ConvertLayoutOp> inWaves;
+  auto isLikeOthers = [&](ConvertLayoutOp op) {
+    if (inWaves.empty())
+      return true;
+    auto first = cast<ShapedType>(inWaves.front().getType());
+    return first.getShape() == cast<ShapedType>(op.getType()).getShape() &&
+           getWaveDigits(layoutOf(first), schedule) ==
+               getWaveDigits(layoutOf(op.getType()), schedule);
+  };
+  WalkResult walk = kernel.walk([&](ConvertLayoutOp op) -> WalkResult {
+    if (layoutOf(op.getSource()).hasSameThreads(layoutOf(op.getType())))
       return success();
-    return stageConversion(conversion);
+    if (!schedule.tiling.enabled || !staysInWaves(op, schedule) ||
+        !isLikeOthers(op) || getElementTypeOrSelf(op.getType()).isInteger(1))
+      return stageConversion(op);
+    inWaves.push_back(op);
+    return success();
   });
-  return success(!walk.wasInterrupted() &&
-                 llvm::all_of(contractions, [&](ContractOp contraction) {
-                   return succeeded(stageOperands(
-                       contraction, getTileSchedule(kernel), target));
-                 }));
+  if (!inWaves.empty())
+    stageInWaves(inWaves, schedule);
+  return failure(walk.wasInterrupted());
 }
 
 namespace {

@@ -69,7 +69,7 @@ static Layout layoutIn(Operation *op, AxisSet scope, const Layout &tile) {
   std::optional<WeightedDigit> lanes =
       layoutOf(op->getNumResults() ? op->getResult(0) : op->getOperand(0))
           .getLaneDigit();
-  if (!lanes && !isa<ReduceOp, StoreOp>(op))
+  if (!lanes && !isa<ReduceOp, StoreOp, WeightOp, ConvertLayoutOp>(op))
     return layout.replacing(Digit::Lane, Digit::Splat);
   std::optional<WeightedDigit> usual = layout.getLaneDigit();
   return isa<LoadOp>(op) && usual && usual->axis != lanes->axis
@@ -151,7 +151,11 @@ Value TileEmitter::get(Value value, Tile &tile) {
     results = {LoadSharedOp::create(b, getTileType(value.getType(), layout()),
                                     buffers.at(op), slots)};
   else if (auto conversion = dyn_cast<ConvertLayoutOp>(op))
-    results = {get(conversion.getSource(), tile, layout())};
+    results = {tile.twin ? conform(b,
+                                   get(conversion.getSource(), *tile.twin,
+                                       tile.twin->getLayout()),
+                                   layout())
+                         : get(conversion.getSource(), tile, layout())};
   else
     results = instantiate(op, tile)->getResults();
   for (auto [original, instance] : llvm::zip(op->getResults(), results))
@@ -176,8 +180,10 @@ void TileEmitter::set(Value value, Tile &tile, Value instance) {
 
 void TileEmitter::prepare(ArrayRef<Operation *> ops, AxisSet scope,
                           Tile &tile) {
-  auto wanted = llvm::filter_to_vector(
-      ops, [&](Operation *op) { return scopes.lookup(op) == scope; });
+  auto wanted = llvm::filter_to_vector(ops, [&](Operation *op) {
+    return scopes.lookup(op) == scope && op->getNumResults() &&
+           !isa<BroadcastOp>(op);
+  });
   load(wanted, tile);
   for (Operation *op : wanted)
     get(op->getResult(0), tile);
@@ -204,13 +210,23 @@ void TileEmitter::finish(ArrayRef<Operation *> sinks, Tile &tile) {
   SmallVector<std::pair<Operation *, Value>> masked;
   for (Operation *sink : llvm::make_filter_range(sinks, isFinished)) {
     Value active;
-    if (isa<StoreOp>(sink))
+    // An idle thread's sums do not go with what it loads, so they may fail a
+    // check that no real point does.
+    if (isa<StoreOp>(sink) || loops.schedule.tiling.enabled)
       for (int64_t axis : toAxisList(scopes.lookup(sink)))
         active = both(b, active, tile.spans[axis]->active);
     masked.emplace_back(instantiate(sink, tile), active);
   }
   for (auto [instance, active] : masked) {
     instance->moveBefore(b.getBlock(), b.getInsertionPoint());
+    if (auto check = dyn_cast<RequireOp>(instance); check && active) {
+      OpBuilder::InsertionGuard guard(b);
+      b.setInsertionPoint(check);
+      const Layout &layout = layoutOf(check.getCondition());
+      Value holds = conform(b, arith::ConstantIntOp::create(b, 1, 1), layout);
+      check.getConditionMutable().assign(arith::SelectOp::create(
+          b, conform(b, active, layout), check.getCondition(), holds));
+    }
     auto store = dyn_cast<StoreOp>(instance);
     if (store && active)
       store.getMaskMutable().assign(active);

@@ -38,6 +38,9 @@ struct Tile {
   std::array<Span *, maxTileAxes> spans = {};
   Instances values = Instances();
   Broadcasts broadcasts = Broadcasts();
+  /// The same points in other threads, from which conversions take their
+  /// sources. Null if no conversion crosses threads.
+  Tile *twin = nullptr;
 };
 
 /// Builds the loops of one kernel at the end of its body. The ops that were
@@ -121,7 +124,7 @@ LogicalResult checkLayouts(ArrayRef<Operation *> ops, const Variation &scopes,
                            const Layout &tile);
 
 /// The two orders in which loops visit tiles: sweeps along rows, and the steps
-/// of a contraction along K.
+/// of contractions.
 LogicalResult buildRowLoops(LoopBuilder &loops);
 LogicalResult buildContractionLoops(LoopBuilder &loops);
 

@@ -3,6 +3,10 @@
 #include "Transforms/Tile/TileLayouts.h"
 
 #include "Analysis/Cost.h"
+#include "Dialect/Kernel/MatrixInstructions.h"
+#include "mlir/IR/TypeUtilities.h"
+
+#include <numeric>
 
 namespace mlir::fuse::kernel {
 
@@ -18,7 +22,7 @@ Schedule getTileSchedule(KernelOp kernel) {
   s.unroll[s.vectorAxis] = (s.unroll[s.vectorAxis] + hasEdge) * s.width;
   s.width = 1;
   s.peel = 0;
-  s.tiling.lanes = {1, 1};
+  s.tiling.lanes.fill(1);
   return s;
 }
 
@@ -46,7 +50,7 @@ Layout getRowsLayout(const Schedule &s, bool transposes) {
 /// An instruction that can read an operand either way takes it as memory has
 /// it.
 SharedType getStagedType(const Schedule &schedule, Type element, unsigned side,
-                         const Target &target) {
+                         unsigned depth, const Target &target) {
   const Tiling &tiling = schedule.tiling;
   int64_t bytes = bytesOf(element);
   bool isFma = tiling.intrinsic == Tiling::Fma;
@@ -54,12 +58,14 @@ SharedType getStagedType(const Schedule &schedule, Type element, unsigned side,
                          ? !target.isGpu() && side == M
                          : bytes == 2 && (tiling.intrinsic == Tiling::MmaSync ||
                                           tiling.intrinsic == Tiling::Wgmma);
-  bool alongK = takesEither ? tiling.alongK[side] : !isFma;
-  unsigned slow = alongK ? side : K, fast = alongK ? K : side;
+  // What was computed from sums has no order in memory.
+  bool isLoaded = depth == matmul::depthOf(side);
+  bool alongK = takesEither ? !isLoaded || tiling.alongDepth[side] : !isFma;
+  unsigned slow = alongK ? side : depth, fast = alongK ? depth : side;
   int64_t run = tiling.tile[fast];
   // The CPU streams one block's panel of N from its first-level cache.
-  if (!target.isGpu() && side == N)
-    run = tiling.tile[N] / tiling.waves[N];
+  if (!target.isGpu() && side != M)
+    run = tiling.tile[side] / tiling.waves[side];
   else if (!isFma || (!target.isGpu() && !alongK))
     run = std::min(run, lineBytes / bytes);
   return SharedType::get(element.getContext(), element, tiling.tile[slow], slow,
@@ -72,13 +78,16 @@ SharedType getStagedType(const Schedule &schedule, Type element, unsigned side,
 Layout getLoadLayout(const Schedule &schedule, Type element, unsigned side,
                      const Target &target) {
   const Tiling &tiling = schedule.tiling;
-  unsigned along = tiling.alongK[side] ? K : side,
-           other = tiling.alongK[side] ? side : K;
-  int64_t lanes = tiling.lanes[side], threads = schedule.workgroupSize();
+  unsigned depth = matmul::depthOf(side);
+  unsigned along = tiling.alongDepth[side] ? depth : side,
+           other = tiling.alongDepth[side] ? side : depth;
+  int64_t lanes = tiling.lanes[side];
+  int64_t threads =
+      tiling.producer ? schedule.producerThreads() : schedule.workgroupSize();
   int64_t vectors = tiling.tile[along] / lanes, rows = tiling.tile[other];
   int64_t across = std::min(vectors, threads);
   bool transposes =
-      getStagedType(schedule, element, side, target).getFast() != along;
+      getStagedType(schedule, element, side, depth, target).getFast() != along;
   if (transposes && tiling.intrinsic >= Tiling::Mfma2) {
     // AMD's instructions have no transposing load. A thread turns a few rows in
     // its registers and stores 8 bytes of each column, beside its neighbours'.
@@ -103,26 +112,63 @@ Layout getLoadLayout(const Schedule &schedule, Type element, unsigned side,
       .with(other, spread(rows / down, down, across, 1));
 }
 
-Layout getEpilogueLayout(const Schedule &schedule) {
-  int64_t threads = schedule.workgroupSize(), rows = schedule.tiling.tile[M];
-  int64_t vectors = schedule.tiling.tile[N] / schedule.width;
-  int64_t across = std::min(threads, vectors);
-  int64_t down = std::min(threads / across, rows);
-  return Layout()
-      .with(M, spread(rows / down, down, across, 1))
-      .with(N, spread(vectors / across, across, 1, schedule.width));
+Layout withNeighboursAsLanes(const Layout &layout, unsigned axis,
+                             int64_t most) {
+  Layout scalars = layout.replacing(Digit::Lane, Digit::Register);
+  Digits digits(scalars[axis]);
+  if (digits.empty() || digits.back().kind != Digit::Register)
+    return scalars;
+  int64_t lanes = std::gcd(digits.back().size, most);
+  digits.back().size /= lanes;
+  digits.push_back(Digit::lane(lanes));
+  return scalars.with(axis, digits);
 }
 
-Variation getContractionScopes(const IndexedKernel &kernel) {
-  constexpr AxisSet sides = axisBit(M) | axisBit(N);
-  Variation scopes = kernel.getVariation();
-  for (Operation &op : kernel.getBody()) {
-    AxisSet scope = scopes.lookup(&op) & (sides | axisBit(K));
-    for (Value operand : op.getOperands())
-      scope |= scopes.lookup(operand.getDefiningOp());
-    scopes[&op] = isa<ContractOp, StoreOp>(op) ? sides : scope;
+Layout getSumsLayout(const IndexedKernel &kernel, const Slices &slices,
+                     const Schedule &schedule, unsigned depth,
+                     const Target &target) {
+  unsigned axis = matmul::columnsOf(depth);
+  ContractOp first = slices.first.front();
+  int64_t lanes = schedule.width;
+  if (axis != slices.getLastAxis() && kernel->getVectorized()) {
+    lanes = target.isGpu() ? 8 : target.vectorBytes / bytesOf(first.getType());
+    if (llvm::any_of(slices.sweeps, [&](const Slice &sweep) {
+          return needsWholeVectors(slices, sweep);
+        }))
+      lanes = std::gcd(lanes, kernel.getExtents()[N].getKnownDivisor());
   }
-  return scopes;
+  return withNeighboursAsLanes(
+      target.isGpu()
+          ? getAccumulatorLayout(schedule, bytesOf(first.getLhs().getType()),
+                                 depth)
+          : Layout().with(axis, Digit::reg(schedule.tiling.tile[axis])),
+      axis, lanes);
+}
+
+/// The rows of one matrix instruction.
+constexpr int64_t blockRows = 16;
+
+Layout getAccessLayout(const Schedule &schedule, unsigned axis) {
+  const Tiling &tiling = schedule.tiling;
+  int64_t width = tiling.tile[axis] / tiling.waves[axis];
+  int64_t lanes = std::min(schedule.width, width), vectors = width / lanes;
+  int64_t across = std::min(schedule.wave, vectors);
+  int64_t down = std::min(schedule.wave / across, blockRows);
+  return Layout()
+      .with(M, {Digit::reg(tiling.tile[M] / tiling.waves[M] / blockRows),
+                Digit::thread(tiling.waves[M], schedule.wave),
+                Digit::reg(blockRows / down), Digit::thread(down, across)})
+      .with(axis,
+            {Digit::thread(tiling.waves[axis], schedule.wave * tiling.waves[M]),
+             Digit::reg(vectors / across), Digit::thread(across, 1),
+             Digit::lane(lanes)});
+}
+
+Schedule getSubtileSchedule(Schedule schedule, unsigned axis) {
+  Tiling &tiling = schedule.tiling;
+  tiling.tile[M] = tiling.waves[M] * blockRows;
+  tiling.tile[axis] /= std::exchange(tiling.subtiles, 1);
+  return schedule;
 }
 
 } // namespace mlir::fuse::kernel

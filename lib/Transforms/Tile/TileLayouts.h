@@ -5,7 +5,7 @@
 #define MLIR_FUSE_TRANSFORMS_TILE_TILELAYOUTS_H
 
 #include "Dialect/Kernel/TileOps.h"
-#include "Transforms/Kernel/IndexedKernel.h"
+#include "Transforms/Kernel/Slices.h"
 
 namespace mlir::fuse::kernel {
 
@@ -26,17 +26,27 @@ Layout getRowsLayout(const Schedule &schedule, bool transposes);
 
 /// How the operand of a contraction along `side` lies in workgroup memory.
 SharedType getStagedType(const Schedule &schedule, Type element, unsigned side,
-                         const Target &target);
+                         unsigned depth, const Target &target);
 
-/// The layout in which that operand is loaded and computed.
+/// The layout in which an operand is loaded and computed.
 Layout getLoadLayout(const Schedule &schedule, Type element, unsigned side,
                      const Target &target);
 
-/// The layout in which the epilogue of a contraction runs.
-Layout getEpilogueLayout(const Schedule &schedule);
+/// The layout of the ops that follow the contractions along `depth`. On a GPU
+/// each thread keeps the sums that it has, and makes vectors of neighbours.
+Layout getSumsLayout(const IndexedKernel &kernel, const Slices &slices,
+                     const Schedule &schedule, unsigned depth,
+                     const Target &target);
 
-/// For a kernel with a contraction, the axes of each op's tile.
-Variation getContractionScopes(const IndexedKernel &kernel);
+/// `layout` with at most `most` of a thread's neighbours along `axis` as lanes.
+Layout withNeighboursAsLanes(const Layout &layout, unsigned axis, int64_t most);
+
+/// The layout in which an epilogue along `axis` loads and stores. Each wave has
+/// the elements that it has of the sums, and its threads follow memory.
+Layout getAccessLayout(const Schedule &schedule, unsigned axis);
+
+/// `schedule` with one subtile of such an epilogue as its tile.
+Schedule getSubtileSchedule(Schedule schedule, unsigned axis);
 
 } // namespace mlir::fuse::kernel
 

@@ -6,7 +6,7 @@
 // PLAIN-NOT: fuse_kernel.contract
 
 // CHECK-LABEL: func @a_sum_of_products
-// CHECK: axes [64, 128, 32, 1, 1] {{.+}} collapsed
+// CHECK: axes [64, 128, 32, 1, 1, 1] {{.+}} collapsed
 // CHECK-DAG: %[[A:.+]] = fuse_kernel.load %{{.+}}[d0, d2]
 // CHECK-DAG: %[[B:.+]] = fuse_kernel.load %{{.+}}[d2, d1]
 // CHECK: fuse_kernel.contract %[[A]], %[[B]]
@@ -28,7 +28,7 @@ func.func @a_sum_of_products(%X: tensor<64x32xf32>, %Y: tensor<32x128xf32>, %OUT
 }
 
 // CHECK-LABEL: func @n_runs_along_the_result
-// CHECK: axes [128, 64, 32, 1, 1]
+// CHECK: axes [128, 64, 32, 1, 1, 1]
 func.func @n_runs_along_the_result(%X: tensor<64x32xf32>, %Y: tensor<32x128xf32>, %OUT: tensor<128x64xf32>) -> tensor<128x64xf32> {
   %r = fuse_kernel.kernel ins(%X, %Y : tensor<64x32xf32>, tensor<32x128xf32>) outs(%OUT : tensor<128x64xf32>) -> tensor<128x64xf32>
       axes [64, 128, 32] offsets ([d0 * 32 + d1], [d0 * 128 + d1], [d0 * 64 + d1]) bounds [8192] {

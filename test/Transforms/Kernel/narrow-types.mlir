@@ -5,7 +5,7 @@
 // CHECK: fuse_kernel.contract {{.+}} : (f16, f16) -> f32
 func.func @an_instruction_extends_its_operands(%X: tensor<16x16xf16>, %Y: tensor<16x16xf16>, %OUT: tensor<16x16xf32>) -> tensor<16x16xf32> {
   %r = fuse_kernel.kernel ins(%X, %Y : tensor<16x16xf16>, tensor<16x16xf16>) outs(%OUT : tensor<16x16xf32>) -> tensor<16x16xf32>
-      axes [16, 16, 16, 1, 1] offsets ([d0 * 16 + d1], [d0 * 16 + d1], [d0 * 16 + d1]) bounds [256]
+      axes [16, 16, 16, 1, 1, 1] offsets ([d0 * 16 + d1], [d0 * 16 + d1], [d0 * 16 + d1]) bounds [256]
       collapsed
       schedule<width = 4, inner_threads = 32, wave = 32, tiled = 1, tile_width = 16, tile_height = 16, tile_depth = 16, unit = mma_sync, lhs_width = 8, rhs_width = 8, lhs_along_k = 1> {
   ^bb0(%x: tensor<16x16xf16>, %y: tensor<16x16xf16>, %out: tensor<16x16xf32>):
@@ -14,7 +14,7 @@ func.func @an_instruction_extends_its_operands(%X: tensor<16x16xf16>, %Y: tensor
     %wide_a = arith.extf %a : f16 to f32
     %wide_b = arith.extf %b : f16 to f32
     %s = fuse_kernel.contract %wide_a, %wide_b : (f32, f32) -> f32
-    fuse_kernel.store %s, %out[d0, d1] over [0, 1, 3] : f32, tensor<16x16xf32>
+    fuse_kernel.store %s, %out[d0, d1] over [0, 1, 4] : f32, tensor<16x16xf32>
   }
   return %r : tensor<16x16xf32>
 }

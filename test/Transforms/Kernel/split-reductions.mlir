@@ -83,14 +83,14 @@ func.func @columns_that_groups_share(%X: tensor<512x64xf32>, %OUT: tensor<512xf3
 }
 
 // CHECK-LABEL: func @split_k
-// CHECK: axes [16, 16, 4096, 1, 4]
+// CHECK: axes [16, 16, 4096, 1, 1, 4]
 // CHECK: %[[PART:.+]] = fuse_kernel.contract
-// CHECK-NEXT: fuse_kernel.store %[[PART]], %{{.+}}[d4, 0, d0, d1]
+// CHECK-NEXT: fuse_kernel.store %[[PART]], %{{.+}}[d5, 0, d0, d1]
 // CHECK: fuse_kernel.reduce %{{.+}} over [2]
 // CHECK: math.tanh
 func.func @split_k(%X: tensor<16x4096xf32>, %Y: tensor<4096x16xf32>, %OUT: tensor<16x16xf32>) -> tensor<16x16xf32> {
   %r = fuse_kernel.kernel ins(%X, %Y : tensor<16x4096xf32>, tensor<4096x16xf32>) outs(%OUT : tensor<16x16xf32>) -> tensor<16x16xf32>
-      axes [16, 16, 4096, 1, 1] offsets ([d0 * 4096 + d1], [d0 * 16 + d1], [d0 * 16 + d1]) bounds [65536]
+      axes [16, 16, 4096, 1, 1, 1] offsets ([d0 * 4096 + d1], [d0 * 16 + d1], [d0 * 16 + d1]) bounds [65536]
       collapsed
       schedule<tiled = 1, tile_width = 16, tile_height = 16, tile_depth = 16, split_k = 4> {
   ^bb0(%x: tensor<16x4096xf32>, %y: tensor<4096x16xf32>, %out: tensor<16x16xf32>):
@@ -98,7 +98,7 @@ func.func @split_k(%X: tensor<16x4096xf32>, %Y: tensor<4096x16xf32>, %OUT: tenso
     %b = fuse_kernel.load %y[d2, d1] : tensor<4096x16xf32> -> f32
     %s = fuse_kernel.contract %a, %b : (f32, f32) -> f32
     %t = math.tanh %s : f32
-    fuse_kernel.store %t, %out[d0, d1] over [0, 1, 3] : f32, tensor<16x16xf32>
+    fuse_kernel.store %t, %out[d0, d1] over [0, 1, 4] : f32, tensor<16x16xf32>
   }
   return %r : tensor<16x16xf32>
 }

@@ -40,13 +40,13 @@ func.func @a_count_of_rows_gains_nothing(%X: tensor<?x64xf32>, %OUT: tensor<?xf3
 // CHECK: assume_zero [s0 mod 2]
 func.func @the_depth_of_a_contraction(%X: tensor<64x?xf32>, %Y: tensor<?x64xf32>, %OUT: tensor<64x64xf32>, %n: index {fuse.example = array<i64: 1002>}) -> tensor<64x64xf32> {
   %r = fuse_kernel.kernel ins(%X, %Y : tensor<64x?xf32>, tensor<?x64xf32>) outs(%OUT : tensor<64x64xf32>) sizes(%n) -> tensor<64x64xf32>
-      axes [64, 64, s0, 1, 1] offsets ([d0 * s0 + d1], [d0 * 64 + d1], [d0 * 64 + d1]) bounds [4096 * s0]
+      axes [64, 64, s0, 1, 1, 1] offsets ([d0 * s0 + d1], [d0 * 64 + d1], [d0 * 64 + d1]) bounds [4096 * s0]
       class example collapsed {
   ^bb0(%x: tensor<64x?xf32>, %y: tensor<?x64xf32>, %out: tensor<64x64xf32>):
     %a = fuse_kernel.load %x[d0, d2] : tensor<64x?xf32> -> f32
     %b = fuse_kernel.load %y[d2, d1] : tensor<?x64xf32> -> f32
     %s = fuse_kernel.contract %a, %b : (f32, f32) -> f32
-    fuse_kernel.store %s, %out[d0, d1] over [0, 1, 3] : f32, tensor<64x64xf32>
+    fuse_kernel.store %s, %out[d0, d1] over [0, 1, 4] : f32, tensor<64x64xf32>
   }
   return %r : tensor<64x64xf32>
 }

@@ -53,13 +53,13 @@ func.func @an_odd_row_is_peeled(%X: tensor<9999x100001xf32>, %OUT: tensor<9999xf
 // CHECK: tiled = 1, tile_width = 128, tile_height = 128
 func.func @a_product_is_tiled(%X: tensor<2048x512xf32>, %Y: tensor<512x1024xf32>, %OUT: tensor<2048x1024xf32>) -> tensor<2048x1024xf32> {
   %r = fuse_kernel.kernel ins(%X, %Y : tensor<2048x512xf32>, tensor<512x1024xf32>) outs(%OUT : tensor<2048x1024xf32>) -> tensor<2048x1024xf32>
-      axes [2048, 1024, 512, 1, 1] offsets ([d0 * 512 + d1], [d0 * 1024 + d1], [d0 * 1024 + d1]) bounds [2097152]
-      collapsed ranges [2048, 2048, 2048, 1024, 1024, 1024, 512, 512, 512] {
+      axes [2048, 1024, 512, 1, 1, 1] offsets ([d0 * 512 + d1], [d0 * 1024 + d1], [d0 * 1024 + d1]) bounds [2097152]
+      collapsed ranges [2048, 2048, 2048, 1024, 1024, 1024, 512, 512, 512, 1, 1, 1] {
   ^bb0(%x: tensor<2048x512xf32>, %y: tensor<512x1024xf32>, %out: tensor<2048x1024xf32>):
     %a = fuse_kernel.load %x[d0, d2] : tensor<2048x512xf32> -> f32
     %b = fuse_kernel.load %y[d2, d1] : tensor<512x1024xf32> -> f32
     %s = fuse_kernel.contract %a, %b : (f32, f32) -> f32
-    fuse_kernel.store %s, %out[d0, d1] over [0, 1, 3] : f32, tensor<2048x1024xf32>
+    fuse_kernel.store %s, %out[d0, d1] over [0, 1, 4] : f32, tensor<2048x1024xf32>
   }
   return %r : tensor<2048x1024xf32>
 }

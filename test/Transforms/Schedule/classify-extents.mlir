@@ -27,16 +27,16 @@ func.func @a_held_row_has_a_longest_length(%X: tensor<9999x?xf32>, %OUT: tensor<
 }
 
 // CHECK-LABEL: func @a_contraction_has_powers_of_four
-// CHECK: ranges [65, 256, 256, 64, 64, 64, 64, 64, 64]
+// CHECK: ranges [65, 256, 256, 64, 64, 64, 64, 64, 64, 1, 1, 1]
 func.func @a_contraction_has_powers_of_four(%X: tensor<?x64xf32>, %Y: tensor<64x64xf32>, %OUT: tensor<?x64xf32>, %n: index {fuse.example = array<i64: 100>}) -> tensor<?x64xf32> {
   %r = fuse_kernel.kernel ins(%X, %Y : tensor<?x64xf32>, tensor<64x64xf32>) outs(%OUT : tensor<?x64xf32>) sizes(%n) -> tensor<?x64xf32>
-      axes [s0, 64, 64, 1, 1] offsets ([d0 * 64 + d1], [d0 * 64 + d1], [d0 * 64 + d1]) bounds [4096 * s0]
+      axes [s0, 64, 64, 1, 1, 1] offsets ([d0 * 64 + d1], [d0 * 64 + d1], [d0 * 64 + d1]) bounds [4096 * s0]
       class example collapsed {
   ^bb0(%x: tensor<?x64xf32>, %y: tensor<64x64xf32>, %out: tensor<?x64xf32>):
     %a = fuse_kernel.load %x[d0, d2] : tensor<?x64xf32> -> f32
     %b = fuse_kernel.load %y[d2, d1] : tensor<64x64xf32> -> f32
     %s = fuse_kernel.contract %a, %b : (f32, f32) -> f32
-    fuse_kernel.store %s, %out[d0, d1] over [0, 1, 3] : f32, tensor<?x64xf32>
+    fuse_kernel.store %s, %out[d0, d1] over [0, 1, 4] : f32, tensor<?x64xf32>
   }
   return %r : tensor<?x64xf32>
 }

@@ -122,18 +122,18 @@ module attributes {fuse.target = "sm_80"} {
 // CHECK-LABEL: func @each_slice_of_a_contraction_has_its_own
 // CHECK: fuse_kernel.load {{.+}}<d0 = [thread 16 by 2], d2 = [thread 2 by 1, lane 8]>
 // CHECK: fuse_kernel.load {{.+}}<d1 = [thread 2 by 1, lane 8], d2 = [thread 16 by 2]>
-// CHECK: fuse_kernel.contract {{.+}}<d0 = [reg 2, thread 8 by 4], d1 = [reg 2, thread 4 by 1, reg 2]>
+// CHECK: fuse_kernel.contract {{.+}}<d0 = [reg 2, thread 8 by 4], d1 = [reg 2, thread 4 by 1, lane 2]>
 // CHECK: fuse_kernel.convert_layout {{.+}}<d0 = [reg 2, thread 8 by 4], d1 = [thread 4 by 1, lane 4]>
 func.func @each_slice_of_a_contraction_has_its_own(%X: tensor<16x16xf16>, %Y: tensor<16x16xf16>, %OUT: tensor<16x16xf32>) -> tensor<16x16xf32> {
   %r = fuse_kernel.kernel ins(%X, %Y : tensor<16x16xf16>, tensor<16x16xf16>) outs(%OUT : tensor<16x16xf32>) -> tensor<16x16xf32>
-      axes [16, 16, 16, 1, 1] offsets ([d0 * 16 + d1], [d0 * 16 + d1], [d0 * 16 + d1]) bounds [256]
+      axes [16, 16, 16, 1, 1, 1] offsets ([d0 * 16 + d1], [d0 * 16 + d1], [d0 * 16 + d1]) bounds [256]
       collapsed
       schedule<width = 4, inner_threads = 32, wave = 32, tiled = 1, tile_width = 16, tile_height = 16, tile_depth = 16, unit = mma_sync, lhs_width = 8, rhs_width = 8, lhs_along_k = 1> {
   ^bb0(%x: tensor<16x16xf16>, %y: tensor<16x16xf16>, %out: tensor<16x16xf32>):
     %a = fuse_kernel.load %x[d0, d2] : tensor<16x16xf16> -> f16
     %b = fuse_kernel.load %y[d2, d1] : tensor<16x16xf16> -> f16
     %s = fuse_kernel.contract %a, %b : (f16, f16) -> f32
-    fuse_kernel.store %s, %out[d0, d1] over [0, 1, 3] : f32, tensor<16x16xf32>
+    fuse_kernel.store %s, %out[d0, d1] over [0, 1, 4] : f32, tensor<16x16xf32>
   }
   return %r : tensor<16x16xf32>
 }

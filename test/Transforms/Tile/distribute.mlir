@@ -94,7 +94,7 @@ module attributes {fuse.target = "sm_80"} {
 // CHECK-NOT: fuse_kernel.mma
 func.func @a_contraction_takes_an_instruction_for_each_block(%OUT: tensor<16x16xf32>) -> tensor<16x16xf32> {
   %r = fuse_kernel.kernel of loops outs(%OUT : tensor<16x16xf32>) -> tensor<16x16xf32>
-      axes [16, 16, 16, 1, 1] offsets ([d0 * 16 + d1]) bounds [256]
+      axes [16, 16, 16, 1, 1, 1] offsets ([d0 * 16 + d1]) bounds [256]
       collapsed
       schedule<width = 4, inner_threads = 32, wave = 32, tiled = 1, tile_width = 16, tile_height = 16, tile_depth = 16, unit = mma_sync, lhs_width = 8, rhs_width = 8, lhs_along_k = 1> vectorized grid [1] {
   ^bb0(%out: tensor<16x16xf32>):
@@ -105,7 +105,7 @@ func.func @a_contraction_takes_an_instruction_for_each_block(%OUT: tensor<16x16x
     %a = fuse_kernel.load_shared %left {matrices} : !a -> !lhs
     %b = fuse_kernel.load_shared %right {matrices} : !b -> !rhs
     %s = fuse_kernel.contract %a, %b init(%zero : !sums) by mma_sync : (!lhs, !rhs) -> !sums
-    fuse_kernel.store %s, %out[d0, d1] at(%c0, %c0, %c0, %c0, %c0 : i32, i32, i32, i32, i32) over [0, 1, 3] : !sums, tensor<16x16xf32>
+    fuse_kernel.store %s, %out[d0, d1] at(%c0, %c0, %c0, %c0, %c0, %c0 : i32, i32, i32, i32, i32, i32) over [0, 1, 4] : !sums, tensor<16x16xf32>
   }
   return %r : tensor<16x16xf32>
 }

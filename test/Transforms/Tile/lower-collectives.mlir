@@ -54,7 +54,7 @@ func.func @neighbours_share_a_barrier(%OUT: tensor<f32>) -> tensor<f32> {
 // CHECK: amdgpu.sched_barrier allow = <none>
 func.func @mfma(%OUT: tensor<f32>) -> tensor<f32> {
   %r = fuse_kernel.kernel of threads outs(%OUT : tensor<f32>) -> tensor<f32>
-      axes [1, 1, 1, 1, 1] offsets ([0]) bounds [1]
+      axes [1, 1, 1, 1, 1, 1] offsets ([0]) bounds [1]
       collapsed
       schedule<inner_threads = 64, wave = 64, tiled = 1, tile_width = 16, tile_height = 16, tile_depth = 16, unit = mfma_cdna3> vectorized grid [1] {
   ^bb0(%out: tensor<f32>):
@@ -74,7 +74,7 @@ module attributes {fuse.target = "gfx1201"} {
 // CHECK: amdgpu.wmma 16x16x16
 func.func @wmma(%OUT: tensor<f32>) -> tensor<f32> {
   %r = fuse_kernel.kernel of threads outs(%OUT : tensor<f32>) -> tensor<f32>
-      axes [1, 1, 1, 1, 1] offsets ([0]) bounds [1]
+      axes [1, 1, 1, 1, 1, 1] offsets ([0]) bounds [1]
       collapsed
       schedule<inner_threads = 32, wave = 32, tiled = 1, tile_width = 16, tile_height = 16, tile_depth = 16, unit = wmma_rdna4> vectorized grid [1] {
   ^bb0(%out: tensor<f32>):
@@ -99,7 +99,7 @@ module attributes {fuse.target = "sm_90"} {
 // CHECK: nvvm.mma.sync {{.+}} #nvvm.shape<m = 16, n = 8, k = 16>
 func.func @mma_sync_and_its_copies(%OUT: tensor<f32>) -> tensor<f32> {
   %r = fuse_kernel.kernel of threads outs(%OUT : tensor<f32>) -> tensor<f32>
-      axes [1, 1, 1, 1, 1] offsets ([0]) bounds [1]
+      axes [1, 1, 1, 1, 1, 1] offsets ([0]) bounds [1]
       collapsed
       schedule<width = 4, inner_threads = 32, wave = 32, tiled = 1, tile_width = 16, tile_height = 16, tile_depth = 16, unit = mma_sync, lhs_width = 8, rhs_width = 8, lhs_along_k = 1> vectorized grid [1] {
   ^bb0(%out: tensor<f32>):
@@ -124,7 +124,7 @@ func.func @mma_sync_and_its_copies(%OUT: tensor<f32>) -> tensor<f32> {
 // CHECK: nvvm.wgmma.wait.group.sync.aligned 0
 func.func @wgmma_is_fenced_and_committed(%OUT: tensor<f32>) -> tensor<f32> {
   %r = fuse_kernel.kernel of threads outs(%OUT : tensor<f32>) -> tensor<f32>
-      axes [1, 1, 1, 1, 1] offsets ([0]) bounds [1]
+      axes [1, 1, 1, 1, 1, 1] offsets ([0]) bounds [1]
       collapsed
       schedule<inner_threads = 128, wave = 32, tiled = 1, tile_width = 64, tile_height = 64, tile_depth = 64, height_waves = 4, unit = wgmma> vectorized grid [1] {
   ^bb0(%out: tensor<f32>):

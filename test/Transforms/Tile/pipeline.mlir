@@ -23,7 +23,7 @@ module attributes {fuse.target = "sm_90"} {
 // CHECK: fuse_kernel.await_copies pending 0
 func.func @two_tiles_are_in_flight(%X: tensor<16x64xf16>, %OUT: tensor<16x16xf32>) -> tensor<16x16xf32> {
   %r = fuse_kernel.kernel of loops ins(%X : tensor<16x64xf16>) outs(%OUT : tensor<16x16xf32>) -> tensor<16x16xf32>
-      axes [16, 16, 64, 1, 1] offsets ([d0 * 64 + d1], [d0 * 16 + d1]) bounds [1024]
+      axes [16, 16, 64, 1, 1, 1] offsets ([d0 * 64 + d1], [d0 * 16 + d1]) bounds [1024]
       collapsed
       schedule<width = 4, inner_threads = 32, wave = 32, tiled = 1, tile_width = 16, tile_height = 16, tile_depth = 16, unit = mma_sync, lhs_width = 8, rhs_width = 8, lhs_along_k = 1, stages = 3> vectorized grid [1] {
   ^bb0(%x: tensor<16x64xf16>, %out: tensor<16x16xf32>):
@@ -35,18 +35,16 @@ func.func @two_tiles_are_in_flight(%X: tensor<16x64xf16>, %OUT: tensor<16x16xf32
     %buffer = fuse_kernel.alloc : !a
     %total = scf.for %step = %c0 to %c4 step %c1 iter_args(%sums = %zero) -> !sums : i32 {
       %k = arith.muli %step, %c16 : i32
-      %from = fuse_kernel.address %x[d0, d2] at(%c0, %c0, %k, %c0, %c0 : i32, i32, i32, i32, i32) : tensor<16x64xf16> -> !from
+      %from = fuse_kernel.address %x[d0, d2] at(%c0, %c0, %k, %c0, %c0, %c0 : i32, i32, i32, i32, i32, i32) : tensor<16x64xf16> -> !from
       fuse_kernel.async_copy %from to %buffer : !from, !a
-      fuse_kernel.commit_copies
-      fuse_kernel.await_copies pending 0
-      gpu.barrier
+      fuse_kernel.acquire %buffer : !a
       %a = fuse_kernel.load_shared %buffer : !a -> !lhs
-      %next = math.exp %sums : !sums
+      %next = fuse_kernel.contract %a, %a init(%sums : !sums) : (!lhs, !lhs) -> !sums
       fuse_kernel.await_products pending 0
-      gpu.barrier
+      fuse_kernel.release %buffer : !a
       scf.yield %next : !sums
     }
-    fuse_kernel.store %total, %out[d0, d1] at(%c0, %c0, %c0, %c0, %c0 : i32, i32, i32, i32, i32) over [0, 1, 3] : !sums, tensor<16x16xf32>
+    fuse_kernel.store %total, %out[d0, d1] at(%c0, %c0, %c0, %c0, %c0, %c0 : i32, i32, i32, i32, i32, i32) over [0, 1, 4] : !sums, tensor<16x16xf32>
   }
   return %r : tensor<16x16xf32>
 }
@@ -59,7 +57,7 @@ func.func @two_tiles_are_in_flight(%X: tensor<16x64xf16>, %OUT: tensor<16x16xf32
 // CHECK: fuse_kernel.await_products pending 0
 func.func @wgmma_starts_first_and_may_lag(%X: tensor<16x64xf16>, %OUT: tensor<16x16xf32>) -> tensor<16x16xf32> {
   %r = fuse_kernel.kernel of loops ins(%X : tensor<16x64xf16>) outs(%OUT : tensor<16x16xf32>) -> tensor<16x16xf32>
-      axes [16, 16, 64, 1, 1] offsets ([d0 * 64 + d1], [d0 * 16 + d1]) bounds [1024]
+      axes [16, 16, 64, 1, 1, 1] offsets ([d0 * 64 + d1], [d0 * 16 + d1]) bounds [1024]
       collapsed
       schedule<width = 4, inner_threads = 32, wave = 32, tiled = 1, tile_width = 16, tile_height = 16, tile_depth = 16, unit = wgmma, lhs_width = 8, rhs_width = 8, lhs_along_k = 1, stages = 4> vectorized grid [1] {
   ^bb0(%x: tensor<16x64xf16>, %out: tensor<16x16xf32>):
@@ -71,28 +69,26 @@ func.func @wgmma_starts_first_and_may_lag(%X: tensor<16x64xf16>, %OUT: tensor<16
     %buffer = fuse_kernel.alloc : !a
     %total = scf.for %step = %c0 to %c4 step %c1 iter_args(%sums = %zero) -> !sums : i32 {
       %k = arith.muli %step, %c16 : i32
-      %from = fuse_kernel.address %x[d0, d2] at(%c0, %c0, %k, %c0, %c0 : i32, i32, i32, i32, i32) : tensor<16x64xf16> -> !from
+      %from = fuse_kernel.address %x[d0, d2] at(%c0, %c0, %k, %c0, %c0, %c0 : i32, i32, i32, i32, i32, i32) : tensor<16x64xf16> -> !from
       fuse_kernel.async_copy %from to %buffer : !from, !a
-      fuse_kernel.commit_copies
-      fuse_kernel.await_copies pending 0
-      gpu.barrier
+      fuse_kernel.acquire %buffer : !a
       %a = fuse_kernel.load_shared %buffer : !a -> !lhs
-      %next = math.exp %sums : !sums
-      fuse_kernel.await_products pending 0
-      gpu.barrier
-      scf.yield %next : !sums
+      %next = fuse_kernel.contract %a, %a init(%sums : !sums) : (!lhs, !lhs) -> !sums
+      %done = fuse_kernel.await_products pending 0 (%next) : (!sums) -> !sums
+      fuse_kernel.release %buffer : !a
+      scf.yield %done : !sums
     }
-    fuse_kernel.store %total, %out[d0, d1] at(%c0, %c0, %c0, %c0, %c0 : i32, i32, i32, i32, i32) over [0, 1, 3] : !sums, tensor<16x16xf32>
+    fuse_kernel.store %total, %out[d0, d1] at(%c0, %c0, %c0, %c0, %c0, %c0 : i32, i32, i32, i32, i32, i32) over [0, 1, 4] : !sums, tensor<16x16xf32>
   }
   return %r : tensor<16x16xf32>
 }
 
-// CHECK-LABEL: func @one_stage_is_left_alone
+// CHECK-LABEL: func @one_stage_waits_at_barriers
 // CHECK-NOT: fuse_kernel.select_stage
 // CHECK-COUNT-2: gpu.barrier
-func.func @one_stage_is_left_alone(%X: tensor<16x64xf16>, %OUT: tensor<16x16xf32>) -> tensor<16x16xf32> {
+func.func @one_stage_waits_at_barriers(%X: tensor<16x64xf16>, %OUT: tensor<16x16xf32>) -> tensor<16x16xf32> {
   %r = fuse_kernel.kernel of loops ins(%X : tensor<16x64xf16>) outs(%OUT : tensor<16x16xf32>) -> tensor<16x16xf32>
-      axes [16, 16, 64, 1, 1] offsets ([d0 * 64 + d1], [d0 * 16 + d1]) bounds [1024]
+      axes [16, 16, 64, 1, 1, 1] offsets ([d0 * 64 + d1], [d0 * 16 + d1]) bounds [1024]
       collapsed
       schedule<width = 4, inner_threads = 32, wave = 32, tiled = 1, tile_width = 16, tile_height = 16, tile_depth = 16, unit = mma_sync, lhs_width = 8, rhs_width = 8, lhs_along_k = 1> vectorized grid [1] {
   ^bb0(%x: tensor<16x64xf16>, %out: tensor<16x16xf32>):
@@ -104,18 +100,16 @@ func.func @one_stage_is_left_alone(%X: tensor<16x64xf16>, %OUT: tensor<16x16xf32
     %buffer = fuse_kernel.alloc : !a
     %total = scf.for %step = %c0 to %c4 step %c1 iter_args(%sums = %zero) -> !sums : i32 {
       %k = arith.muli %step, %c16 : i32
-      %from = fuse_kernel.address %x[d0, d2] at(%c0, %c0, %k, %c0, %c0 : i32, i32, i32, i32, i32) : tensor<16x64xf16> -> !from
+      %from = fuse_kernel.address %x[d0, d2] at(%c0, %c0, %k, %c0, %c0, %c0 : i32, i32, i32, i32, i32, i32) : tensor<16x64xf16> -> !from
       fuse_kernel.async_copy %from to %buffer : !from, !a
-      fuse_kernel.commit_copies
-      fuse_kernel.await_copies pending 0
-      gpu.barrier
+      fuse_kernel.acquire %buffer : !a
       %a = fuse_kernel.load_shared %buffer : !a -> !lhs
-      %next = math.exp %sums : !sums
+      %next = fuse_kernel.contract %a, %a init(%sums : !sums) : (!lhs, !lhs) -> !sums
       fuse_kernel.await_products pending 0
-      gpu.barrier
+      fuse_kernel.release %buffer : !a
       scf.yield %next : !sums
     }
-    fuse_kernel.store %total, %out[d0, d1] at(%c0, %c0, %c0, %c0, %c0 : i32, i32, i32, i32, i32) over [0, 1, 3] : !sums, tensor<16x16xf32>
+    fuse_kernel.store %total, %out[d0, d1] at(%c0, %c0, %c0, %c0, %c0, %c0 : i32, i32, i32, i32, i32, i32) over [0, 1, 4] : !sums, tensor<16x16xf32>
   }
   return %r : tensor<16x16xf32>
 }

@@ -261,26 +261,26 @@ func.func @a_persistent_workgroup_loads_ahead(%X: tensor<512x256xf32>, %OUT: ten
 
 module attributes {fuse.target = "sm_80"} {
 
-// Past the end of K the operands are zero. The sums leave in two subtiles.
+// Past the end of K the operands are zero. The epilogue takes 16 rows at a time.
 // CHECK-LABEL: func @a_contraction_steps_along_k
 // CHECK: %[[SUMS:.+]] = scf.for
 // CHECK: fuse_kernel.inside
 // CHECK-COUNT-2: arith.select {{.+}}xf16
 // CHECK: fuse_kernel.contract {{.+}} init(
-// CHECK: fuse_kernel.alloc : !fuse_kernel.shared<f32, 16 along 0, 16 along 1, run 16, swizzle 1, padding 32
 // CHECK: fuse_kernel.slice %{{.+}} along 0 from 0
-// CHECK: fuse_kernel.load_shared
+// CHECK: fuse_kernel.convert_layout
+// CHECK: fuse_kernel.store
 // CHECK: fuse_kernel.slice %{{.+}} along 0 from 16
 func.func @a_contraction_steps_along_k(%X: tensor<32x40xf16>, %Y: tensor<40x16xf16>, %OUT: tensor<32x16xf32>) -> tensor<32x16xf32> {
   %r = fuse_kernel.kernel ins(%X, %Y : tensor<32x40xf16>, tensor<40x16xf16>) outs(%OUT : tensor<32x16xf32>) -> tensor<32x16xf32>
-      axes [32, 16, 40, 1, 1] offsets ([d0 * 40 + d1], [d0 * 16 + d1], [d0 * 16 + d1]) bounds [1280]
+      axes [32, 16, 40, 1, 1, 1] offsets ([d0 * 40 + d1], [d0 * 16 + d1], [d0 * 16 + d1]) bounds [1280]
       collapsed
-      schedule<width = 4, inner_threads = 32, wave = 32, tiled = 1, tile_width = 16, tile_height = 32, tile_depth = 16, unit = mma_sync, lhs_width = 8, rhs_width = 8, lhs_along_k = 1, strips = 2> {
+      schedule<width = 4, inner_threads = 32, wave = 32, tiled = 1, tile_width = 16, tile_height = 32, tile_depth = 16, unit = mma_sync, lhs_width = 8, rhs_width = 8, lhs_along_k = 1> {
   ^bb0(%x: tensor<32x40xf16>, %y: tensor<40x16xf16>, %out: tensor<32x16xf32>):
     %a = fuse_kernel.load %x[d0, d2] : tensor<32x40xf16> -> f16
     %b = fuse_kernel.load %y[d2, d1] : tensor<40x16xf16> -> f16
     %s = fuse_kernel.contract %a, %b : (f16, f16) -> f32
-    fuse_kernel.store %s, %out[d0, d1] over [0, 1, 3] : f32, tensor<32x16xf32>
+    fuse_kernel.store %s, %out[d0, d1] over [0, 1, 4] : f32, tensor<32x16xf32>
   }
   return %r : tensor<32x16xf32>
 }
@@ -299,14 +299,14 @@ module attributes {fuse.target = "cpu:x86-64-v3"} {
 // CHECK: fuse_kernel.contract {{.+}} by fma {{.+}}<d0 = [reg 4], d1 = [lane 16]>
 func.func @the_cpu_packs_both_operands(%X: tensor<16x16xf32>, %Y: tensor<16x16xf32>, %OUT: tensor<16x16xf32>) -> tensor<16x16xf32> {
   %r = fuse_kernel.kernel ins(%X, %Y : tensor<16x16xf32>, tensor<16x16xf32>) outs(%OUT : tensor<16x16xf32>) -> tensor<16x16xf32>
-      axes [16, 16, 16, 1, 1] offsets ([d0 * 16 + d1], [d0 * 16 + d1], [d0 * 16 + d1]) bounds [256]
+      axes [16, 16, 16, 1, 1, 1] offsets ([d0 * 16 + d1], [d0 * 16 + d1], [d0 * 16 + d1]) bounds [256]
       collapsed
       schedule<width = 8, tiled = 1, tile_width = 16, tile_height = 16, tile_depth = 16, height_waves = 4, lhs_width = 8, rhs_width = 8, lhs_along_k = 1, rhs_along_k = 1> {
   ^bb0(%x: tensor<16x16xf32>, %y: tensor<16x16xf32>, %out: tensor<16x16xf32>):
     %a = fuse_kernel.load %x[d0, d2] : tensor<16x16xf32> -> f32
     %b = fuse_kernel.load %y[d1, d2] : tensor<16x16xf32> -> f32
     %s = fuse_kernel.contract %a, %b : (f32, f32) -> f32
-    fuse_kernel.store %s, %out[d0, d1] over [0, 1, 3] : f32, tensor<16x16xf32>
+    fuse_kernel.store %s, %out[d0, d1] over [0, 1, 4] : f32, tensor<16x16xf32>
   }
   return %r : tensor<16x16xf32>
 }

@@ -4,7 +4,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 PRODUCT = "fuse"
-PEERS = ("eager", "torch.compile", "xla")
+# The expert calls a GPU's libraries, for the workloads that have such a call.
+EXPERT = "expert"
+PEERS = ("eager", "torch.compile", "xla", EXPERT)
 
 
 @dataclass(frozen=True)

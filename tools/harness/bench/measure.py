@@ -11,7 +11,7 @@ import torch
 
 from harness.bench.jobs import Measurement, Settings
 from harness.bench.peers import TORCH_DTYPES, Float64Ops, TorchOps
-from harness.bench.runners import RUNNERS, Runner, Task, synchronize
+from harness.bench.runners import RUNNERS, Expert, Runner, Task, synchronize
 from harness.dtypes import FLOATS
 from harness.ops import Array, as_tuple
 from harness.workloads import ALL, TOLERANCES, Input, Workload
@@ -82,7 +82,9 @@ class Case:
         found.error = 0
         for i, (x, expected) in enumerate(zip(results, self.expected, strict=True)):
             error = relative_error(self.judged(x), expected)
-            tolerance = TOLERANCES.get(TorchOps().dtype(x), 0)
+            tolerance = TOLERANCES.get(
+                self.workload.rounded_to or TorchOps().dtype(x), 0
+            )
             if not error <= (JUDGED_TOLERANCE if self.workload.judge else tolerance):
                 found.failure = f"wrong: result {i} is off by {error:.2g}"
             found.error = max(found.error, error)
@@ -128,7 +130,10 @@ class Bench:
 
     def measure(self, found: Measurement) -> None:
         runner, case = self.runner(found.runner), self.case(found.workload)
-        task = runner.prepare(case.workload.function, case.inputs, found.schedule)
+        if isinstance(runner, Expert):
+            task = runner.prepare_call(case.workload.expert, case.inputs)
+        else:
+            task = runner.prepare(case.workload.function, case.inputs, found.schedule)
         try:
             found.first_call_seconds = time_batch(task, 1)[0]
             found.launches = task.launches()

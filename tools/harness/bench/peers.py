@@ -11,14 +11,22 @@ from harness.ops import NORM_EPSILON, Array, Axes, Ops
 TORCH_DTYPES = {name: getattr(torch, dtype.name) for name, dtype in DTYPES.items()}
 _NAMES = {dtype: name for name, dtype in TORCH_DTYPES.items()}
 _ACTIVATIONS = ("gelu", "silu", "relu")
+# As PyTorch and NumPy call them.
+_RENAMED = {"select": "where", "and": "logical_and", "min": "amin", "max": "amax"}
 
 
 class TorchOps(Ops):
     def elementwise(self, name: str, *operands: Array) -> Array:
-        return getattr(functional if name in _ACTIVATIONS else torch, name)(*operands)
+        library = functional if name in _ACTIVATIONS else torch
+        return getattr(library, _RENAMED.get(name, name))(*operands)
 
     def reduce(self, name: str, x: Array, axes: Axes, keep: bool) -> Array:
-        return getattr(torch, name)(x, axes[0] if len(axes) == 1 else axes, keep)
+        function = getattr(torch, _RENAMED.get(name, name))
+        return function(x, axes[0] if len(axes) == 1 else axes, keep)
+
+    def iota(self, like: Array, axis: int, dtype: str) -> Array:
+        line = torch.arange(like.shape[axis], device=like.device)
+        return self.cast(line, dtype).reshape(-1, *[1] * (like.ndim - 1 - axis))
 
     def dtype(self, x: Array) -> str:
         return _NAMES[x.dtype]
@@ -69,12 +77,17 @@ class JaxOps(Ops):
         if name == "gelu":
             (x,) = operands
             return self.jax.nn.gelu(self.widen(x), approximate=False).astype(x.dtype)
+        if name in _RENAMED:
+            return getattr(self.jax.numpy, _RENAMED[name])(*operands)
         library = self.jax.nn if name in _ACTIVATIONS else self.jax.lax
         return getattr(library, name)(*operands)
 
     def reduce(self, name: str, x: Array, axes: Axes, keep: bool) -> Array:
         axis = axes[0] if len(axes) == 1 else axes
         return getattr(self.jax.numpy, name)(x, axis=axis, keepdims=keep)
+
+    def iota(self, like: Array, axis: int, dtype: str) -> Array:
+        return self.jax.lax.broadcasted_iota(DTYPES[dtype], like.shape, axis)
 
     def dtype(self, x: Array) -> str:
         return name_of(x.dtype)

@@ -7,7 +7,8 @@ from functools import partial
 import torch
 
 from harness import runtime
-from harness.bench.jobs import PRODUCT, Settings
+from harness.bench.experts import EXPERTS
+from harness.bench.jobs import EXPERT, PRODUCT, Settings
 from harness.bench.peers import TORCH_DTYPES, JaxOps, TorchOps
 from harness.builder import Type, build, dynamic
 from harness.ops import Array, as_tuple
@@ -65,6 +66,12 @@ class TorchCompile(Eager):
         torch.compiler.reset()
         compiled: Function = torch.compile(function, fullgraph=True, dynamic=False)
         return compiled
+
+
+class Expert(Eager):
+    def prepare_call(self, name: str, inputs: list[Array]) -> Task:
+        call = EXPERTS[name](*inputs)
+        return Task(call, lambda _: synchronize(self.device), as_tuple)
 
 
 class Xla(Runner):
@@ -143,4 +150,5 @@ RUNNERS: dict[str, type[Runner]] = {
     "eager": Eager,
     "torch.compile": TorchCompile,
     "xla": Xla,
+    EXPERT: Expert,
 }
