@@ -137,7 +137,8 @@ def test_forced_schedules(machine, schedule):
     outcome = check(
         machine, function, *heads(136, 200, 64, batch=(1,)), schedule=schedule
     )
-    assert_one_kernel(outcome, finishes="split_k" in schedule)
+    assert outcome.counters["traces"] == 1
+    assert (outcome.counters["launches"] > 1) == ("split_k" in schedule)
 
 
 def test_maps_around_the_softmax(machine, random):

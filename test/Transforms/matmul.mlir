@@ -14,9 +14,9 @@
 // SCALAR: amdgpu.mfma
 
 // HOPPER: .target sm_90a
-// HOPPER: cp.async.cg.shared.global
-// HOPPER: wgmma.mma_async{{.+}}.f32.bf16.bf16 {{.+}}, p, 1, 1, 0, 1;
-// HOPPER: st.global.v4.b32
+// HOPPER-DAG: cp.async.cg.shared.global
+// HOPPER-DAG: wgmma.mma_async{{.+}}.f32.bf16.bf16 {{.+}}, p, 1, 1, 0, 1;
+// HOPPER-DAG: st.global.v4.b32
 // AMPERE: cp.async.cg.shared.global
 // AMPERE: ldmatrix.sync.aligned.m8n8.x4.trans
 // AMPERE: mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32

@@ -18,8 +18,18 @@ Value createAmdgpuMma(ImplicitLocOpBuilder &b, MmaOp op) {
   Value lhs = op.getLhs().front(), rhs = op.getRhs().front(),
         sums = op.getInits().front();
   if (op.getIntrinsic() == Intrinsic::Wmma3 ||
-      op.getIntrinsic() == Intrinsic::Wmma4)
-    return amdgpu::WMMAOp::create(b, side, side, side, rhs, lhs, sums);
+      op.getIntrinsic() == Intrinsic::Wmma4) {
+    sums = amdgpu::WMMAOp::create(b, side, side, side, rhs, lhs, sums);
+    if (llvm::all_of(op->getUsers(), llvm::IsaPred<MmaOp>))
+      return sums;
+    // LLVM would sink it into the branch of a masked store, where some of the
+    // lanes that it needs are off.
+    return LLVM::InlineAsmOp::create(
+               b, sums.getType(), sums, "", "=v,0", /*has_side_effects=*/true,
+               /*is_align_stack=*/false, LLVM::tailcallkind::TailCallKind::None,
+               nullptr, nullptr)
+        .getRes();
+  }
   int64_t lanes = getMfmaLanes(static_cast<int64_t>(op.getIntrinsic()),
                                op.getOperandType().getIntOrFloatBitWidth() / 8);
   for (int64_t first = 0; first < lanesOf(lhs); first += lanes) {
