@@ -150,12 +150,15 @@ Cost estimateCost(const TracePlan &plan, ArrayRef<Value> outputs,
   // A value that does not vary along the last axis is shared by a vector, and
   // one that does not vary along a row is computed once for it.
   auto evaluations = [&](AxisSet varies) {
+    if (plan.innerAxes && !(varies & plan.innerAxes))
+      return points(domain.all() & ~plan.innerAxes);
     if (domain.inner && !(varies & domain.inner))
       return points(domain.rows());
     return points(domain.all()) / (varies > domain.all() / 2 ? 1 : 4);
   };
 
   Cost cost;
+  cost.isNest = plan.innerAxes;
   std::optional<matmul::NestCost> nest;
   if (plan.nest) {
     nest.emplace(plan, extents);

@@ -14,7 +14,7 @@ struct Cost {
   double bytesRead = 0, bytesWritten = 0, instructions = 0;
   /// Which limit on a kernel's size it breaks, if any.
   std::string excess;
-  /// Whether it is more than one matrix product and its epilogue.
+  /// Whether it has nested reductions, or more than one matrix product.
   bool isNest = false;
   /// How much longer the work takes on a GPU for want of workgroups.
   double slowdown = 1;

@@ -198,3 +198,26 @@ llvm::Expected<std::optional<Nest>> findNest(const TracePlan &plan,
 }
 
 } // namespace mlir::fuse::matmul
+
+mlir::fuse::AxisSet mlir::fuse::findInnerAxes(const TracePlan &plan) {
+  AxisSet inner = 0, outer = 0, all = plan.domain.all();
+  SmallVector<bool> late;
+  for (const Step &step : plan.steps) {
+    inner = inner ? inner : step.over;
+    bool isLate = step.over && step.over != inner;
+    outer = isLate && !outer ? step.over : outer;
+    plan.forEachSource(step, [&](unsigned source) { isLate |= late[source]; });
+    late.push_back(isLate);
+    if (step.over && (!cast<ReduceOp>(step.op).getIdentityAttr() ||
+                      (step.over == inner ? step.varies != (all & ~inner)
+                                          : step.over != outer)))
+      return 0;
+    if (isLate && (step.varies | step.over) & inner)
+      return 0;
+  }
+  bool fits = llvm::all_of(plan.domain.outputs, [&](const IndexingMap &output) {
+    return (output.over | outer) == (all & ~inner) &&
+           (!(output.over & outer) || output.over == (all & ~inner));
+  });
+  return fits && outer ? inner : 0;
+}

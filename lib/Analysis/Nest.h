@@ -36,6 +36,12 @@ llvm::Expected<std::optional<Nest>> findNest(const TracePlan &plan,
                                              Extents &extents);
 
 } // namespace matmul
+
+/// For a nested plan without products, such as `max(sum(x, 2), 1)`: the axes of
+/// its inner reductions. The rest must be a plain reduction of their results.
+/// 0 if the plan has another form.
+AxisSet findInnerAxes(const TracePlan &plan);
+
 } // namespace mlir::fuse
 
 #endif // MLIR_FUSE_ANALYSIS_NEST_H

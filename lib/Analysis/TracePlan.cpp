@@ -359,15 +359,19 @@ llvm::Expected<TracePlan> Planner::run() {
     plan.nest.reset();
     plan.untiled = "the matrix product could no longer be tiled";
   }
-  if (plan.domain.isNested && !plan.nest)
-    return llvm::createStringError(
-        plan.untiled.empty() ? "the matrix product is too small to take in "
-                               "reductions along other axes"
-                             : plan.untiled);
-  for (AxisSet axes :
-       plan.domain.isNested
-           ? SmallVector<AxisSet>(ArrayRef(plan.nest->axes))
-           : SmallVector<AxisSet>{plan.domain.rows(), plan.domain.inner})
+  SmallVector<AxisSet> groups = {plan.domain.rows(), plan.domain.inner};
+  if (plan.domain.isNested && plan.nest) {
+    groups.assign(plan.nest->axes.begin(), plan.nest->axes.end());
+  } else if (plan.domain.isNested) {
+    if (!plan.untiled.empty())
+      return llvm::createStringError(plan.untiled);
+    if (!(plan.innerAxes = findInnerAxes(plan)))
+      return llvm::createStringError(
+          "the reductions neither follow one another along new axes, nor "
+          "surround a matrix product that is large enough for tiles");
+    groups = {plan.innerAxes, plan.domain.all() & ~plan.innerAxes};
+  }
+  for (AxisSet axes : groups)
     plan.bounds.insert(space.product(plan.domain.extents(axes)));
   return std::move(plan);
 }
@@ -429,11 +433,14 @@ llvm::Expected<TracePlan> planTrace(const Candidate &candidate,
       reductions.push_back(cast<ReduceOp>(op));
   llvm::Expected<TracePlan> plan = planFlat(candidate, reductions, extents);
   if (plan || !candidate.mayNest || reductions.size() < 2 ||
-      candidate.outputs.empty() ||
-      llvm::none_of(reductions, matmul::findSummedProduct))
+      candidate.outputs.empty())
     return plan;
+  llvm::Expected<TracePlan> nested = planNested(candidate, extents);
+  // Without a product, the first reason says more.
+  if (!nested && llvm::none_of(reductions, matmul::findSummedProduct))
+    std::swap(plan, nested);
   llvm::consumeError(plan.takeError());
-  return planNested(candidate, extents);
+  return nested;
 }
 
 llvm::Expected<TracePlan> planTrace(TraceOp trace, Extents &extents) {

@@ -62,7 +62,9 @@ struct TracePlan {
   llvm::SmallSetVector<Index, 8> bounds;
   /// How it runs as tiled products, if it does.
   std::optional<matmul::Nest> nest;
-  /// Why not, if it has a product that would be worth tiles.
+  /// Or, if it is nested without them, the axes of its inner reductions.
+  AxisSet innerAxes = 0;
+  /// Why it is not tiled, if it has a product that would be worth tiles.
   std::string untiled;
   llvm::BumpPtrAllocator storage;
 };

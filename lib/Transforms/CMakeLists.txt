@@ -40,6 +40,7 @@ fuse_mlir_library(MLIRFuseTransforms
   Kernel/SplitReductions.cpp
   Kernel/Splitting.cpp
   Kernel/Sweeps.cpp
+  Kernel/UnnestReductions.cpp
   SafeDivision.cpp
   Schedule/AssumeAlignment.cpp
   Schedule/ChooseSchedule.cpp

@@ -39,6 +39,17 @@ def FormKernelsPass
   }];
 }
 
+def UnnestReductionsPass : SmallPass<"unnest-reductions",
+    "Write out a reduction inside another, or give it a kernel in front"> {
+  let description = [{
+    ```
+    %a = load %x[d0, d1, d2]              %a0 = load %x[d0, d1, 0]
+    %s = reduce %a over [2] { addf }  =>  %a1 = load %x[d0, d1, 1]
+    reduce %s over [1] { maximumf }       reduce (addf %a0, %a1) over [1]
+    ```
+  }];
+}
+
 def HoistReciprocalsPass : SmallPass<"hoist-reciprocals",
     "Divide a row by its sum with one reciprocal"> {
   let description = [{

@@ -151,8 +151,9 @@ private:
   LogicalResult runStage(Stage stage) {
     switch (stage) {
     case Stage::Outline:
-      return runPasses(createFormKernelsPass(), createHoistReciprocalsPass(),
-                       createCopyCarriedPass(), createUpdateInPlacePass(),
+      return runPasses(createFormKernelsPass(), createUnnestReductionsPass(),
+                       createHoistReciprocalsPass(), createCopyCarriedPass(),
+                       createUpdateInPlacePass(),
                        createAssignDestinationsPass());
     case Stage::Schedule:
       return runScheduling();

@@ -231,3 +231,52 @@ def test_a_norm_before_a_product(machine):
 
     outcome = check(machine, function, *map(quarters, [(72, 136), (136,), (136, 40)]))
     assert outcome.counters["traces"] == 1
+
+
+def test_a_mask_that_layers_share_still_skips_tiles(machine):
+    def function(xp, q, k, v, square):
+        seen = xp.ge(nests.distance(xp, square), 0)
+        for _ in range(10):
+            q = attend(lambda xp, s: xp.select(seen, s, -math.inf))(xp, q, k, v)
+        return q
+
+    q, k, v = heads(64, 320, 16, batch=(4,))
+    v[:, 128:] = np.nan
+    outcome = run(machine, function, q, k, v, np.zeros((64, 320), np.int8))
+    assert outcome.counters["launches"] == 10
+    assert np.isfinite(outcome.results[0].astype(float)).all()
+
+
+@pytest.mark.parametrize("shapes", SHAPE_MODES)
+@pytest.mark.parametrize("length", [5, 700])
+def test_nested_reductions(machine, random, length, shapes):
+    def function(xp, x):
+        return xp.max(xp.tanh(xp.sum(x, 2)), 1)
+
+    outcome = check(machine, function, random((9, 33, length)), shapes=shapes)
+    assert outcome.counters["traces"] == 1
+    if (length, shapes) == (5, "static"):
+        assert outcome.counters["launches"] == 1
+
+
+@pytest.mark.parametrize("shape", [(300, 5), (300, 700), (1, 9)])
+@pytest.mark.parametrize("axis", [0, 1])
+def test_nested_reductions_down_to_one_number(machine, random, shape, axis):
+    check(machine, lambda xp, x: xp.max(xp.sum(x, axis), 0), random(shape))
+
+
+@pytest.mark.parametrize("dtype", ["bf16", "f32"])
+def test_a_row_can_have_the_same_bits_in_any_batch(machine, random, dtype):
+    def function(xp, x, weight, w):
+        normal = xp.rms_norm(x, weight)
+        return normal, xp.matmul(normal, w, "f32")
+
+    x, weight = random((70, 2051), dtype), random((2051,), dtype)
+    w = random((2051, 24), dtype)
+
+    def last_row(rows):
+        batch = x[-rows:].copy()
+        outcome = run(machine, function, batch, weight, w, schedule="batch_invariant=1")
+        return [y[-1].tobytes() for y in outcome.results]
+
+    assert last_row(1) == last_row(3) == last_row(70)

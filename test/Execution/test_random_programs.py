@@ -10,6 +10,7 @@ from checking.chain_generator import generate_chains
 from checking.generator import generate
 from checking.machines import open_machine
 from checking.narrow_generator import generate_narrow
+from checking.nest_generator import generate_nests
 from checking.reference import evaluate
 from checking.shrink import shrink
 from checking.trial import find_failure
@@ -41,6 +42,12 @@ def test_they_agree_in_every_type(machine, seed):
 @pytest.mark.parametrize("seed", range(16))
 def test_they_agree_in_the_narrow_types(machine, seed):
     failure = find_failure(machine, generate_narrow(seed, 2**12))
+    assert not failure, failure.details
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_they_agree_on_chains_of_products(machine, seed):
+    failure = find_failure(machine, generate_nests(seed, 2**13))
     assert not failure, failure.details
 
 

@@ -18,7 +18,8 @@ func.func @main(%x: tensor<512x4096xf32>) -> tensor<f32> {
   %e = math.exp %x : tensor<512x4096xf32>
   %zeros = arith.constant dense<0.0> : tensor<4096xf32>
   %sums = linalg.reduce { arith.addf } ins(%e : tensor<512x4096xf32>) outs(%zeros : tensor<4096xf32>) dimensions = [0]
+  %odd = tensor.extract_slice %sums[1] [2048] [2] : tensor<4096xf32> to tensor<2048xf32>
   %zero = arith.constant dense<0.0> : tensor<f32>
-  %max = linalg.reduce { arith.maximumf } ins(%sums : tensor<4096xf32>) outs(%zero : tensor<f32>) dimensions = [0] loc("a\"]; b\\N&lt;":1:2)
+  %max = linalg.reduce { arith.maximumf } ins(%odd : tensor<2048xf32>) outs(%zero : tensor<f32>) dimensions = [0] loc("a\"]; b\\N&lt;":1:2)
   return %max : tensor<f32>
 }

@@ -3,10 +3,10 @@
 !t = tensor<512x512xf32>
 
 // CHECK-LABEL: func @a_temporary_is_freed_after_its_last_kernel
-// CHECK: %[[SUMS:.+]] = gpu.alloc () : memref<512xf32>
-// CHECK: gpu.launch_func
-// CHECK: %[[TOTAL:.+]] = gpu.alloc () : memref<f32>
-// CHECK: gpu.launch_func
+// CHECK-DAG: %[[SUMS:.+]] = gpu.alloc () : memref<512xf32>
+// CHECK-DAG: %[[TOTAL:.+]] = gpu.alloc () : memref<f32>
+// CHECK-DAG: gpu.launch_func @k0
+// CHECK: gpu.launch_func @k1
 // CHECK-NEXT: gpu.dealloc %[[SUMS]]
 // CHECK-NEXT: return %[[TOTAL]]
 func.func @a_temporary_is_freed_after_its_last_kernel(%x: !t) -> tensor<f32> {

@@ -324,8 +324,8 @@ Grouping::Id Grouping::join(Id a, Id b, Group merged) {
 }
 
 void Grouping::allowNests() {
-  allowsNests = true;
-  refusals.clear();
+  if (!std::exchange(allowsNests, true))
+    refusals.clear();
 }
 
 bool Grouping::moveToProducer(ArrayRef<Operation *> ops, Id producer) {

@@ -61,6 +61,9 @@ public:
   /// From here on, merges may make nests: more than one matrix product, or one
   /// with other reductions.
   void allowNests();
+  /// Lets the group of a matrix product, and the reductions that follow it,
+  /// compute masks of positions for themselves. Loops can then skip tiles.
+  void recomputeMasksAround(Id product);
   /// Regroups the groups that pass the sums of the matrix product `sum` among
   /// them, so that each computes what it needs of those for itself. It takes at
   /// least `leastGroups` of them, and says whether that was faster.
@@ -92,7 +95,9 @@ private:
   /// Makes one node of two, whose members become those of `merged`.
   Id join(Id a, Id b, Group merged);
   llvm::Expected<Group> tryMerged(Id a, Id b);
-  SmallVector<Operation *> sliceOf(Value output) const;
+  SmallVector<Operation *> sliceOf(Value output,
+                                   bool passesOutputs = false) const;
+  void dropUnused(Id id, ArrayRef<Operation *> slice);
   void copyInto(Id consumer, ArrayRef<Operation *> slice);
   void eraseIfDead(Operation *op);
   void buildTrace(const Group &group);

@@ -84,6 +84,8 @@ void mergeNests(Grouping &grouping) {
   if (sums.empty())
     return;
   grouping.allowNests();
+  for (Operation *sum : sums)
+    grouping.recomputeMasksAround(grouping.groupOf(sum));
   // A product can be in only one chain. Where another group stands between two
   // products, there is more traffic to save.
   for (size_t leastGroups : {3, 2})
@@ -95,6 +97,17 @@ void mergeNests(Grouping &grouping) {
   for (Operation *sum : sums)
     for (bool consumers : {true, false})
       mergeWithNeighbours(grouping, sum, consumers, /*reductions=*/true);
+}
+
+void mergeNestedReductions(Grouping &grouping) {
+  grouping.allowNests();
+  for (Operation *op : grouping.representatives()) {
+    Id id = grouping.groupOf(op);
+    SmallVector<Id> consumers = grouping.getGraph().successors(id);
+    if (grouping[id].reduces && consumers.size() == 1 &&
+        grouping[consumers.front()].reduces)
+      grouping.merge(id, consumers.front());
+  }
 }
 
 void mergeSiblings(Grouping &grouping, function_ref<bool(Id)> isEligible) {

@@ -23,6 +23,10 @@ bool mergeReductions(Grouping &grouping);
 /// their sums, with those that share an operand, and with a norm before them.
 void mergeNests(Grouping &grouping);
 
+/// Offers each reduction to the one group that takes its results, if that
+/// reduces them along other axes.
+void mergeNestedReductions(Grouping &grouping);
+
 /// Horizontal fusion, of groups that do not need each other: large ones that
 /// share much of what they read, and any that are too small to be worth a
 /// launch.

@@ -2,12 +2,14 @@
 // it.
 
 #include "Transforms/Fusion/Grouping.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/IRMapping.h"
 
 namespace mlir::fuse {
 
 /// The members that compute `output` from memory and from reductions.
-SmallVector<Operation *> Grouping::sliceOf(Value output) const {
+SmallVector<Operation *> Grouping::sliceOf(Value output,
+                                           bool passesOutputs) const {
   const Group &group = groups[groupOf(output.getDefiningOp())];
   SmallPtrSet<Operation *, 16> needed = {output.getDefiningOp()};
   SmallVector<Operation *> slice;
@@ -16,7 +18,8 @@ SmallVector<Operation *> Grouping::sliceOf(Value output) const {
       continue;
     slice.push_back(op);
     for (Value operand : op->getOperands())
-      if (!llvm::is_contained(group.outputs, sourceOf(operand)))
+      if (passesOutputs ||
+          !llvm::is_contained(group.outputs, sourceOf(operand)))
         needed.insert(sourceOf(operand).getDefiningOp());
   }
   std::ranges::reverse(slice);
@@ -74,6 +77,57 @@ void Grouping::eraseIfDead(Operation *op) {
     extents.forget(next);
     next->erase();
   }
+}
+
+void Grouping::recomputeMasksAround(Id product) {
+  constexpr size_t mostOps = 16;
+  // It reads no memory, and compares.
+  auto isMask = [&](ArrayRef<Operation *> slice) {
+    auto isMadeHere = [&](Value operand) {
+      Operation *source = sourceOf(operand).getDefiningOp();
+      return isFree(source) || llvm::is_contained(slice, source);
+    };
+    return slice.size() <= mostOps &&
+           llvm::all_of(slice,
+                        [&](Operation *op) {
+                          return isa<MapOp>(op) &&
+                                 llvm::all_of(op->getOperands(), isMadeHere);
+                        }) &&
+           llvm::any_of(slice, [](Operation *op) {
+             return !op->getRegion(0).getOps<arith::CmpIOp>().empty();
+           });
+  };
+  SmallVector<Id> consumers = graph.successors(product);
+  llvm::erase_if(consumers, [&](Id id) { return !groups[id].reduces; });
+  consumers.push_back(product);
+  for (Id consumer : consumers)
+    for (Value mask : llvm::to_vector(costOf(consumer).reads.keys())) {
+      if (!contains(mask.getDefiningOp()))
+        continue;
+      Id producer = groupOf(mask.getDefiningOp());
+      SmallVector<Operation *> slice = sliceOf(mask, /*passesOutputs=*/true);
+      if (!groups[producer].fusable || !isMask(slice) ||
+          vetoes(slice, groups[consumer].members) ||
+          llvm::errorToBool(price(inOrder(slice, groups[consumer].members),
+                                  groups[consumer].outputs)
+                                .takeError()))
+        continue;
+      copyInto(consumer, slice);
+      groups[consumer].cost.reset();
+      dropUnused(producer, slice);
+      // Other values that it read may have gone with the mask.
+      break;
+    }
+}
+
+/// The group stays in the graph even if empty, for the order it implies.
+void Grouping::dropUnused(Id id, ArrayRef<Operation *> slice) {
+  for (Operation *op : llvm::reverse(slice))
+    eraseIfDead(op);
+  Group &group = groups[id];
+  group.outputs = outputsOf(id);
+  group.fusable = !group.members.empty();
+  group.cost.reset();
 }
 
 bool Grouping::recompute(Value output) {
@@ -141,13 +195,7 @@ bool Grouping::recompute(Value output, ArrayRef<Operation *> slice,
     copyInto(consumer, slice);
     groups[consumer].cost.reset();
   }
-  // The producer stays in the graph even if empty, for the order it implies.
-  Group &group = groups[producer];
-  for (Operation *op : llvm::reverse(slice))
-    eraseIfDead(op);
-  group.outputs = outputsOf(producer);
-  group.fusable = !group.members.empty();
-  group.cost.reset();
+  dropUnused(producer, slice);
   return true;
 }
 

@@ -42,6 +42,7 @@ struct ReduceOnReadPass final
     recomputeCheapValues(grouping);
     mergeSiblings(grouping, [](Grouping::Id) { return true; });
     mergeReductions(grouping);
+    mergeNestedReductions(grouping);
   }
 };
 } // namespace

@@ -11,7 +11,14 @@ namespace mlir::fuse::kernel {
 
 using namespace matmul;
 
-std::optional<Product> findProduct(const IndexedKernel &kernel) {
+static bool isBatchInvariant(StringRef forced) {
+  Schedule wish;
+  llvm::consumeError(wish.update(forced));
+  return wish.batchInvariant;
+}
+
+std::optional<Product> findProduct(const IndexedKernel &kernel,
+                                   StringRef forced) {
   auto reductions = kernel.getBody().getOps<ReduceOp>();
   if (!llvm::hasSingleElement(reductions))
     return std::nullopt;
@@ -46,7 +53,8 @@ std::optional<Product> findProduct(const IndexedKernel &kernel) {
                      })))
     if (over & axisBit(axis))
       product.groups[K].push_back(axis);
-  if (product.groups[M].empty() || product.groups[N].empty())
+  if ((product.groups[M].empty() && !isBatchInvariant(forced)) ||
+      product.groups[N].empty())
     return std::nullopt;
   return product;
 }
@@ -102,7 +110,8 @@ std::optional<Objection> findObjection(const IndexedKernel &kernel,
     return Objection{"its sum is of a narrow type"};
   if (!hasOnlySlices(kernel, product))
     return Objection{"the kernel does more than a product and its epilogue"};
-  Index shortfall = findShortfall(kernel, product);
+  Index shortfall =
+      isBatchInvariant(forced) ? Index() : findShortfall(kernel, product);
   Schedule wish;
   wish.tiling.enabled = !shortfall;
   llvm::consumeError(wish.update(forced));

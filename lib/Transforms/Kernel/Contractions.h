@@ -15,8 +15,10 @@ struct Product {
   std::array<AxisList, matmul::Batch + 1> groups;
 };
 
-/// The kernel's one reduction, if it sums products along both an M and an N.
-std::optional<Product> findProduct(const IndexedKernel &kernel);
+/// The kernel's one reduction, if it sums products along both an M and an N. If
+/// the schedule `forced` is batch-invariant, one row needs no M.
+std::optional<Product> findProduct(const IndexedKernel &kernel,
+                                   StringRef forced = "");
 
 /// Why a product is better, or only right, as a plain reduction.
 struct Objection {

@@ -30,7 +30,7 @@ static void replaceByContraction(ReduceOp sum, std::array<Value, 2> operands,
 
 static void formContraction(IndexedKernel &kernel, StringRef forced,
                             bool explain) {
-  std::optional<Product> product = findProduct(kernel);
+  std::optional<Product> product = findProduct(kernel, forced);
   if (!product)
     return;
   if (std::optional<Objection> objection =
@@ -104,26 +104,6 @@ static Operations findOperandReductions(const IndexedKernel &kernel,
   return except(all, products);
 }
 
-/// Leaves `kernel` with just `reductions`, which would be computed again for
-/// each tile. Returns the kernel that follows it and does the rest.
-static IndexedKernel separate(IndexedKernel &kernel, const Roles &roles,
-                              ArrayRef<Operation *> reductions, AxisSet kept) {
-  Operations sinks = sinksOf(kernel);
-  KernelCopy rest(kernel);
-  AxisList axes = toAxisList(kept);
-  for (Operation *op : reductions)
-    rest[op]->replaceAllUsesWith(
-        handOver(kernel, op->getResults(), axes, rest.kernel, rest[op], axes));
-  rest.kernel.prune();
-  eraseSinks(kernel, sinks);
-  for (auto [axis, extent] : llvm::enumerate(Indices(kernel.getExtents())))
-    if (!((kept | roles[K]) & axisBit(axis)))
-      kernel.setExtent(axis, kernel.getSpace().constant(1));
-  kernel->removeRolesAttr();
-  kernel->setDescription(("rows of " + kernel->getDescription()).str());
-  return rest.kernel;
-}
-
 /// A mask is linear along M only if it sees all of M's axes. If those that it
 /// sees fill tiles, the others become part of the batch.
 static void keepMasksLinear(const IndexedKernel &kernel, Roles &roles) {
@@ -165,7 +145,7 @@ static void formNest(IndexedKernel &kernel) {
     AxisSet kept = variation.lookup(reductions.front());
     llvm::erase_if(reductions,
                    [&](Operation *op) { return variation.lookup(op) != kept; });
-    IndexedKernel rest = separate(kernel, roles, reductions, kept);
+    IndexedKernel rest = separateReductions(kernel, reductions, kept);
     return formNest(rest);
   }
 

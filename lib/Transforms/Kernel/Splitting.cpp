@@ -74,4 +74,29 @@ SmallVector<Value> handOver(IndexedKernel &from, ValueRange values,
   });
 }
 
+IndexedKernel separateReductions(IndexedKernel &kernel,
+                                 ArrayRef<Operation *> reductions, AxisSet kept,
+                                 ArrayRef<Operation *> checks) {
+  Operations sinks = except(sinksOf(kernel), checks);
+  AxisSet over = toAxisSet(cast<ReduceOp>(reductions.front()).getOver());
+  KernelCopy rest(kernel);
+  AxisList axes = toAxisList(kept);
+  for (Operation *op : reductions)
+    for (OpResult result : op->getResults())
+      if (!result.use_empty())
+        rest[op]
+            ->getResult(result.getResultNumber())
+            .replaceAllUsesWith(
+                handOver(kernel, result, axes, rest.kernel, rest[op], axes)
+                    .front());
+  eraseSinks(rest.kernel, rest[checks]);
+  eraseSinks(kernel, sinks);
+  for (unsigned axis : llvm::seq(kernel->getNumAxes()))
+    if (!((kept | over) & axisBit(axis)))
+      kernel.setExtent(axis, kernel.getSpace().constant(1));
+  kernel->removeRolesAttr();
+  kernel->setDescription(("rows of " + kernel->getDescription()).str());
+  return rest.kernel;
+}
+
 } // namespace mlir::fuse::kernel

@@ -47,6 +47,13 @@ SmallVector<Value> handOver(IndexedKernel &from, ValueRange values,
                             ArrayRef<int64_t> stored, IndexedKernel &to,
                             Operation *user, ArrayRef<int64_t> loaded);
 
+/// Leaves `kernel` with just `reductions`, which run along the same axes and
+/// have results for the axes `kept`, and with the checks among `checks`.
+/// Returns the kernel that follows it, and does the rest.
+IndexedKernel separateReductions(IndexedKernel &kernel,
+                                 ArrayRef<Operation *> reductions, AxisSet kept,
+                                 ArrayRef<Operation *> checks = {});
+
 } // namespace mlir::fuse::kernel
 
 #endif // MLIR_FUSE_TRANSFORMS_KERNEL_SPLITTING_H

@@ -527,7 +527,17 @@ llvm::Expected<Schedule> Chooser::run() {
 llvm::Expected<Schedule> chooseSchedule(const KernelProfile &profile,
                                         const Target &target,
                                         llvm::StringRef forced) {
-  return Chooser(profile, target, forced).run();
+  Schedule wish;
+  if (llvm::Error error = wish.update(forced))
+    return error;
+  if (!wish.batchInvariant || !profile.stateWords[Inner])
+    return Chooser(profile, target, forced).run();
+  // A row is summed as if there were many, and wherever it starts.
+  KernelProfile any = profile;
+  any.extents[Rows] = {0, 1 << 16, ExtentRange::unbounded};
+  any.divisors[Rows] = 1;
+  any.canPeel = false;
+  return Chooser(any, target, forced).run();
 }
 
 } // namespace mlir::fuse

@@ -38,8 +38,10 @@ public:
       extent = range.typical;
     // With a choice that suits many rows, a row is summed alike in any batch.
     constexpr int64_t manyRows = 1 << 16;
-    if (wish.batchInvariant == 1)
+    if (wish.batchInvariant == 1) {
       extents[M] = manyRows;
+      extents[N] = isSwept() ? manyRows : std::max(extents[N], 2 * wgmmaSide);
+    }
   }
 
   llvm::Expected<Schedule> run();
