@@ -423,6 +423,90 @@ func.func @a_tile_below_an_instruction(%X: tensor<16x16xf16>, %Y: tensor<16x16xf
 
 // -----
 
+func.func @a_weight_that_cannot_be_rescaled(%X: tensor<64x64xf32>, %OUT: tensor<64x64xf32>) -> tensor<64x64xf32> {
+  %r = fuse_kernel.kernel ins(%X : tensor<64x64xf32>) outs(%OUT : tensor<64x64xf32>) -> tensor<64x64xf32>
+      axes [64, 64, 64, 64, 1, 1] offsets ([d0 * 64 + d1], [d0 * 64 + d1]) bounds [4096] collapsed {
+  ^bb0(%x: tensor<64x64xf32>, %out: tensor<64x64xf32>):
+    %a = fuse_kernel.load %x[d0, d2] : tensor<64x64xf32> -> f32
+    %b = fuse_kernel.load %x[d1, d2] : tensor<64x64xf32> -> f32
+    %c = fuse_kernel.load %x[d1, d3] : tensor<64x64xf32> -> f32
+    %s = fuse_kernel.contract %a, %b : (f32, f32) -> f32
+    %max = fuse_kernel.reduce %s over [1] identity [0xFF800000 : f32] : (f32) -> f32 {
+    ^bb0(%u: f32, %v: f32):
+      %uv = arith.maximumf %u, %v : f32
+      fuse.yield %uv : f32
+    }
+    %w = fuse_kernel.weight %s, %max scale 1.0 : f32 -> f32
+    // expected-error @+1 {{is not proportional to the weight that it needs}}
+    %p = arith.mulf %w, %w : f32
+    %o = fuse_kernel.contract chained %p, %c : (f32, f32) -> f32
+    fuse_kernel.store %o, %out[d0, d3] over [0, 3, 4] : f32, tensor<64x64xf32>
+  }
+  return %r : tensor<64x64xf32>
+}
+
+// -----
+
+func.func @a_weight_from_the_maximum_of_something_else(%X: tensor<64x64xf32>, %OUT: tensor<64x64xf32>) -> tensor<64x64xf32> {
+  %r = fuse_kernel.kernel ins(%X : tensor<64x64xf32>) outs(%OUT : tensor<64x64xf32>) -> tensor<64x64xf32>
+      axes [64, 64, 64, 64, 1, 1] offsets ([d0 * 64 + d1], [d0 * 64 + d1]) bounds [4096] collapsed {
+  ^bb0(%x: tensor<64x64xf32>, %out: tensor<64x64xf32>):
+    %a = fuse_kernel.load %x[d0, d2] : tensor<64x64xf32> -> f32
+    %b = fuse_kernel.load %x[d1, d2] : tensor<64x64xf32> -> f32
+    %c = fuse_kernel.load %x[d1, d3] : tensor<64x64xf32> -> f32
+    %s = fuse_kernel.contract %a, %b : (f32, f32) -> f32
+    %max = fuse_kernel.reduce %s over [1] identity [0xFF800000 : f32] : (f32) -> f32 {
+    ^bb0(%u: f32, %v: f32):
+      %uv = arith.maximumf %u, %v : f32
+      fuse.yield %uv : f32
+    }
+    %negated = arith.negf %s : f32
+    // expected-error @+1 {{expected the maximum of its source}}
+    %p = fuse_kernel.weight %negated, %max scale 1.0 : f32 -> f32
+    %o = fuse_kernel.contract chained %p, %c : (f32, f32) -> f32
+    fuse_kernel.store %o, %out[d0, d3] over [0, 3, 4] : f32, tensor<64x64xf32>
+  }
+  return %r : tensor<64x64xf32>
+}
+
+// -----
+
+func.func @a_chained_operand_with_three_axes(%X: tensor<64x64xf32>, %OUT: tensor<64x64xf32>) -> tensor<64x64xf32> {
+  %r = fuse_kernel.kernel ins(%X : tensor<64x64xf32>) outs(%OUT : tensor<64x64xf32>) -> tensor<64x64xf32>
+      axes [64, 64, 64, 64, 1, 1] offsets ([d0 * 64 + d1], [d0 * 64 + d1]) bounds [4096] collapsed {
+  ^bb0(%x: tensor<64x64xf32>, %out: tensor<64x64xf32>):
+    %a = fuse_kernel.load %x[d0, d2] : tensor<64x64xf32> -> f32
+    %b = fuse_kernel.load %x[d1, d2] : tensor<64x64xf32> -> f32
+    %c = fuse_kernel.load %x[d1, d3] : tensor<64x64xf32> -> f32
+    %s = fuse_kernel.contract %a, %b : (f32, f32) -> f32
+    %p = arith.addf %s, %c : f32
+    // expected-error @+1 {{expected lhs along M and N, rhs loaded along N and L}}
+    %o = fuse_kernel.contract chained %p, %c : (f32, f32) -> f32
+    fuse_kernel.store %o, %out[d0, d3] over [0, 3, 4] : f32, tensor<64x64xf32>
+  }
+  return %r : tensor<64x64xf32>
+}
+
+// -----
+
+func.func @roles_after_collapsing(%X: tensor<64x64xf32>, %OUT: tensor<64x64xf32>) -> tensor<64x64xf32> {
+  // expected-error @+1 {{expected a role from 0 to 4 for each axis, until they are collapsed}}
+  %r = fuse_kernel.kernel ins(%X : tensor<64x64xf32>) outs(%OUT : tensor<64x64xf32>) -> tensor<64x64xf32>
+      axes [64, 64, 64, 64, 1, 1] offsets ([d0 * 64 + d1], [d0 * 64 + d1]) bounds [4096] roles [0, 1, 2, 3, 4, 4] collapsed {
+  ^bb0(%x: tensor<64x64xf32>, %out: tensor<64x64xf32>):
+    %a = fuse_kernel.load %x[d0, d2] : tensor<64x64xf32> -> f32
+    %b = fuse_kernel.load %x[d1, d2] : tensor<64x64xf32> -> f32
+    %c = fuse_kernel.load %x[d1, d3] : tensor<64x64xf32> -> f32
+    %s = fuse_kernel.contract %a, %b : (f32, f32) -> f32
+    %p = arith.negf %s : f32
+    %o = fuse_kernel.contract chained %p, %c : (f32, f32) -> f32
+    fuse_kernel.store %o, %out[d0, d3] over [0, 3, 4] : f32, tensor<64x64xf32>
+  }
+  return %r : tensor<64x64xf32>
+}
+
+// -----
+
 func.func @a_load_outside_a_kernel(%x: tensor<8xf32>) -> i8 {
   // expected-error @+1 {{expected to stand in a fuse_kernel.kernel}}
   %r = fuse_kernel.load %x[d0, d7, s3] : tensor<8xf32> -> i8
