@@ -8,7 +8,7 @@ from calling import check, counted, fuse
 from torch._dynamo.utils import counters
 from torch._subclasses import FakeTensorMode
 from torch.fx.experimental.proxy_tensor import make_fx
-from torch.nn.attention.flex_attention import flex_attention
+from torch.nn.attention import flex_attention
 from torch.testing import assert_close
 
 import mlir_fuse.torch
@@ -134,9 +134,15 @@ def test_the_profiler_shows_each_region():
     assert [x for x in names if "fuse" in x] == ["fuse::sin_add", "fuse::exp"]
 
 
-def test_flex_attention_warns_of_its_memory():
+def test_flex_attention_warns_if_it_stores_its_scores(monkeypatch):
+    monkeypatch.setattr(flex_attention, "_validate_device", lambda *_: None)
+    bias = torch.randn(8, requires_grad=True)
+
+    def function(q):
+        return flex_attention.flex_attention(q, q, q, lambda s, b, h, i, j: s + bias[j])
+
     with pytest.warns(RuntimeWarning, match="stores all scores"):
-        fuse(lambda q: flex_attention(q, q, q))(torch.randn(1, 1, 8, 16))
+        fuse(function)(torch.randn(1, 1, 8, 16, requires_grad=True))
 
 
 @pytest.fixture

@@ -15,13 +15,16 @@ from torch._functorch.aot_autograd import SerializableAOTDispatchCompiler
 from torch._functorch.partitioners import min_cut_rematerialization_partition
 from torch.fx import GraphModule
 
+from mlir_fuse.torch._attention import expand_attention
 from mlir_fuse.torch._caching import CompiledGraph, can_cache, key_tag
 from mlir_fuse.torch._compile import Compilation, Options
 from mlir_fuse.torch._convolutions import arrange_convolutions
 from mlir_fuse.torch._decompositions import decompositions
+from mlir_fuse.torch._driver import bind_symbols
 from mlir_fuse.torch._explanation import record
 from mlir_fuse.torch._one_hot import check_classes
 from mlir_fuse.torch._random import make_random_ops_pure
+from mlir_fuse.torch._recompute import recompute_scores
 from mlir_fuse.torch._simplify import merge_duplicates
 
 _MODES = {
@@ -38,8 +41,11 @@ def _split_backward(
     # The partitioner's own merging imports all of Inductor, which takes seconds.
     merge_duplicates(joint.graph)
     arrange_convolutions(joint.graph)
-    if not options.fallback_random:
+    example, may_draw = bind_symbols(joint)[0], not options.fallback_random
+    expand_attention(joint, example, takes_all=options.strict, may_draw=may_draw)
+    if may_draw:
         make_random_ops_pure(joint, is_joint=True)
+    recompute_scores(joint.graph, example, takes_all=options.strict)
     with config.patch(cse=False):
         return min_cut_rematerialization_partition(joint, *args, **kwargs)
 

@@ -19,6 +19,7 @@ from torch.fx import GraphModule
 
 from mlir_fuse.torch._compile import Compilation, CompileWarning
 from mlir_fuse.torch._explanation import record
+from mlir_fuse.torch._machines import allows_tf32
 from mlir_fuse.torch._script import Script
 from mlir_fuse.torch._sizes import is_strided
 
@@ -51,7 +52,7 @@ def key_tag(options: object) -> str:
     parts = [
         [torch.compiler.config.cache_key_tag, _source_digest(), options],
         [os.environ.get(name) for name in _SETTINGS],
-        [torch.get_default_dtype(), _get_autocast_states()],
+        [torch.get_default_dtype(), _get_autocast_states(), allows_tf32()],
         [attention, torch._C._get_sdp_priority_order(), torch.backends.cudnn.enabled],
     ]
     return repr(parts)

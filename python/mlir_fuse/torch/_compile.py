@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import torch
 from torch.fx import GraphModule, Node
 
+from mlir_fuse.torch._attention import expand_attention
 from mlir_fuse.torch._bodies import calls_bodies, compile_bodies
 from mlir_fuse.torch._convolutions import arrange_convolutions
 from mlir_fuse.torch._donate import offer_memory
@@ -16,6 +17,7 @@ from mlir_fuse.torch._nodes import is_alias, is_item, is_seed, name_of
 from mlir_fuse.torch._pad_matmuls import pad_matmuls
 from mlir_fuse.torch._partition import Partition
 from mlir_fuse.torch._pools import expand_pools
+from mlir_fuse.torch._products import PRODUCTS, Choice, choose_products
 from mlir_fuse.torch._programs import Program, compile_regions
 from mlir_fuse.torch._random import make_random_ops_pure
 from mlir_fuse.torch._script import Script
@@ -85,8 +87,9 @@ class Compilation:
         example, prologue = bind_symbols(module)
         simplify(module.graph, example)
         expand_pools(module.graph)
-        pad_matmuls(module.graph)
-        partition, programs = self._partition(module, example)
+        choice = choose_products(module.graph, example, takes_all=self.options.strict)
+        pad_matmuls(module.graph, choice.products)
+        partition, programs = self._partition(module, example, choice)
         fallbacks = _fallbacks(partition)
         self._report(fallbacks, programs)
 
@@ -100,7 +103,7 @@ class Compilation:
         elif conditions:
             calls = [node for node in module.graph.nodes if node.op == "call_function"]
             everything = {x: "" for x in calls if not (is_item(x) or is_number(x))}
-            eager = Partition(module.graph, example, everything)
+            eager = Partition(module.graph, example, everything, Choice())
             other = Driver(module, eager, prologue).build({}, len(_fallbacks(eager)))
             driver.divert(conditions, other)
         return driver.build(programs, len(fallbacks))
@@ -108,6 +111,12 @@ class Compilation:
     def compile_alone(self, module: GraphModule) -> Script:
         """For a graph that is no half of a joint forward and backward graph."""
         arrange_convolutions(module.graph)
+        expand_attention(
+            module,
+            bind_symbols(module)[0],
+            takes_all=self.options.strict,
+            may_draw=not self.options.fallback_random,
+        )
         return self.compile(module)
 
     def _warn(self, warning: Warning) -> None:
@@ -115,13 +124,17 @@ class Compilation:
         warnings.warn(warning, stacklevel=1)
 
     def _partition(
-        self, module: GraphModule, example: Examples
+        self, module: GraphModule, example: Examples, choice: Choice
     ) -> tuple[Partition, dict[Region, tuple[Function, Program]]]:
-        refused: dict[Node, str] = {}
+        refused = {
+            node: "fusing it would save less than the vendor's kernel does"
+            for node in module.graph.nodes
+            if node.target in PRODUCTS and node not in choice.products
+        }
         names = "fast_math", "fusion", "autotune"
         settings = {name: getattr(self.options, name) for name in names}
         while True:
-            partition = Partition(module.graph, example, refused)
+            partition = Partition(module.graph, example, refused, choice)
             offer_memory(partition, example)
             regions = partition.regions
             compiled = compile_regions(regions, example, settings)

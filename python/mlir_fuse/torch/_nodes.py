@@ -30,6 +30,12 @@ def call(graph: Graph, op: Any, *args: Any, **kwargs: Any) -> Node:
     return node
 
 
+def arguments_of(node: Node) -> dict[str, Any]:
+    """Those that are given, by name."""
+    names = (argument.name for argument in node.target._schema.arguments)
+    return dict(zip(names, node.args, strict=False), **node.kwargs)
+
+
 def name_of(node: Node) -> str:
     """Such as "aten.add.Tensor"."""
     if isinstance(node.target, torch._ops.OpOverload):

@@ -6,6 +6,7 @@ returns must have eager's strides, and is computed in parts to save that copy.
 """
 
 import functools
+from collections.abc import Container
 
 import torch
 from torch.fx import Graph, Node
@@ -22,10 +23,10 @@ _MIN_FLOPS = 2**32
 _MIN_FLOPS_PER_ELEMENT = 400
 
 
-def pad_matmuls(graph: Graph) -> None:
+def pad_matmuls(graph: Graph, fused: Container[Node]) -> None:
     padder, visible = _Padder(graph), escaping(graph)
     for node in list(graph.nodes):
-        if node.target in (aten.mm.default, aten.addmm.default):
+        if node.target in (aten.mm.default, aten.addmm.default) and node not in fused:
             amounts = _find_amounts(*map(traced, node.args[-2:]))
             if not any(amounts):
                 continue

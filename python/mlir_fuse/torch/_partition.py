@@ -22,6 +22,7 @@ from mlir_fuse.torch._nodes import (
     owner,
     traced,
 )
+from mlir_fuse.torch._products import Choice
 from mlir_fuse.torch._sizes import Examples, as_python, plain
 from mlir_fuse.torch._translate import (
     Region,
@@ -39,7 +40,7 @@ class Partition:
     """A node with a translation runs as late as it can, with whatever is then due."""
 
     def __init__(
-        self, graph: Graph, example: Examples, refused: dict[Node, str]
+        self, graph: Graph, example: Examples, refused: dict[Node, str], choice: Choice
     ) -> None:
         self.steps: list[Node | Region] = []
         # Why each node that runs in ATen does.
@@ -50,6 +51,8 @@ class Partition:
         self._operands: dict[Node, list[Node]] = {}
         self._reducing: set[Node] = set()
         self._classify(graph)
+        # The translated products, each with what an earlier region stores for it.
+        self._cuts = self._find_cuts(choice)
         # The last ATen node that each translated one has to wait for.
         self._ready_after: dict[Node, int] = {}
         # The translated nodes that must reach memory, and have not yet.
@@ -59,7 +62,9 @@ class Partition:
         self._home: dict[Node, Region] = {}
         self._stored: set[Node] = set()
         for node in graph.nodes:
-            if node not in self._operands and not self.is_formula(node):
+            if any(x in self._due for x in self._cuts.get(node, [])):
+                self._run_due(self._position[node])
+            elif node not in self._operands and not self.is_formula(node):
                 self._schedule(node)
 
     @property
@@ -119,6 +124,49 @@ class Partition:
                 if self._operands.pop(node, None) is not None:
                     self.reasons[node] = "ATen writes or views an argument too"
 
+    def _find_cuts(self, choice: Choice) -> dict[Node, list[Node]]:
+        """A region ends between two products, unless they are of one nest.
+
+        Else a whole model could be one region, and its layers would share no program.
+        """
+        heads = [head for nest in choice.nests for head in nest.heads]
+        self._reducing -= {head.node for head in heads}
+        chained = {factor for head in heads for _, factor in head.ends}
+        # What follows from a product since the last cut, and whether by a reduction.
+        is_late: dict[Node, bool] = {}
+        cuts: dict[Node, list[Node]] = {}
+        for node, inputs in self._operands.items():
+            if product := choice.products.get(node):
+                cuts[node] = [
+                    cut
+                    for x in inputs
+                    if x not in chained
+                    for cut in self._cut_before(x, is_late, product.is_thin)
+                ]
+                is_late[node] = False
+            elif before := [is_late[x] for x in inputs if x in is_late]:
+                is_late[node] = any(before) or node in self._reducing
+        return cuts
+
+    def _cut_before(
+        self, factor: Node, is_late: dict[Node, bool], keeps_norm: bool
+    ) -> list[Node]:
+        """A product with a vector keeps its norm, and the cut goes before that."""
+        factor = self.base(factor)
+        if not (keeps_norm and is_late.get(factor)):
+            return [factor] if factor in is_late else []
+        cuts, seen, work = [], {factor}, [factor]
+        while work:
+            node = work.pop()
+            inputs = [x for x in self._operands[node] if x in is_late]
+            is_unary = len(self._operands[node]) == 1 and node not in self._reducing
+            if is_late[node] or (is_unary and inputs):
+                work += [x for x in inputs if x not in seen]
+                seen.update(inputs)
+            else:
+                cuts.append(node)
+        return cuts
+
     def _is_barrier(self, node: Node) -> bool:
         return (
             node in self.reasons and mutates(node) and "is_sole_user" not in node.meta
@@ -135,6 +183,9 @@ class Partition:
                 continue
             inputs = self._operands[node]
             waits = [self._ready_after.get(x, self._position[x]) for x in inputs]
+            if node in self._cuts:
+                due.update(self._cuts[node])
+                waits.append(position)
             self._ready_after[node] = max([barrier, *waits])
             due.update(x for x in map(self.base, inputs) if self._position[x] < barrier)
             if node.target is aten.copy_.default:
@@ -148,13 +199,16 @@ class Partition:
             or self._is_barrier(node)
             or any(self.base(x) in self._due for x in node.all_input_nodes)
         ):
-            # Eager mode would hold all these by now, so they cost no more memory.
-            earlier = [x for x in self._due if self._position[x] < now]
-            # A GPU's region may read a host scalar that the CPU's overwrites.
-            for device in sorted(set(map(device_of, earlier)), key=str, reverse=True):
-                self._add_region([x for x in earlier if device_of(x) == device], now)
+            self._run_due(now)
         self.steps.append(node)
         self._stored.add(node)
+
+    def _run_due(self, now: int) -> None:
+        # Eager mode would hold all these by now, so they cost no more memory.
+        earlier = [x for x in self._due if self._position[x] < now]
+        # A GPU's region may read a host scalar that the CPU's overwrites.
+        for device in sorted(set(map(device_of, earlier)), key=str, reverse=True):
+            self._add_region([x for x in earlier if device_of(x) == device], now)
 
     def _add_region(self, wanted: list[Node], now: int) -> None:
         wanted = [node for node in wanted if node not in self._stored]

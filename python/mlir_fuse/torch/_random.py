@@ -21,7 +21,7 @@ from torch.utils.checkpoint import CheckpointPolicy
 from mlir_fuse.torch._builder import Builder, UnsupportedError
 from mlir_fuse.torch._driver import bind_symbols
 from mlir_fuse.torch._lowering.random import LIBRARY, draw
-from mlir_fuse.torch._nodes import aten, call, is_seed, traced
+from mlir_fuse.torch._nodes import arguments_of, aten, call, is_seed, traced
 from mlir_fuse.torch._programs import compile_source
 from mlir_fuse.torch._sizes import Examples, is_strided
 from mlir_fuse.torch._translate import tensors_of, try_node
@@ -51,19 +51,13 @@ _PLAIN_ARGUMENTS: dict[str, list[Any]] = {
 }
 
 
-def _arguments_of(node: Node) -> dict[str, Any]:
-    """Those that are given, by name."""
-    names = (argument.name for argument in node.target._schema.arguments)
-    return dict(zip(names, node.args, strict=False), **node.kwargs)
-
-
 def _is_tensor(x: Any) -> bool:
     return isinstance(x, Node) and isinstance(traced(x), torch.Tensor)
 
 
 def _find_parameters(node: Node, distribution: str) -> list[Any] | None:
     """None if it asks for more than the distribution has."""
-    given = _arguments_of(node)
+    given = arguments_of(node)
     if any(x not in _PLAIN_ARGUMENTS.get(name, [x]) for name, x in given.items()):
         return None
     if node.target is aten.native_dropout.default:
@@ -82,7 +76,7 @@ def _sizes_of(node: Node) -> list[Any]:
     """Numbers and nodes for the extents of a random op's result."""
     like = node.args[0]
     if not _is_tensor(like):
-        return list(_arguments_of(node)["size"])
+        return list(arguments_of(node)["size"])
     return [
         n if isinstance(n, int) else call(node.graph, aten.sym_size.int, like, axis)
         for axis, n in enumerate(traced(like).shape)

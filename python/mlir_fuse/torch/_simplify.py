@@ -10,6 +10,7 @@ from mlir_fuse.torch._lowering import LOWERINGS
 from mlir_fuse.torch._nodes import (
     addressed,
     aten,
+    call,
     escaping,
     is_item,
     layout,
@@ -17,7 +18,7 @@ from mlir_fuse.torch._nodes import (
     owner,
     traced,
 )
-from mlir_fuse.torch._sizes import Examples
+from mlir_fuse.torch._sizes import Examples, is_strided, shape_of
 
 _SPLITS = (aten.split.Tensor, aten.split_with_sizes.default, aten.unbind.int)
 # The op for one element of each `_foreach_` op, where its name is not enough.
@@ -35,6 +36,8 @@ def simplify(graph: Graph, example: Examples) -> None:
             _expand_split(node)
         elif str(node.target).startswith("aten._foreach_") and not mutates(node):
             _expand_foreach(node)
+        elif node.target is aten.gather.default:
+            _gather_before_subtracting(node)
     graph.eliminate_dead_code()
     call_custom_ops_in_place(graph)
     merge_duplicates(graph)
@@ -78,6 +81,27 @@ def _expand_foreach(node: Node) -> None:
             ops._qualified_op_name, *values[0], **values[1]
         )
         _become(item, getattr(ops, overload), *args, **kwargs)
+
+
+def _gather_before_subtracting(node: Node) -> None:
+    """A loss picks a logit, and only that one needs its row's statistics.
+
+    gather(x - rows, i)  =>  gather(x, i) - rows
+    """
+    table, dim, index = node.args[:3]
+    if table.target is not aten.sub.Tensor or not isinstance(table.args[1], Node):
+        return
+    x, rows = table.args
+    if not (all(is_strided(traced(y)) for y in (x, rows)) and traced(table).dim()):
+        return
+    shape = [*shape_of(traced(table))]
+    is_whole = shape_of(traced(x)) == tuple(shape)
+    shape[dim] = 1
+    if is_whole and shape_of(traced(rows)) == shape_of(traced(index)) == tuple(shape):
+        with node.graph.inserting_before(node):
+            picked = call(node.graph, aten.gather.default, x, dim, index)
+        _become(node, aten.sub.Tensor, picked, rows, **table.kwargs)
+        _gather_before_subtracting(picked)
 
 
 def _has_factors(node: Node) -> bool:

@@ -1,6 +1,6 @@
 """Translations of ATen ops. Importing a family registers it."""
 
-from mlir_fuse.torch._lowering import layout, pointwise, random, reductions
+from mlir_fuse.torch._lowering import layout, pointwise, products, random, reductions
 from mlir_fuse.torch._lowering.registry import LOWERINGS, Lowering, Site
 
 __all__ = [
@@ -9,6 +9,7 @@ __all__ = [
     "Site",
     "layout",
     "pointwise",
+    "products",
     "random",
     "reductions",
 ]

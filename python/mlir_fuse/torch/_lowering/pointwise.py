@@ -255,8 +255,8 @@ def _gelu_backward(
 
 
 @lowers("clone lift_fresh_copy _to_copy prims::convert_element_type")
-def _cast(site: Site, x: Value, *_: object, **__: object) -> Value:
-    return x.to(site.dtype)
+def _cast(site: Site, x: Operand, *_: object, **__: object) -> Value:
+    return site.builder.convert(x, site.dtype)
 
 
 @lowers("copy", reads_first=False)
