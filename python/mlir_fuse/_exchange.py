@@ -28,8 +28,8 @@ def _bytes_of(array: NDArray[Any]) -> NDArray[np.uint8]:
 
 def _pack(nibbles: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """NumPy gives a 4-bit integer a byte, and a tensor puts two into one."""
-    packed = nibbles[::2] & 0xF
-    packed[: nibbles.size // 2] |= nibbles[1::2] << 4
+    packed = nibbles[::2] & np.uint8(0xF)
+    packed[: nibbles.size // 2] |= nibbles[1::2] << np.uint8(4)
     return packed
 
 

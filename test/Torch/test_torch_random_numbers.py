@@ -29,6 +29,9 @@ def test_each_op_has_its_distribution_and_eagers_layout(dynamic):
             (torch.randn(x.shape, dtype=torch.float64), *normal),
             (torch.randn_like(x), *normal),
             (torch.empty_like(x).normal_(), *normal),
+            (torch.empty_like(x).uniform_(-1, x.size(0)), 2.5, 49 / 12),
+            (torch.empty_like(x).half().normal_(3, 0.5), 3, 0.25),
+            (torch.normal(-1.0, 2.0, x.shape), -1, 4),
             (torch.randint(-3, x.size(0), x.shape), 1, 80 / 12),
             (torch.randint(2, x.shape, dtype=torch.bool), 0.5, 0.25),
             (torch.randint_like(x, 10), 4.5, 99 / 12),
@@ -54,6 +57,17 @@ def test_numbers_follow_the_seed_and_differ_between_ops_and_calls():
     first, second, other = seeded(compiled, x), compiled(x), seeded(compiled, x, seed=2)
     assert seeded(compiled, x).equal(first)
     assert torch.cat([first, second, other]).unique().numel() == 300
+
+
+def test_rounding_does_not_reach_the_upper_bound():
+    x = torch.empty(2000, dtype=torch.bfloat16)
+    values = fuse(lambda x: x.uniform_(254, 256), strict=True)(x)
+    assert values.unique().tolist() == [254, 255]
+
+
+def test_a_normal_with_a_tensor_of_means_keeps_them():
+    means = torch.arange(4.0) * 100
+    assert_close(fuse(lambda m: torch.normal(m, 1.0))(means), means, rtol=0, atol=6)
 
 
 def test_dropout_before_a_norm_is_one_launch():
@@ -133,6 +147,8 @@ def test_a_call_that_runs_in_aten_draws_the_same_numbers():
     [
         lambda x: torch.bernoulli(x * 2),
         lambda x: torch.bernoulli(x, 1.5),
+        lambda x: x.clone().uniform_(2, 1),
+        lambda x: x.clone().normal_(0, -1),
         lambda x: torch.randint_like(x, 300, dtype=torch.uint8),
     ],
 )

@@ -33,6 +33,7 @@ _DISTRIBUTIONS = {
     aten.uniform: "uniform",
     aten.randn: "normal",
     aten.randn_like: "normal",
+    aten.normal: "normal",
     aten.normal_functional: "normal",
     aten.bernoulli: "bernoulli",
     aten.native_dropout: "bernoulli",
@@ -44,11 +45,9 @@ _PLAIN_ARGUMENTS: dict[str, list[Any]] = {
     "generator": [None],
     "pin_memory": [None, False],
     "train": [None, True],
-    "from": [0],
-    "to": [1],
-    "mean": [0],
-    "std": [1],
 }
+# The two parameters of a distribution of floats. Their defaults are 0 and 1.
+_PARAMETERS = {"uniform": ["from", "to"], "normal": ["mean", "std"]}
 
 
 def _is_tensor(x: Any) -> bool:
@@ -69,7 +68,11 @@ def _find_parameters(node: Node, distribution: str) -> list[Any] | None:
     if distribution == "integers":
         bounds = [given.get("low", 0), given["high"]]
         return None if any(map(_is_tensor, bounds)) else bounds
-    return []
+    pairs = zip(_PARAMETERS[distribution], [0, 1], strict=True)
+    parameters = [given.get(name, default) for name, default in pairs]
+    if any(map(_is_tensor, parameters)):
+        return None
+    return [] if parameters == [0, 1] else parameters
 
 
 def _sizes_of(node: Node) -> list[Any]:

@@ -41,6 +41,21 @@ def _probability(builder: Builder, p: Operand) -> Value:
     return builder.checked(p, p.apply("ge", 0).apply("and", p.apply("le", 1)), message)
 
 
+def _stretch(x: Value, low: Operand, high: Operand, dtype: torch.dtype) -> Value:
+    """Uniform numbers from `low` to below `high`, for `x` from 0 to below 1."""
+    builder, most = x.builder, torch.finfo(dtype).max
+    builder.require(low <= high, "uniform_ expects to return a [from, to) range")
+    for number in (low, high, high - low):
+        builder.require_between(-most, number, most, "a bound is out of range")
+    y = (x * (high - low) + low).to(dtype)
+    return y.apply("lt", high).select(y, low)
+
+
+def _shift(x: Value, mean: Operand, std: Operand, dtype: torch.dtype) -> Value:
+    x.builder.require(std >= 0, "normal expects std >= 0.0")
+    return (x * std + mean).to(dtype)
+
+
 def draw(
     seed: Value,
     offset: Size,
@@ -61,6 +76,10 @@ def draw(
         operands += [builder.convert(bound, drawn) for bound in (low, high - 1)]
     elif not dtype.is_floating_point:
         raise UnsupportedError("it is not translated for integers")
+    elif parameters:
+        wide = torch.float64 if dtype == torch.float64 else torch.float32
+        plain, (a, b) = draw(seed, offset, distribution, shape, wide, []), parameters
+        return (_stretch if distribution == "uniform" else _shift)(plain, a, b, dtype)
     sizes = [str(n) if isinstance(n, int) else builder.index(n) for n in shape]
     options = f"sizes [{', '.join(sizes)}]"
     op = f"random_{distribution}"
