@@ -23,7 +23,8 @@ def assert_same(actual, expected):
 def test_casts_give_eagers_numbers_for_all_inputs(dtype):
     def function(halves, codes):
         wide = halves.view(torch.bfloat16).double() * (1 + 2**-40)
-        return halves.to(dtype), wide.to(dtype), codes.bfloat16(), codes.to(FLOAT8S[1])
+        narrowed = halves.to(dtype), wide.to(dtype), wide.half()
+        return *narrowed, codes.bfloat16(), codes.to(FLOAT8S[1])
 
     halves = torch.arange(-(2**15), 2**15).short().view(torch.float16)
     codes = torch.arange(256).byte().view(dtype)

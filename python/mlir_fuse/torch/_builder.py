@@ -50,10 +50,16 @@ class UnsupportedError(Exception):
 
 
 @functools.cache
-def _saturates(dtype: torch.dtype) -> bool:
-    """What an overflow to `float8_e4m3fn` gives depends on PyTorch's version."""
+def _probe_cast(dtype: torch.dtype) -> tuple[bool, bool]:
+    """Whether eager mode's cast to it rounds to float32 first, and if it saturates.
+
+    Both depend on PyTorch's version.
+    """
+    above_a_tie = 1 + torch.finfo(dtype).eps / 2 + 2**-40
     with _disable_current_modes():
-        return bool(torch.tensor(math.inf, device="cpu").to(dtype).float().isfinite())
+        x = torch.tensor([above_a_tie, math.inf], dtype=torch.float64, device="cpu")
+        rounded, huge = x.to(dtype).tolist()
+    return rounded == 1, math.isfinite(huge)
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,9 +88,12 @@ class Value:
     def to(self, dtype: torch.dtype) -> Value:
         if dtype == self.dtype:
             return self
-        # Eager mode narrows by way of float32, and so may round twice.
-        x = self.to(torch.float32) if dtype in NARROW_FLOATS else self
-        if dtype in NARROW_FLOATS and _saturates(dtype):
+        rounds_twice, saturates = (
+            _probe_cast(dtype) if dtype in NARROW_FLOATS else (False, False)
+        )
+        via_float32 = rounds_twice or (saturates and self.dtype != torch.float64)
+        x = self.to(torch.float32) if via_float32 else self
+        if saturates:
             x = x.apply("clamp", torch.finfo(dtype).min, torch.finfo(dtype).max)
         return self.builder.named("cast", [x], self.shape, dtype)
 
