@@ -47,13 +47,13 @@ def _stretch(x: Value, low: Operand, high: Operand, dtype: torch.dtype) -> Value
     builder.require(low <= high, "uniform_ expects to return a [from, to) range")
     for number in (low, high, high - low):
         builder.require_between(-most, number, most, "a bound is out of range")
-    y = (x * (high - low) + low).to(dtype)
+    y = x.apply("mul", high - low).apply("add", low).to(dtype)
     return y.apply("lt", high).select(y, low)
 
 
 def _shift(x: Value, mean: Operand, std: Operand, dtype: torch.dtype) -> Value:
     x.builder.require(std >= 0, "normal expects std >= 0.0")
-    return (x * std + mean).to(dtype)
+    return x.apply("mul", std).apply("add", mean).to(dtype)
 
 
 def draw(
