@@ -114,7 +114,8 @@ static int64_t lengthOf(const Step &step, DenseSet<Value> &scalars) {
     return 2 * std::ssize(step.indices);
   if (step.kind == Step::Kind::Read && !step.guard.empty())
     return 16 + 4 * std::ssize(step.guard);
-  if (step.kind != Step::Kind::Compute && step.kind != Step::Kind::Reduce)
+  if (step.kind != Step::Kind::Compute && step.kind != Step::Kind::Reduce &&
+      step.kind != Step::Kind::Row)
     return 2;
   auto noteScalar = [&](Value operand) {
     if (!matchPattern(operand, m_Constant()))
@@ -172,7 +173,7 @@ Cost estimateCost(const TracePlan &plan, ArrayRef<Value> outputs,
     length += own;
     cost.instructions += nest ? nest->countInstructions(number, own)
                               : own * evaluations(step.varies | step.over);
-    if (step.over)
+    if (step.over || step.along)
       accumulators += step.op->getNumResults();
     if (step.kind == Step::Kind::Read)
       cost.reads[step.tensor] +=

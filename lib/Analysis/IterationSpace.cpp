@@ -99,7 +99,7 @@ public:
   Placer(const Candidate &candidate, Extents &extents)
       : candidate(candidate), extents(extents), space(extents.getSpace()) {}
 
-  llvm::Expected<IterationSpace> run(ReduceOp lead);
+  llvm::Expected<IterationSpace> run(Operation *lead);
   llvm::Expected<IterationSpace> runNested(Value anchor);
 
 private:
@@ -403,21 +403,25 @@ llvm::Expected<IterationSpace> Placer::runNested(Value anchor) {
   return std::move(domain);
 }
 
-llvm::Expected<IterationSpace> Placer::run(ReduceOp lead) {
+llvm::Expected<IterationSpace> Placer::run(Operation *lead) {
   Value anchor =
-      lead ? lead.getOperand(0)
+      lead ? lead->getOperand(0)
            : *llvm::max_element(candidate.outputs, [&](Value a, Value b) {
                return extents.estimate(extents.countOf(a)) <
                       extents.estimate(extents.countOf(b));
              });
   Indices position = addAxes(extents.shapeOf(anchor));
+  auto reduce = dyn_cast_if_present<ReduceOp>(lead);
   if (lead)
-    domain.inner = domain.axesIn(splitByAxes(lead, position).second);
+    domain.inner = domain.axesIn(
+        reduce
+            ? splitByAxes(reduce, position).second
+            : Indices{position[cast<PrimitiveOpInterface>(lead).getRowAxis()]});
   if (count(domain.all()).is(0) && candidate.members.size() > 1)
     return llvm::createStringError("a tensor is empty");
   place(anchor, {position, domain.all()});
-  if (lead)
-    placeReduction(lead, position);
+  if (reduce)
+    placeReduction(reduce, position);
   if (lead || candidate.outputs.size() > 1)
     collectOps();
   spread();
@@ -445,7 +449,7 @@ llvm::Expected<IterationSpace> Placer::run(ReduceOp lead) {
 } // namespace
 
 llvm::Expected<IterationSpace> findIterationSpace(const Candidate &candidate,
-                                                  ReduceOp lead,
+                                                  Operation *lead,
                                                   Extents &extents) {
   return Placer(candidate, extents).run(lead);
 }

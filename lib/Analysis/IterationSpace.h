@@ -55,11 +55,13 @@ struct IterationSpace {
 /// Whether `op` is a reduction that has more than one element to combine.
 bool reducesAnything(Operation *op, Extents &extents);
 
-/// Takes the axes from the inputs of the reduction `lead`, or from the largest
-/// output if it is null. A place found here is a proposal: whether values meet
-/// where they are needed is for the plan to check. The error is a reason.
-llvm::Expected<IterationSpace>
-findIterationSpace(const Candidate &candidate, ReduceOp lead, Extents &extents);
+/// Takes the axes from the inputs of `lead`, a reduction, a scan or a sort, or
+/// from the largest output if it is null. A place found here is a proposal:
+/// whether values meet where they are needed is for the plan to check. The
+/// error is a reason.
+llvm::Expected<IterationSpace> findIterationSpace(const Candidate &candidate,
+                                                  Operation *lead,
+                                                  Extents &extents);
 
 /// Takes the axes from the output `anchor`, and adds those of each reduction on
 /// the way back from it.

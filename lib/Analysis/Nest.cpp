@@ -113,6 +113,8 @@ const char *NestFinder::findFaultInSteps() {
       scope |= nest.scopes[source];
       isLate |= late[source];
     });
+    if (step.along)
+      return "a scan or a sort must keep its order, which tiles do not";
     if (step.over && !cast<ReduceOp>(step.op).getIdentityAttr())
       return "a reduction must keep its order, which tiles do not";
     if (step.over && step.over != nest.axes[K] && step.over != nest.axes[N])

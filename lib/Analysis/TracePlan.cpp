@@ -75,6 +75,7 @@ private:
   StepResult request(Value tensor, List position, List guard);
   StepResult derive(Value tensor, Operation *op, List position, List guard);
   StepResult deriveReduction(ReduceOp reduce, List position, List guard);
+  StepResult deriveRow(PrimitiveOpInterface op, List position, List guard);
   StepResult deriveConcat(ConcatOp concat, List position, List guard);
   StepResult deriveUpdate(UpdateSliceOp update, List position, List guard);
   StepResult deriveGather(GatherOp gather, List position, List guard);
@@ -192,6 +193,8 @@ StepResult Planner::derive(Value tensor, Operation *op, List position,
     return add({Step::Kind::Compute, op});
   if (auto reduce = dyn_cast<ReduceOp>(op))
     return deriveReduction(reduce, position, guard);
+  if (isRowPrimitive(op))
+    return deriveRow(cast<PrimitiveOpInterface>(op), position, guard);
   if (auto concat = dyn_cast<ConcatOp>(op))
     return deriveConcat(concat, position, guard);
   if (auto update = dyn_cast<UpdateSliceOp>(op))
@@ -236,6 +239,48 @@ StepResult Planner::deriveReduction(ReduceOp reduce, List position,
   for (Value init : reduce.getInits())
     step.operands.push_back(request(init, position, guard));
   return add(std::move(step));
+}
+
+/// Each point takes its own element of a row, so the kernel must go along that
+/// row as the op does.
+StepResult Planner::deriveRow(PrimitiveOpInterface op, List position,
+                              List guard) {
+  Step step{Step::Kind::Row, op};
+  int64_t axis = op.getRowAxis();
+  if (Index length = extents.shapeOf(op->getResult(0))[axis]; !length.is(1)) {
+    step.varies = step.along = plan.domain.inner;
+    Indices row(position);
+    row.erase(row.begin() + axis);
+    AxisSet asked = 0;
+    walkVariables(
+        plan, row, [&](unsigned own) { asked |= axisBit(own); },
+        [&](unsigned source) { asked |= plan.steps[source].varies; });
+    if (!guard.empty() || asked & step.along ||
+        plan.domain.select(step.along) != Indices{position[axis]} ||
+        plan.domain.extents(step.along) != Indices{length})
+      return refuse("a scan or a sort is needed in another order than its own");
+  }
+  for (Value input : op->getOperands())
+    step.operands.push_back(request(input, position, guard));
+  return add(std::move(step));
+}
+
+/// Why the scans and sorts of a plan cannot run beside its other steps, or
+/// null.
+const char *findRowFault(const TracePlan &plan) {
+  size_t rows = 0, sorts = 0, ordered = 0, columns = 0;
+  for (const Step &step : plan.steps) {
+    rows += step.along != 0;
+    sorts += step.along && isa<SortByOp>(step.op);
+    ordered += step.over && !cast<ReduceOp>(step.op).getIdentityAttr();
+    columns += step.needsAllRows;
+  }
+  if (rows && columns)
+    return "a reduction runs across the rows of a scan or a sort";
+  if (sorts > 1)
+    return "two sorts would not fit workgroup memory";
+  return sorts && ordered ? "a reduction must keep its order beside a sort"
+                          : nullptr;
 }
 
 /// `tensor` where the conditions hold. `otherwise` may be null if no other
@@ -343,9 +388,11 @@ llvm::Expected<TracePlan> Planner::run() {
   // With no reduction along them, empty inner axes would leave the rows
   // unwritten.
   if (plan.domain.inner && llvm::none_of(plan.steps, [&](const Step &step) {
-        return step.over == plan.domain.inner;
+        return (step.over | step.along) == plan.domain.inner;
       }))
     refuse("no result needs the reduction");
+  if (const char *fault = findRowFault(plan))
+    refuse(fault);
   if (reason)
     return llvm::createStringError(reason);
 
@@ -387,10 +434,14 @@ llvm::Expected<TracePlan> planIn(llvm::Expected<IterationSpace> domain,
 llvm::Expected<TracePlan> planFlat(const Candidate &candidate,
                                    ArrayRef<ReduceOp> reductions,
                                    Extents &extents) {
-  auto planAround = [&](ReduceOp lead) {
+  auto planAround = [&](Operation *lead) {
     return planIn(findIterationSpace(candidate, lead, extents), candidate,
                   extents);
   };
+  for (Operation *op : candidate.members)
+    if (int64_t axis = cast<PrimitiveOpInterface>(op).getRowAxis();
+        axis != kNoAxis && !extents.shapeOf(op->getResult(0))[axis].is(1))
+      return planAround(op);
   ReduceOp lead = reductions.empty() ? nullptr : reductions.front();
   llvm::Expected<TracePlan> plan = planAround(lead);
   if (plan)

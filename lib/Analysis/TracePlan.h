@@ -24,6 +24,9 @@ struct Step {
     Compute,
     /// The reduction `op` along the axes `over`: inputs first, then inits.
     Reduce,
+    /// The scan or the sort `op`, along the inner axis. If that row has one
+    /// element, its operands as they are.
+    Row,
     /// `indices[0]` as an element of `tensor`.
     Position,
     /// The first operand if all `indices` are at least 0, else the second.
@@ -42,6 +45,8 @@ struct Step {
   AxisSet over = 0, varies = 0;
   /// Whether it needs a reduction along the rows, which ends after the kernel.
   bool needsAllRows = false;
+  /// The axis of a `Row` step, if its row has more than one element.
+  AxisSet along = 0;
 };
 
 struct TracePlan {

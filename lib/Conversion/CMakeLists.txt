@@ -1,6 +1,9 @@
 fuse_mlir_library(MLIRFuseConversion
   Decompose/Decompose.cpp
   Decompose/Elementwise.cpp
+  Decompose/Random.cpp
+  Decompose/Scatter.cpp
+  Decompose/Sorting.cpp
   Decompose/Statistics.cpp
   ExternalModels.cpp
   FromLinalg/AffineForms.cpp
@@ -40,6 +43,7 @@ fuse_mlir_library(MLIRFuseConversion
   ToLaunches/ToLaunches.cpp
   ToLinalg/InPlace.cpp
   ToLinalg/NamedOps.cpp
+  ToLinalg/Networks.cpp
   ToLinalg/Reshapes.cpp
   ToLinalg/Stages.cpp
   ToLinalg/StepEmitter.cpp

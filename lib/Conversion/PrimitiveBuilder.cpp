@@ -3,6 +3,8 @@
 #include "Conversion/PrimitiveBuilder.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -354,14 +356,28 @@ Value PrimitiveBuilder::gather(Value table, IndexMap map, ValueRange indices) {
   return make<GatherOp>(view(table, map, shape), indices);
 }
 
-Value PrimitiveBuilder::map(ValueRange inputs, Type element,
-                            ScalarFunction body) {
+Value PrimitiveBuilder::gatherAlong(Value table, int64_t axis, Value indices) {
+  IndexMap map;
+  for (int64_t own : llvm::seq(rankOf(table)))
+    map.results.push_back(own == axis ? AffineExpr() : getAffineDimExpr(own));
+  return gather(table, map, indices);
+}
+
+SmallVector<Value> PrimitiveBuilder::mapMany(ValueRange inputs,
+                                             TypeRange elements,
+                                             TupleFunction body) {
   auto fill = [&](OpBuilder &builder, Location loc, ValueRange arguments) {
     ScalarBuilder scalars(loc, builder);
-    return SmallVector<Value>{body(scalars, arguments)};
+    return body(scalars, arguments);
   };
-  return MapOp::create(*this, inputs, TypeRange(element), BodyBuilder(fill))
-      .getResult(0);
+  return MapOp::create(*this, inputs, elements, BodyBuilder(fill)).getResults();
+}
+
+Value PrimitiveBuilder::map(ValueRange inputs, Type element,
+                            ScalarFunction body) {
+  return mapMany(inputs, element, [&](ScalarBuilder &s, ValueRange x) {
+    return SmallVector<Value>{body(s, x)};
+  })[0];
 }
 
 Value PrimitiveBuilder::convertElements(Value tensor, Type element) {
@@ -410,6 +426,79 @@ Value PrimitiveBuilder::reduce(Combiner combiner, Value input,
   return ReduceOp::create(*this, ValueRange(input), ValueRange(inits), axes,
                           ArrayRef<Attribute>(identity), BodyBuilder(combine))
       .getResult(0);
+}
+
+void PrimitiveBuilder::fillPairBody(Operation *op, TupleFunction body) {
+  SmallVector<Type> types = llvm::map_to_vector(
+      llvm::concat<Value>(op->getResults(), op->getResults()),
+      [](Value tensor) { return getBodyType(tensor.getType()); });
+  ScalarBuilder s(getLoc(), *this);
+  Block *block = s.createBlock(&op->getRegion(0), {}, types,
+                               SmallVector<Location>(types.size(), getLoc()));
+  YieldOp::create(s, body(s, block->getArguments()));
+}
+
+SmallVector<Value> PrimitiveBuilder::scan(ValueRange inputs, int64_t axis,
+                                          ArrayRef<Attribute> identity,
+                                          TupleFunction body) {
+  auto op = ScanOp::create(*this, inputs.getTypes(), inputs,
+                           static_cast<uint64_t>(axis), getArrayAttr(identity));
+  fillPairBody(op, body);
+  return op.getResults();
+}
+
+TypedAttr PrimitiveBuilder::exactIdentityOf(Combiner combiner, Type element) {
+  return combiner == Combiner::addf ? getFloatAttr(element, -0.0)
+                                    : identityOf(combiner, element);
+}
+
+Value PrimitiveBuilder::scan(Combiner combiner, Value input, int64_t axis) {
+  return scan(input, axis, exactIdentityOf(combiner, elementOf(input)),
+              [&](ScalarBuilder &s, ValueRange x) {
+                return SmallVector<Value>{
+                    arith::getReductionOp(combiner, s, s.getLoc(), x[0], x[1])};
+              })[0];
+}
+
+//===- On the host --------------------------------------------------------===//
+
+void PrimitiveBuilder::require(OpFoldResult lhs, arith::CmpIPredicate predicate,
+                               OpFoldResult rhs, StringRef message) {
+  Value holds =
+      createOrFold<arith::CmpIOp>(predicate, valueOf(lhs), valueOf(rhs));
+  if (!matchPattern(holds, m_One()))
+    cf::AssertOp::create(*this, holds, message);
+}
+
+SmallVector<Value>
+PrimitiveBuilder::loopWhile(ValueRange carried, arith::CmpIPredicate predicate,
+                            OpFoldResult limit,
+                            function_ref<SmallVector<Value>(ValueRange)> body) {
+  // The shapes never change, which the types alone would not tell.
+  SmallVector<Shape> shapes = llvm::map_to_vector(carried, [&](Value value) {
+    return isa<TensorType>(value.getType()) ? shapeOf(value) : Shape();
+  });
+  auto keepShapes = [&](ValueRange values) {
+    for (auto [value, shape] : llvm::zip_equal(values, shapes))
+      for (auto [axis, extent] : llvm::enumerate(shape))
+        extents[{value, axis}] = extent;
+  };
+  auto loop = scf::WhileOp::create(*this, carried.getTypes(), carried, nullptr,
+                                   nullptr);
+  InsertionGuard guard(*this);
+  setInsertionPointToStart(loop.getBeforeBody());
+  Value goesOn = make<arith::CmpIOp>(predicate, loop.getBeforeArguments()[0],
+                                     valueOf(limit));
+  scf::ConditionOp::create(*this, goesOn, loop.getBeforeArguments());
+  setInsertionPointToStart(loop.getAfterBody());
+  keepShapes(loop.getAfterArguments());
+  SmallVector<Value> next = body(loop.getAfterArguments());
+  for (auto [value, type] : llvm::zip_equal(next, carried.getTypes()))
+    if (auto tensor = dyn_cast<RankedTensorType>(type))
+      value = conform(value, tensor);
+  scf::YieldOp::create(*this, next);
+  keepShapes(loop.getResults());
+  return loop.getResults();
 }
 
 } // namespace mlir::fuse

@@ -13,6 +13,8 @@ namespace mlir::fuse {
 using Shape = SmallVector<OpFoldResult>;
 using Combiner = arith::AtomicRMWKind;
 using ScalarFunction = function_ref<Value(ScalarBuilder &, ValueRange)>;
+using TupleFunction =
+    function_ref<SmallVector<Value>(ScalarBuilder &, ValueRange)>;
 
 inline RankedTensorType typeOf(Value tensor) {
   return cast<RankedTensorType>(tensor.getType());
@@ -100,6 +102,31 @@ public:
   Value reduce(Combiner combiner, Value input, ArrayRef<int64_t> axes,
                Value init = {});
   TypedAttr identityOf(Combiner combiner, Type element);
+  /// The same, but -0.0 for a sum, which keeps the sign of a zero.
+  TypedAttr exactIdentityOf(Combiner combiner, Type element);
+  /// The running reduction along `axis`.
+  Value scan(Combiner combiner, Value input, int64_t axis);
+  /// `body` takes an earlier value of each input, and then a later one.
+  SmallVector<Value> scan(ValueRange inputs, int64_t axis,
+                          ArrayRef<Attribute> identity, TupleFunction body);
+  /// A map with a result of each of `elements`.
+  SmallVector<Value> mapMany(ValueRange inputs, TypeRange elements,
+                             TupleFunction body);
+  /// `table` read along `axis` at `indices`, and else where the result lies.
+  /// The indices may have more axes, which come last.
+  Value gatherAlong(Value table, int64_t axis, Value indices);
+  /// Gives `op` a block that takes two scalars of each of its operands.
+  void fillPairBody(Operation *op, TupleFunction body);
+
+  /// A check for the host, unless it evidently holds.
+  void require(OpFoldResult lhs, arith::CmpIPredicate predicate,
+               OpFoldResult rhs, StringRef message);
+  /// A loop of the host. The first carried value is an index, and the loop goes
+  /// on while that stands in the relation `predicate` to `limit`.
+  SmallVector<Value>
+  loopWhile(ValueRange carried, arith::CmpIPredicate predicate,
+            OpFoldResult limit,
+            function_ref<SmallVector<Value>(ValueRange)> body);
 
 private:
   static OpFoldResult asExtent(Value value);

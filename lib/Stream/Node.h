@@ -131,7 +131,8 @@ struct Operation {
   /// A moment's correction, or a norm's epsilon.
   double parameter = 0;
   Node *result = nullptr;
-  /// Axes, or steps, or a reshape's ReshapeGroups. A plan is for their values.
+  /// Axes, or steps, or a reshape's ReshapeGroups. A scan's or a sort's other
+  /// attributes follow its axis. A plan is for their values.
   Dims literals;
   /// Of a slice or an update. A plan takes any.
   Dims offsets;

@@ -3,6 +3,8 @@
 #include "Stream/Engine.h"
 #include "Stream/Rules.h"
 
+#include <bit>
+
 namespace mlir_fuse {
 
 using namespace detail;
@@ -172,6 +174,13 @@ Tensor copyIfBorrowed(const Tensor &x) {
   return node.is(Node::State::Ready) && node.memory.borrowed ? copy(x) : x;
 }
 
+static Tensor widenIntegers(const Tensor &x) {
+  DType dtype = x.getDType();
+  return isFloat(dtype)
+             ? x
+             : cast(x, isUnsigned(dtype) ? DType::U64 : kDefaultInteger);
+}
+
 Tensor reduce(OpKind kind, const Tensor &x, Integers axes, bool keepDims,
               double correction) {
   NamedOp op(kind);
@@ -180,10 +189,8 @@ Tensor reduce(OpKind kind, const Tensor &x, Integers axes, bool keepDims,
   else
     FUSE_TRY(checkFamily(kind, OpFamily::Reduction, "reduce"));
   FUSE_TRY(op.setAxes(x, axes));
-  DType dtype = x.getDType();
-  if ((kind == OpKind::Sum || kind == OpKind::Prod) && !isFloat(dtype))
-    dtype = isUnsigned(dtype) ? DType::U64 : kDefaultInteger;
-  Tensor wide = cast(x, dtype);
+  Tensor wide =
+      kind == OpKind::Sum || kind == OpKind::Prod ? widenIntegers(x) : x;
   FUSE_TRY(op.addPromoted({{wide}}));
   op.keepDims = keepDims;
 
@@ -251,6 +258,68 @@ Tensor take(OpKind kind, const Tensor &x, const Tensor &indices, int64_t axis) {
   if (own[axis] == 0 && !std::ranges::count(shape, 0))
     return refuse(op.info.name, "nothing to take from " + describe(x));
   return op.record(shape);
+}
+
+Tensor scan(OpKind kind, const Tensor &x, int64_t axis, bool reverse) {
+  NamedOp op(kind);
+  FUSE_TRY(checkFamily(kind, OpFamily::Scan, "scan"));
+  FUSE_TRY(op.setAxes(x, {axis}));
+  Tensor wide =
+      kind == OpKind::CumSum || kind == OpKind::CumProd ? widenIntegers(x) : x;
+  FUSE_TRY(op.addPromoted({{wide}}));
+  op.literals.push_back(reverse);
+  return op.record(x.getShape());
+}
+
+Tensor sort(OpKind kind, const Tensor &x, int64_t axis, bool descending,
+            int64_t first) {
+  NamedOp op(kind);
+  FUSE_TRY(checkFamily(kind, OpFamily::Sort, "sort"));
+  FUSE_TRY(op.setAxes(x, {axis}));
+  FUSE_TRY(op.addPromoted({{x}}));
+  Dims shape = x.getShape();
+  int64_t &length = shape[op.literals[0]];
+  if (first > length || length > INT32_MAX)
+    return refuse(op.info.name,
+                  "expected " + std::to_string(std::max<int64_t>(first, 0)) +
+                      " to 2^31 - 1 elements along axis " +
+                      std::to_string(axis) + " of " + describe(x));
+  // Rows up to the same power of two share a plan, and so do all long ones.
+  constexpr uint64_t longRow = 4096;
+  uint64_t bound = std::bit_ceil(static_cast<uint64_t>(length));
+  op.literals.push_back(descending);
+  op.literals.push_back(std::max<int64_t>(first, -1));
+  op.literals.push_back(bound > longRow ? INT32_MAX
+                                        : static_cast<int64_t>(bound));
+  length = first < 0 ? length : first;
+  return op.record(shape);
+}
+
+Tensor scatter(OpKind kind, const Tensor &x, const Tensor &indices,
+               const Tensor &updates, int64_t axis) {
+  NamedOp op(kind);
+  FUSE_TRY(checkFamily(kind, OpFamily::Scatter, "scatter"));
+  FUSE_TRY(op.setAxes(x, {axis}));
+  FUSE_TRY(op.addPromoted({{x}}));
+  FUSE_TRY(indices);
+  FUSE_TRY(op.add(indices, indices.getDType()));
+  FUSE_TRY(updates);
+  FUSE_TRY(op.add(updates, x.getDType()));
+  if (!isInteger(indices.getDType()))
+    return refuse(op.info.name,
+                  "expected integer indices, got " + describe(indices));
+  std::span<const int64_t> own = x.getShape(), chosen = indices.getShape(),
+                           given = updates.getShape();
+  bool fits = chosen.size() == own.size() && given.size() == own.size();
+  for (int64_t i = 0; fits && i < std::ssize(own); ++i)
+    fits = i == op.literals[0]
+               ? chosen[i] == given[i]
+               : given[i] == own[i] && (chosen[i] == own[i] || chosen[i] == 1);
+  if (!fits)
+    return refuseShapes(kind, {{x, indices, updates}});
+  if (own[op.literals[0]] == 0 && countElements(given) > 0)
+    return refuse(op.info.name, "nothing to update in " + describe(x));
+  return op.record(own);
 }
 
 Tensor matmul(const Tensor &x, const Tensor &y) {

@@ -231,7 +231,16 @@ private:
       return axes + " eps " + spellFloat<uint64_t>(op.parameter);
     case OpFamily::Softmax:
     case OpFamily::Take:
+    case OpFamily::Scatter:
       return " axis " + to_string(op.literals[0]);
+    case OpFamily::Scan:
+      return " axis " + to_string(op.literals[0]) +
+             (op.literals[1] ? " reverse" : "");
+    case OpFamily::Sort:
+      return " axis " + to_string(op.literals[0]) +
+             (op.literals[1] ? " descending" : "") +
+             (op.literals[2] < 0 ? "" : " first " + to_string(op.literals[2])) +
+             " longest " + to_string(op.literals[3]);
     case OpFamily::Random:
       return " sizes " + mixedList(op.result->shape);
     case OpFamily::Layout:

@@ -64,6 +64,7 @@ fuse_mlir_library(MLIRFuseTransforms
   Tile/Distribute.cpp
   Tile/DistributeContractions.cpp
   Tile/DistributeReductions.cpp
+  Tile/DistributeScans.cpp
   Tile/DistributeShared.cpp
   Tile/Fills.cpp
   Tile/GpuContractionLoops.cpp
@@ -74,6 +75,7 @@ fuse_mlir_library(MLIRFuseTransforms
   Tile/Pipeline.cpp
   Tile/RowLoops.cpp
   Tile/SpecializeWaves.cpp
+  Tile/SortedRows.cpp
   Tile/Stage.cpp
   Tile/SweepStep.cpp
   Tile/TileEmitter.cpp

@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 from mlir_fuse import _native
 from mlir_fuse._creation import asarray
 from mlir_fuse._dtypes import Operand, isdtype, result_type
-from mlir_fuse._elementwise import maximum, where
+from mlir_fuse._elementwise import where
 from mlir_fuse._manipulation import moveaxis, take
-from mlir_fuse._native import ArgumentError, DType, Tensor
-from mlir_fuse._sorting import argsort, flat_nonzero, searchsorted
+from mlir_fuse._native import ArgumentError, DType, Op, Tensor
+from mlir_fuse._sorting import flat_nonzero
 
 Index = SupportsIndex | slice | EllipsisType | None | NDArray[Any] | list[Any]
 Key = Index | tuple[Index, ...]
@@ -169,22 +169,16 @@ class _Gather:
         return take(self.rows, self.positions, self.axis)
 
     def write(self, value: Operand) -> Tensor:
-        """The slice with `value` at the positions. Of equal positions the last wins.
-
-        The dialect has no scatter, so each row searches the sorted positions.
-        """
+        """The slice with `value` at the positions. Of equal positions the last wins."""
         update = _fill(self.rows, self.around(self.positions.shape), value)
         rows, positions = self.rows, _native.reshape(self.positions, -1)
         if positions.size:
             if int(positions.max()) == self.count:
                 raise IndexError("an index in an assignment is out of range")
-            order, own = argsort(positions), _native.iota(rows.device, self.count)
-            ends = searchsorted(positions, own, side="right", sorter=order)
-            source = take(order, maximum(ends - 1, 0))
-            is_hit = take(positions, source) == own
-            is_hit = _native.reshape(is_hit, (-1, *[1] * (rows.ndim - self.axis - 1)))
             update = _native.reshape(update, self.around(positions.shape))
-            rows = where(is_hit, take(update, source, self.axis), rows)
+            shape = [-1 if axis == self.axis else 1 for axis in range(rows.ndim)]
+            positions = _native.reshape(positions, shape)
+            rows = _native.scatter(Op("scatter"), rows, positions, update, self.axis)
         return moveaxis(_native.reshape(rows, self.unmerged), self.together, self.axes)
 
 

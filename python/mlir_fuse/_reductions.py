@@ -6,8 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from mlir_fuse import _native
-from mlir_fuse._dtypes import Operand, isdtype
-from mlir_fuse._elementwise import add, multiply
+from mlir_fuse._dtypes import Operand
 from mlir_fuse._manipulation import (
     Axes,
     concat,
@@ -114,9 +113,7 @@ def _moment(name: str, doc: str) -> Moment:
     return moment
 
 
-def _scan(
-    name: str, combine: Callable[[Tensor, Tensor], Tensor], identity: int, doc: str
-) -> Scan:
+def _scan(name: str, op: Op, identity: int, doc: str) -> Scan:
     def scan(
         x: Tensor,
         /,
@@ -129,20 +126,11 @@ def _scan(
             raise ArgumentError(f"{name}: the shape {x.shape} needs an axis")
         (own,) = resolve_axes(axis or 0, x.ndim)
         x = sum(x, (), dtype=dtype)
-        dtype = x.dtype
-        if isdtype(dtype, "real floating") and dtype.bits < 32:
-            x = _native.cast(x, DType.float32)
-
-        def padded(part: Tensor, count: int) -> Tensor:
-            shape = (*part.shape[:own], count, *part.shape[own + 1 :])
-            start = _native.full(part.device, part.dtype, shape, identity)
-            return concat([start, part], own)
-
-        # The dialect has no scan, so each step doubles how far an element sees.
-        for step in range(builtins.max(x.shape[own] - 1, 0).bit_length()):
-            x = combine(x, padded(slice_axis(x, own, 0, -(1 << step)), 1 << step))
-            _native.flush()
-        return _native.cast(padded(x, int(include_initial)), dtype)
+        totals = _native.cast(_native.scan(op, x, own, False), x.dtype)
+        if not include_initial:
+            return totals
+        shape = (*x.shape[:own], 1, *x.shape[own + 1 :])
+        return concat([_native.full(x.device, x.dtype, shape, identity), totals], own)
 
     _label(scan, name, doc)
     return scan
@@ -160,8 +148,8 @@ any = _reduction("any", "Whether some element is not zero.")
 logsumexp = _reduction("logsumexp", "`log(sum(exp(x)))` without overflow.")
 var = _moment("var", "The squared deviations, summed, over `count - correction`.")
 std = _moment("std", "The square root of `var`.")
-cumulative_sum = _scan("cumulative_sum", add, 0, "The running sums.")
-cumulative_prod = _scan("cumulative_prod", multiply, 1, "The running products.")
+cumulative_sum = _scan("cumulative_sum", Op("cumsum"), 0, "The running sums.")
+cumulative_prod = _scan("cumulative_prod", Op("cumprod"), 1, "The running products.")
 
 _SOFTMAX, _LOG_SOFTMAX = Op("softmax"), Op("log_softmax")
 _LAYER_NORM, _RMS_NORM = Op("layer_norm"), Op("rms_norm")

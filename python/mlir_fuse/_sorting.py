@@ -1,8 +1,4 @@
-"""Sorting, searching and sets.
-
-The dialect has no sort, so these are made of gathers. Each step of a loop is
-launched by itself, and all steps share one plan, since they differ only in scalars.
-"""
+"""Sorting, searching and sets."""
 
 import math
 from typing import Literal, NamedTuple
@@ -10,9 +6,11 @@ from typing import Literal, NamedTuple
 from mlir_fuse import _native
 from mlir_fuse._dtypes import isdtype, result_type
 from mlir_fuse._elementwise import isnan, minimum, where
-from mlir_fuse._manipulation import concat, moveaxis, take
-from mlir_fuse._native import ArgumentError, DType, Tensor
+from mlir_fuse._manipulation import concat, take
+from mlir_fuse._native import ArgumentError, DType, Op, Tensor
 from mlir_fuse._reductions import cumulative_sum, diff
+
+_SORT, _ARGSORT = Op("sort"), Op("argsort")
 
 
 def _precedes(a: Tensor, b: Tensor) -> Tensor:
@@ -24,55 +22,35 @@ def _precedes(a: Tensor, b: Tensor) -> Tensor:
     return ~(a >= b) & ~isnan(a)
 
 
-def _exchange(
-    rows: Tensor, origins: Tensor, bits: int, descending: bool
+def _sort(
+    x: Tensor, axis: int, descending: bool, first: int = -1
 ) -> tuple[Tensor, Tensor]:
-    """Orders each pair of columns whose positions differ in `bits`.
-
-    A column whose partner lies past the end stays. Among equal elements the one
-    with the lower origin comes first, which makes the sort stable.
-    """
-    count = rows.shape[1]
-    own = _native.iota(rows.device, count)
-    partner = own ^ bits
-    partner = where(partner < count, partner, own)
-    others, other_origins = take(rows, partner, 1), take(origins, partner, 1)
-    a, b = (rows, others) if descending else (others, rows)
-    other_is_first = _precedes(a, b) | (~_precedes(b, a) & (other_origins < origins))
-    swaps = other_is_first == (partner > own)
-    return where(swaps, others, rows), where(swaps, other_origins, origins)
-
-
-def _sort(x: Tensor, axis: int, descending: bool) -> tuple[Tensor, Tensor]:
-    """The sorted elements and where each was, by a bitonic network."""
-    x = moveaxis(x, axis, -1)
-    shape, count = x.shape, x.shape[-1]
-    rows = _native.copy(_native.reshape(x, (math.prod(shape[:-1]), count)))
-    del x
-    origins = _native.iota(rows.device, count)
-    origins = _native.copy(_native.broadcast(origins, rows.shape))
-    for level in range(max(count - 1, 0).bit_length()):
-        # Two sorted runs merge by pairing them back to front, and then halving.
-        for bits in [(2 << level) - 1, *(1 << k for k in reversed(range(level)))]:
-            _native.flush()
-            rows, origins = _exchange(rows, origins, bits, descending)
-    _native.flush()
-    rows, origins = _native.reshape(rows, shape), _native.reshape(origins, shape)
-    return moveaxis(rows, -1, axis), moveaxis(origins, -1, axis)
+    """The sorted elements and where each was. The two share one sort."""
+    values = _native.sort(_SORT, x, axis, descending, first)
+    return values, _native.sort(_ARGSORT, x, axis, descending, first)
 
 
 def sort(
     x: Tensor, /, axis: int = -1, *, descending: bool = False, stable: bool = True
 ) -> Tensor:
     """The elements in order along `axis`. NaN is the largest. It is always stable."""
-    return _sort(x, axis, descending)[0]
+    return _native.sort(_SORT, x, axis, descending, -1)
 
 
 def argsort(
     x: Tensor, /, axis: int = -1, *, descending: bool = False, stable: bool = True
 ) -> Tensor:
     """The positions along `axis` from which `sort` takes its elements."""
-    return _sort(x, axis, descending)[1]
+    return _native.sort(_ARGSORT, x, axis, descending, -1)
+
+
+def top_k(
+    x: Tensor, k: int, /, axis: int = -1, *, largest: bool = True
+) -> tuple[Tensor, Tensor]:
+    """The `k` largest or smallest along `axis`, in order, and their positions."""
+    if k < 0:
+        raise ArgumentError(f"top_k: expected a count that is not negative, got {k}")
+    return _sort(x, axis, largest, k)
 
 
 def _advance(

@@ -26,6 +26,10 @@ def quantized(xp, a, b):
     return xp.cast(y, "f8E5M2"), xp.cast(xp.sum(y, 1), "ui4"), xp.cast(y, "i4")
 
 
+def ordered(xp, a, b):
+    return xp.cumsum(xp.sort_rows(a), 1), xp.cumsum(b, 0)
+
+
 @pytest.mark.skipif(not TRITON, reason="needs Triton, for its ptxas")
 @pytest.mark.parametrize(
     ("function", "dtype", "chips"),
@@ -33,6 +37,7 @@ def quantized(xp, a, b):
         (product, "bf16", ["sm_80", "sm_90", "sm_120"]),
         (product, "i8", ["sm_90"]),
         (normalized, "f16", CHIPS),
+        (ordered, "f32", ["sm_70", "sm_90"]),
         (quantized, "f8E4M3FN", ["sm_70", "sm_89", "sm_90"]),
     ],
 )

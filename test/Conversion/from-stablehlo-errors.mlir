@@ -71,11 +71,3 @@ func.func @op_in_a_region(%x: tensor<4xf32>, %init: tensor<f32>) -> tensor<f32> 
   }) : (tensor<4xf32>, tensor<f32>) -> tensor<f32>
   return %y : tensor<f32>
 }
-
-// -----
-
-func.func @long_sort(%x: tensor<1000000xi32>) -> tensor<2xi32> {
-  // expected-warning @+1 {{'chlo.top_k' compares all pairs, which is 1000 billion comparisons here}}
-  %y:2 = "chlo.top_k"(%x) <{k = 2 : i64}> : (tensor<1000000xi32>) -> (tensor<2xi32>, tensor<2xi32>)
-  return %y#0 : tensor<2xi32>
-}

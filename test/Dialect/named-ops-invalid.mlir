@@ -285,3 +285,51 @@ func.func @f(%s: i64) {
   %r = fuse.random_uniform %s, %s sizes [4] : (i64, i64) -> tensor<5xf32>
   return
 }
+
+// -----
+
+func.func @f(%x: tensor<3xi1>) {
+  // expected-error @below {{expected numbers}}
+  %r = fuse.cumsum %x axis 0 : tensor<3xi1>
+  return
+}
+
+// -----
+
+func.func @f(%x: tensor<3xf32>) {
+  // expected-error @below {{expected 4 to 2147483647 elements in a row, got 3}}
+  %r = fuse.sort %x axis 0 first 4 : (tensor<3xf32>) -> tensor<4xf32>
+  return
+}
+
+// -----
+
+func.func @f(%x: tensor<3xf32>) {
+  // expected-error @below {{expected 0 to 2 elements in a row, got 3}}
+  %r = fuse.sort %x axis 0 longest 2 : tensor<3xf32>
+  return
+}
+
+// -----
+
+func.func @f(%x: tensor<3x2xf32>, %i: tensor<3xi32>) {
+  // expected-error @below {{expected operands of one rank}}
+  %r = fuse.scatter %x, %i, %x axis 0 : (tensor<3x2xf32>, tensor<3xi32>, tensor<3x2xf32>) -> tensor<3x2xf32>
+  return
+}
+
+// -----
+
+func.func @f(%x: tensor<3xf32>, %i: tensor<1xi32>) {
+  // expected-error @below {{expected extents that agree along axis 0}}
+  %r = fuse.scatter_add %x, %i, %x axis 0 : (tensor<3xf32>, tensor<1xi32>, tensor<3xf32>) -> tensor<3xf32>
+  return
+}
+
+// -----
+
+func.func @f(%x: tensor<3xf32>) {
+  // expected-error @below {{expected integer indices}}
+  %r = fuse.scatter %x, %x, %x axis 0 : tensor<3xf32>
+  return
+}

@@ -254,3 +254,63 @@ func.func private @into_nothing() -> (tensor<2xf32> {fuse.into = 0})
 
 // expected-error @+1 {{names an argument that cannot hold}}
 func.func private @into_other_shape(tensor<3xf32>) -> (tensor<2xf32> {fuse.into = 0})
+
+// -----
+
+func.func @f(%x: tensor<3xi32>) {
+  // expected-error @below {{expected axis below 1, got 1}}
+  %r = fuse.scan %x axis 1 identity [0 : i32] : (tensor<3xi32>) -> tensor<3xi32> {
+  ^bb0(%a: i32, %b: i32):
+    %c = arith.addi %a, %b : i32
+    fuse.yield %c : i32
+  }
+  return
+}
+
+// -----
+
+func.func @f(%x: tensor<3xi32>) {
+  // expected-error @below {{expected an identity of types}}
+  %r = fuse.scan %x axis 0 identity [0 : i8] : (tensor<3xi32>) -> tensor<3xi32> {
+  ^bb0(%a: i32, %b: i32):
+    %c = arith.addi %a, %b : i32
+    fuse.yield %c : i32
+  }
+  return
+}
+
+// -----
+
+func.func @f(%x: tensor<3xi32>) {
+  // expected-error @below {{expected the body to yield}}
+  %r = fuse.sort_by %x axis 0 capacity 4 padding [0 : i32] : (tensor<3xi32>) -> tensor<3xi32> {
+  ^bb0(%a: i32, %b: i32):
+    %c = arith.addi %a, %b : i32
+    fuse.yield %c : i32
+  }
+  return
+}
+
+// -----
+
+func.func @f(%x: tensor<3xi32>) {
+  // expected-error @below {{expected a row of at most 32768 bytes, got 16384 items of 4}}
+  %r = fuse.sort_by %x axis 0 capacity 16384 padding [0 : i32] : (tensor<3xi32>) -> tensor<3xi32> {
+  ^bb0(%a: i32, %b: i32):
+    %c = arith.addi %a, %b : i32
+    fuse.yield %c : i32
+  }
+  return
+}
+
+// -----
+
+func.func @f(%x: tensor<3xi8>) {
+  // expected-error @below {{expected elements of 32 or 64 bits}}
+  %r = fuse.sort_by %x axis 0 capacity 4 padding [0 : i8] : (tensor<3xi8>) -> tensor<3xi8> {
+  ^bb0(%a: i8, %b: i8):
+    %c = arith.cmpi slt, %a, %b : i8
+    fuse.yield %c : i1
+  }
+  return
+}

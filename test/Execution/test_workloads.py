@@ -7,7 +7,7 @@ import pytest
 
 from checking.compare import check, run
 from harness.dtypes import DTYPES
-from harness.workloads import MAIN, OTHER
+from harness.workloads import MAIN, OTHER, PRIMITIVES
 
 SIMULATED_ELEMENTS, REAL_ELEMENTS = 2**14, 2**17
 
@@ -38,6 +38,11 @@ def test_right_in_one_trace(machine, workload, shapes):
     )
     outcome = check(machine, workload.function, *inputs, shapes=shapes)
     assert outcome.counters["traces"] == 1
+
+
+@each(PRIMITIVES)
+def test_scans_sorts_and_scatters(machine, workload):
+    check(machine, workload.function, *draw(workload, 2**12))
 
 
 @pytest.mark.devices("simulated")

@@ -9,6 +9,15 @@ import mlir_fuse as mf
 pytestmark = pytest.mark.devices("real")
 
 
+def test_top_k_takes_the_first_of_equal_elements():
+    values = np.random.default_rng(0).integers(9, size=(3, 50))
+    order = np.argsort(-values, stable=True)[:, :4]
+    found = mf.top_k(mf.asarray(values), 4)
+    assert_same(found, [np.take_along_axis(values, order, 1), order])
+    with pytest.raises(mf.ArgumentError, match="expected 51 to"):
+        mf.top_k(mf.asarray(values), 51)
+
+
 @pytest.mark.parametrize("count", [0, 1, 2, 7, 64, 1000])
 def test_sort_is_stable_in_both_directions_with_nan_last(count):
     values = np.random.default_rng(count).choice(SPECIAL, (3, count))

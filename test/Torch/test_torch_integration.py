@@ -126,7 +126,7 @@ def test_a_custom_op_spares_what_is_still_needed():
 
 
 def test_the_profiler_shows_each_region():
-    compiled, x = fuse(lambda x: (x.sin() + 1).cumsum(0).exp()), torch.randn(9)
+    compiled, x = fuse(lambda x: (x.sin() + 1).median().exp()), torch.randn(9)
     compiled(x)
     with torch.profiler.profile() as profile:
         compiled(x)

@@ -33,7 +33,7 @@ PRETRAINED = {
     "HuggingFaceTB/SmolLM2-135M-Instruct": "AutoModelForCausalLM",
 }
 # What a model may leave to ATen.
-HEAVY = ("mm", "convolution", "attention", "max_pool", "cumsum", "embedding_dense")
+HEAVY = ("mm", "convolution", "attention", "max_pool")
 
 
 def assert_only_heavy_ops_fell_back():

@@ -261,7 +261,7 @@ def test_a_dead_intermediate_is_overwritten(monkeypatch, dynamic):
     "use",
     [
         lambda y: [y.relu(), y[1:]],
-        lambda y: [y.relu(), y.relu().cumsum(0) + y],
+        lambda y: [y.relu(), y.relu().median() + y],
         lambda y: [y + y.flip(0)],
         lambda y: [y + y.unfold(0, 1, 1)[..., 0].t()],
     ],
@@ -405,20 +405,20 @@ def test_a_region_that_the_compiler_refuses_runs_in_aten(monkeypatch):
 
 
 def test_fallbacks_are_counted_and_listed():
-    compiled, x = fuse(lambda x: (x.t() @ x).cumsum(0).exp()), torch.rand(3, 3)
+    compiled, x = fuse(lambda x: (x.t() @ x).matrix_exp().exp()), torch.rand(3, 3)
     assert counted("fallback_ops", lambda: [compiled(x), compiled(x)]) == 4
     assert {op for op, _ in explain().fallbacks} == {
         "aten.mm.default",
-        "aten.cumsum.default",
+        "aten.linalg_matrix_exp.default",
     }
     assert explain().fused == {"aten.exp.default": 1}
 
 
 def test_strict_mode_raises():
     with pytest.raises(torch._dynamo.exc.BackendCompilerFailed) as caught:
-        fuse(lambda x: x.cumsum(0), strict=True)(torch.ones(3))
+        fuse(lambda x: x.median(), strict=True)(torch.ones(3))
     assert isinstance(caught.value.inner_exception, FallbackError)
-    assert "aten.cumsum.default" in str(caught.value)
+    assert "aten.median.default" in str(caught.value)
 
 
 def test_an_unknown_option_is_refused():

@@ -291,6 +291,41 @@ class Generator:
         index = self.indices(shape[:axis] + shape[axis + 1 :], shape[axis])
         self.step("pick", x, index, axis)
 
+    def scan(self, x):
+        name = self.choice(["sum", "sum", "prod", "min", "max", "logsumexp"])
+        x = self.converted(x, REDUCTION_TYPES.get(name, FLOATS))
+        name = "logcumsumexp" if name == "logsumexp" else f"cum{name}"
+        self.step("scan", name, x, self.axis(x), self.chance(0.25))
+
+    def sort(self, x):
+        axis = self.axis(x)
+        length = self[x].shape[axis]
+        first = self.choice([None, None, min(length, 3), self.randint(0, length)])
+        longest = self.choice([None, length, length, 2 * length + 1])
+        name = self.choice(["sort", "argsort"])
+        self.step("sort", name, x, axis, self.chance(0.5), first, longest)
+
+    def scatter(self, x):
+        name = self.choice(["", "", "_add", "_add", "_mul", "_min", "_max"])
+        if name in ("_add", "_mul"):
+            x = self.converted(x, REDUCTION_TYPES["sum"])
+        axis, shape = self.axis(x), list(self[x].shape)
+        extent, shape[axis] = shape[axis], self.choice(self.SHORT_SIZES)
+        if math.prod(shape) > self.max_elements:
+            raise ValueError("too large to evaluate")
+        updates = self.fresh(tuple(shape), self[x].dtype)
+        shape = [n if i == axis else self.choice([1, n]) for i, n in enumerate(shape)]
+        at = np.array(self.rng.integers(-extent, extent, shape))
+        # Only a static extent of 1 stands for a whole axis.
+        self.step(
+            "scatter",
+            f"scatter{name}",
+            x,
+            self.add(Input(at), self.xp.exact(at)),
+            updates,
+            axis,
+        )
+
     def matmul(self, x):
         x = self.converted(x, ["f32", "f16", "bf16", "i32"])
         *_, _rows, inner = self[x].shape
@@ -309,7 +344,7 @@ class Generator:
         *[reduce_and_use, transpose, slice] * 3,
         *[select, cast, normalize, reshape, merge, concat] * 2,
         *[bitcast, flip, broadcast, pad, update, iota, take, pick, matmul, unrelated],
-        draw,
+        *[draw, scan, scan, sort, scatter],
     )
 
     def next_move(self):

@@ -381,6 +381,132 @@ class Reference(Ops):
 
         return self._gathered(pick, x, index)
 
+    def scan(self, name, x, axis, reverse=False):
+        if reverse:
+            return self.flip(self.scan(name, self.flip(x, (axis,)), axis), (axis,))
+        count = x.shape[axis]
+
+        def fold(function, values):
+            return function.accumulate(values, axis, dtype=values.dtype)
+
+        return self._combined(name.replace("cum", ""), x, fold, count)
+
+    def cumsum(self, x, axis):
+        return self.scan("cumsum", x, axis)
+
+    def _combined(self, name, x, fold, count):
+        """`fold(ufunc, values)` combines up to `count` elements of `x` for each."""
+        (low, high), unknown = x.wide(), fold(np.logical_or, x.unknown)
+        if name in ("min", "max") or not x.is_float:
+            function = {"sum": np.add, "prod": np.multiply}.get(name)
+            function = function or getattr(np, f"{name}imum")
+            low, high = (fold(function, v).astype(x.low.dtype) for v in (low, high))
+            return self._derived([x], low, high, unknown)
+
+        limits = _accumulator(x.dtype)
+        magnitudes = np.maximum(np.abs(low), np.abs(high))
+        finite = np.where(np.isfinite(magnitudes), magnitudes, 1)
+        low, high = low.astype(np.longdouble), high.astype(np.longdouble)
+        if name == "prod":
+            exponents = np.abs(np.log2(np.where(finite > 0, finite, 1)))
+            unknown = unknown | (fold(np.add, exponents) > limits.maxexp - 8)
+            unknown = unknown | fold(np.logical_or, x.inexact())
+            low = high = fold(np.multiply, low)
+            error = np.where(np.isfinite(low), np.abs(low), 0) * count * limits.eps
+        elif name == "logsumexp":
+            low, high = fold(np.logaddexp, low), fold(np.logaddexp, high)
+            # Each step errs by a few ulp of its result, which is about that large.
+            largest = fold(np.maximum, finite) + np.log(max(count, 1)) + 1
+            error = _sum_error(NORMAL_ULPS * largest, count, x.dtype)
+        else:
+            unknown = unknown | (fold(np.add, finite) > float(limits.max) / 2)
+            error = _sum_error(fold(np.add, magnitudes), count, x.dtype)
+            low, high = fold(np.add, low), fold(np.add, high)
+        low, high = round_to(low - error, x.dtype), round_to(high + error, x.dtype)
+        return self._derived([x], low, high, unknown, reassociates=True)
+
+    def sort(self, name, x, axis, descending=False, first=None, longest=None):
+        length = x.shape[axis]
+        if not (first or 0) <= length <= (longest or length):
+            raise IndexError("the row has another length")
+
+        def order(values):
+            """Stable either way: what descends is sorted back to front."""
+            if not descending:
+                return np.argsort(values, axis, kind="stable")
+            backwards = np.argsort(np.flip(values, axis), axis, kind="stable")
+            return length - 1 - np.flip(backwards, axis)
+
+        def kept(values):
+            return values.take(np.arange(length if first is None else first), axis)
+
+        low, high = x.wide()
+        positions = order(low)
+        unknown = np.broadcast_to(x.unknown.any(axis, keepdims=True), x.shape)
+        if name == "sort":
+            least = np.take_along_axis(x.low, positions, axis)
+            most = np.take_along_axis(x.high, order(high), axis)
+            is_exact = not x.inexact().any()
+            return self._derived(
+                [x], *map(kept, (least, most, unknown)), signs=is_exact
+            )
+        # An element's place is sure if its bounds keep clear of all the others'.
+        low, high, inexact = (
+            np.take_along_axis(v, positions, axis) for v in (low, high, x.inexact())
+        )
+        if inexact.any():
+            low, high = (-high, -low) if descending else (low, high)
+            reach = np.fmax.accumulate(high, axis)
+            floor = np.flip(np.fmin.accumulate(np.flip(low, axis), axis), axis)
+            meets_next = reach >= np.roll(floor, -1, axis)
+            np.moveaxis(meets_next, axis, 0)[-1] = False
+            unknown = unknown | meets_next | np.roll(meets_next, 1, axis)
+        return self._derived([x], kept(positions), kept(positions), kept(unknown))
+
+    def sort_rows(self, x):
+        return self.sort("sort", x, len(x.shape) - 1)
+
+    def dropout(self, x, rate):
+        keeps = self.random("bernoulli", x, "i1", 0, 0, 1 - rate)
+        return self.select(keeps, x * (1 / (1 - rate)), 0)
+
+    def top_k(self, x, k):
+        last = len(x.shape) - 1
+        return self.sort("sort", x, last, True, k), self.sort(
+            "argsort", x, last, True, k
+        )
+
+    def scatter(self, name, x, ids, updates, axis):
+        if ids.unknown.any():
+            raise IndexError("an index may be out of range")
+        extent = x.shape[axis]
+        places = list(np.indices(updates.shape))
+        places[axis] = np.broadcast_to(ids.low.astype(np.int64), updates.shape)
+
+        def fold(function, values):
+            """`values` holds the elements of `x`, and after them the updates."""
+            result, terms = np.split(values.copy(), [extent], axis)
+            if function:
+                function.at(result, tuple(places), terms)
+            else:
+                # NumPy does not say which of two assignments stays.
+                last = np.full(result.shape, -1)
+                np.maximum.at(last, tuple(places), np.indices(terms.shape)[axis])
+                own = np.indices(result.shape)[axis]
+                chosen = np.where(last < 0, own, extent + last)
+                result = np.take_along_axis(values, chosen, axis)
+            return result
+
+        both = self.concat([x, updates], axis)
+        if name == "scatter":
+            return self._moved(functools.partial(fold, None), both)
+        name = {"add": "sum", "mul": "prod"}.get(name[-3:], name[-3:])
+        return self._combined(name, both, fold, updates.shape[axis] + 1)
+
+    def segment_sum(self, like, ids, rows):
+        zeros = self.exact(np.zeros_like(like.low))
+        return self.scatter("scatter_add", zeros, self.reshape(ids, (-1, 1)), rows, 0)
+
 
 def evaluate(function, arguments):
     """The bounds on each result of `function(xp, *arguments)`."""

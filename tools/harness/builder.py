@@ -280,6 +280,55 @@ class Builder(Ops):
         picked = self._op("take_along_axis", [x, column], f"axis {axis}", column.shape)
         return self._reshape(picked, extents)
 
+    def scan(self, name: str, x: Value, axis: int, reverse: bool = False) -> Value:
+        return self._same_type_op(name, x, f"axis {axis}{' reverse' * reverse}")
+
+    def cumsum(self, x: Value, axis: int) -> Value:
+        return self.scan("cumsum", x, axis)
+
+    def sort(
+        self,
+        name: str,
+        x: Value,
+        axis: int,
+        descending: bool = False,
+        first: int | None = None,
+        longest: int | None = None,
+    ) -> Value:
+        """`name` is "sort" or "argsort"."""
+        clauses, shape = f"axis {axis}{' descending' * descending}", x.shape
+        if first is not None:
+            clauses, shape = f"{clauses} first {first}", _replace(shape, axis, first)
+        if longest:
+            clauses += f" longest {longest}"
+        return self._op(name, [x], clauses, shape, "i64" if name == "argsort" else None)
+
+    def sort_rows(self, x: Value) -> Value:
+        return self.sort("sort", x, len(x.shape) - 1)
+
+    def dropout(self, x: Value, rate: float) -> Array:
+        keeps = self.random("bernoulli", x, "i1", 0, 0, 1 - rate)
+        return self.select(keeps, x * (1 / (1 - rate)), 0)
+
+    def top_k(self, x: Value, k: int) -> tuple[Value, Value]:
+        last = len(x.shape) - 1
+        return self.sort("sort", x, last, True, k), self.sort(
+            "argsort", x, last, True, k
+        )
+
+    def scatter(
+        self, name: str, x: Value, ids: Value, updates: Value, axis: int
+    ) -> Value:
+        return self._op(name, [x, ids, updates], f"axis {axis}", x.shape)
+
+    def segment_sum(self, like: Value, ids: Value, rows: Value) -> Value:
+        zero = self._constant(0, like.dtype)
+        sizes = self._sizes(self._extents(like))
+        text = f"fuse.full {zero.name}{sizes} : {zero.type} to {{}}"
+        column = self._reshape(ids, [*self._extents(ids), "1"])
+        zeros = self._emit(text, like.dtype, like.shape)
+        return self.scatter("scatter_add", zeros, column, rows, 0)
+
     def matmul(self, a: Value, b: Value, dtype: str | None = None) -> Value:
         """`dtype` is the result's, which may be wider than the factors'."""
         batch = _broadcast([a.shape[:-2], b.shape[:-2]])

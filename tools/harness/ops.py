@@ -54,6 +54,23 @@ class Ops:
 
     def iota(self, like: Array, axis: int, dtype: str) -> Array:
         """Each element's position along `axis`, in a shape that broadcasts."""
+
+    def cumsum(self, x: Array, axis: int) -> Array:
+        raise NotImplementedError
+
+    def sort_rows(self, x: Array) -> Array:
+        raise NotImplementedError
+
+    def dropout(self, x: Array, rate: float) -> Array:
+        """Each library draws a mask of its own."""
+        raise NotImplementedError
+
+    def top_k(self, x: Array, k: int) -> tuple[Array, Array]:
+        """The largest along the last axis, in order, and their positions."""
+        raise NotImplementedError
+
+    def segment_sum(self, like: Array, ids: Array, rows: Array) -> Array:
+        """Zeros like the matrix `like`, with each of `rows` added at its ID."""
         raise NotImplementedError
 
     def lookup(self, table: Array, ids: Array) -> Array:

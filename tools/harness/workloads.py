@@ -379,6 +379,67 @@ NESTS = [
     ),
 ]
 
+
+def dropout_add_layernorm(xp: Ops, x: Array, r: Array, w: Array, b: Array) -> Array:
+    return xp.layer_norm(xp.dropout(x, 0.1) + r, w, b)
+
+
+def correlation(xp: Ops, result: Array, x: Array, *_: Array) -> Array:
+    """Masks differ, but not how much of `x` they let through."""
+    return xp.mean(result * x, (0, 1))
+
+
+def cumsum(xp: Ops, x: Array, *, axis: int) -> Array:
+    return xp.cumsum(x * x, axis)
+
+
+def segment_sum(xp: Ops, x: Array, s: Array, d: Array, w: Array) -> Array:
+    return xp.segment_sum(x, d, xp.lookup(x, s) * w)
+
+
+def router_top8(xp: Ops, x: Array) -> Array:
+    weights, experts = xp.top_k(xp.softmax(x, 1), 8)
+    return weights / xp.sum(weights, 1, keep=True), experts
+
+
+def chosen_logits(xp: Ops, result: Array, x: Array) -> Array:
+    """Rounding decides between near ties, so an expert is judged by its logit."""
+    return x.gather(1, result.long()) if xp.dtype(result) in ("i32", "i64") else result
+
+
+def sort_rows(xp: Ops, x: Array) -> Array:
+    return xp.sort_rows(x)
+
+
+PRIMITIVES = [
+    Workload(
+        "dropout_add_layernorm",
+        dropout_add_layernorm,
+        _matrix(16384, 4096),
+        (_BF16, _BF16, Input("bf16", "c", (0.5, 1.5)), _BF16_ROW),
+        judge=correlation,
+        rounded_to="bf16",
+    ),
+    Workload("cumsum_rows", partial(cumsum, axis=1), _matrix(16384, 4096), (_F32,)),
+    Workload(
+        "cumsum_flat", partial(cumsum, axis=0), {"n": 2**26}, (Input("f32", "n"),)
+    ),
+    Workload(
+        "segment_sum",
+        segment_sum,
+        {"e": 2**20, "n": 2**17, "c": 128},
+        (Input("f32", "nc"), *[Input("i64", "e", (0, "n"))] * 2, Input("f32", "e1")),
+    ),
+    Workload(
+        "router_top8",
+        router_top8,
+        _matrix(262144, 128),
+        (_F32,),
+        judge=chosen_logits,
+        rounded_to="f32",
+    ),
+]
+
 SWEEP_ELEMENTS = 2**26
 SWEEP_LENGTHS = [
     *(3, 4, 7, 16, 17, 33, 64, 127, 197, 256, 513, 768, 1024, 2049, 4096, 8191),
@@ -394,6 +455,15 @@ SWEEP = [
     for kind, (function, spec) in SWEEP_KINDS.items()
     for n in SWEEP_LENGTHS
 ]
+ROW_SWEEP = [
+    Workload(f"{kind}/{n}", function, _matrix(2**24 // n, n), (_F32,))
+    for kind, function in [
+        ("row_cumsum", partial(cumsum, axis=1)),
+        ("column_cumsum", partial(cumsum, axis=0)),
+        ("sort", sort_rows),
+    ]
+    for n in (8, 33, 128, 1000, 4096, 50257, 2**20, 2**24)
+]
 
 SETS = {
     "main": MAIN,
@@ -404,5 +474,7 @@ SETS = {
     "gradient": GRADIENT,
     "nests": NESTS,
     "sweep": SWEEP,
+    "primitives": PRIMITIVES,
+    "row-sweep": ROW_SWEEP,
 }
 ALL = {workload.name: workload for group in SETS.values() for workload in group}

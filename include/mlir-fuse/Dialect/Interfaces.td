@@ -36,6 +36,11 @@ def Fuse_PrimitiveOpInterface : OpInterface<"PrimitiveOpInterface"> {
       "Whether the result is the first operand, read at other positions.",
       "bool", "isView", (ins), "", "return false;">,
     InterfaceMethod<[{
+        The axis along which an element of a result depends on other elements
+        of its row, as in a scan or a sort; or `kNoAxis`.
+      }],
+      "int64_t", "getRowAxis", (ins), "", "return ::mlir::fuse::kNoAxis;">,
+    InterfaceMethod<[{
         Whether it moves no data and does no arithmetic to speak of, so that
         each kernel repeats it and none loads its result.
       }],

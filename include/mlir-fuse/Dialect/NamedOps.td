@@ -138,6 +138,50 @@ def RandomFamily : Fuse_Family<
   ```
 }]>;
 
+def ScanFamily : Fuse_Family<(ins I64Attr:$axis, UnitAttr:$reverse),
+                             "`axis` $axis (`reverse` $reverse^)?", [{
+  Each element takes in those before it along `axis`, or with `reverse` those
+  after it. Floats are combined in a fixed tree, in 32 bits or more.
+
+  ```mlir
+  %s = fuse.cumsum %x axis 1 : tensor<8x?xf32>
+  ```
+}]>;
+
+def SortFamily : Fuse_Family<
+    (ins I64Attr:$axis, UnitAttr:$descending,
+         OptionalAttr<ConfinedAttr<I64Attr, [IntNonNegative]>>:$first,
+         OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$longest),
+    "`axis` $axis (`descending` $descending^)? (`first` $first^)? "
+    # "(`longest` $longest^)?", [{
+  Equal elements keep their order, also when `descending`. NaN is the largest,
+  and the two zeros are equal. With `first`, the result has only so many along
+  `axis`, which is top-k. An axis has fewer than 2^31 elements.
+
+  A row of up to 4,096 elements, or 2,048 of 64 bits, is sorted on chip and
+  fuses with its neighbours. If its length is dynamic, that takes `longest`, a
+  bound that is checked before any kernel runs.
+
+  ```mlir
+  %s = fuse.sort %x axis 1 longest 512 : tensor<8x?xf32>
+  %top = fuse.argsort %x axis 1 descending first 4
+      : (tensor<8x?xf32>) -> tensor<8x4xi64>
+  ```
+}]>;
+
+def ScatterFamily : Fuse_Family<(ins I64Attr:$axis), "`axis` $axis", [{
+  The operands are `x`, integer `indices` and `updates`, of one rank. Each
+  update goes to its own position in `x`, but along `axis` to that of its index.
+  Along any other axis, `updates` is as long as `x`, and `indices` is too or has
+  the static extent 1. Indices count and are checked as a take's are. Floats
+  are combined in a fixed order, in 32 bits or more.
+
+  ```mlir
+  %y = fuse.scatter_add %table, %ids, %rows axis 0
+      : (tensor<100x8xf32>, tensor<?x1xi64>, tensor<?x8xf32>) -> tensor<100x8xf32>
+  ```
+}]>;
+
 foreach row = !filter(row, NamedOps, !ne(row.family, "Layout")) in {
   defvar family = !cast<Fuse_Family>(row.family # "Family");
   defvar traits = !if(!eq(row.family, "Random"), [AttrSizedOperandSegments],

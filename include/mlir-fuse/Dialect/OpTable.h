@@ -18,12 +18,15 @@ enum class OpFamily : uint8_t {
   Permutation, ///< Moves elements as `axes` say.
   Take,        ///< Has integer indices along `axis`.
   Matmul,
-  Layout, ///< Has run-time sizes, and a syntax of its own.
-  Random, ///< Has a seed, an offset and run-time sizes.
+  Layout,  ///< Has run-time sizes, and a syntax of its own.
+  Random,  ///< Has a seed, an offset and run-time sizes.
+  Scan,    ///< Keeps the shape, and runs along `axis`, maybe in `reverse`.
+  Sort,    ///< Orders `axis`, maybe `descending`, and may keep the `first` few.
+  Scatter, ///< Has integer indices along `axis`, and updates.
 };
 
 /// The element types that an op takes. Its operands all have the same one,
-/// except for a select's condition and a take's indices. Of a random op, it is
+/// except for a select's condition and any indices. Of a random op, it is
 /// the result that is meant, or else the probability.
 enum class OpDomain : uint8_t {
   Any,

@@ -190,6 +190,33 @@ def RandomBernoulli : NamedOp<"random_bernoulli", "Random", 3, "Float", "Bool",
 def RandomIntegers : NamedOp<"random_integers", "Random", 4, "Integer", "Chosen",
     "From `low` to `high`, both included, which have the result's type">;
 
+def CumSum : NamedOp<"cumsum", "Scan", 1, "Number", "Same",
+                     "The running sum; integers wrap">;
+def CumProd : NamedOp<"cumprod", "Scan", 1, "Number", "Same",
+                      "The running product">;
+def CumMin : NamedOp<"cummin", "Scan", 1, "Any", "Same",
+                     "The smallest so far; NaN wins">;
+def CumMax : NamedOp<"cummax", "Scan", 1, "Any", "Same",
+                     "The largest so far; NaN wins">;
+def LogCumSumExp : NamedOp<"logcumsumexp", "Scan", 1, "Float", "Same",
+                           "`log(cumsum(exp(x)))` without overflow">;
+
+def Sort : NamedOp<"sort", "Sort", 1, "Any", "Same",
+                   "The elements in order. A NaN keeps only its sign">;
+def ArgSort : NamedOp<"argsort", "Sort", 1, "Any", "Index",
+                      "The positions from which `sort` takes its elements">;
+
+def Scatter : NamedOp<"scatter", "Scatter", 3, "Any", "Same",
+                      "The last update of an element replaces it">;
+def ScatterAdd : NamedOp<"scatter_add", "Scatter", 3, "Number", "Same",
+                         "The sum of an element and its updates">;
+def ScatterMul : NamedOp<"scatter_mul", "Scatter", 3, "Number", "Same",
+                         "Their product">;
+def ScatterMin : NamedOp<"scatter_min", "Scatter", 3, "Any", "Same",
+                         "The smallest of them; NaN wins">;
+def ScatterMax : NamedOp<"scatter_max", "Scatter", 3, "Any", "Same",
+                         "The largest of them; NaN wins">;
+
 } // NamedOps
 
 // The text of OpTable.inc.

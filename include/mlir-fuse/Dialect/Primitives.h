@@ -32,6 +32,9 @@ bool isPrimitive(Operation *op);
 /// Whether `op`, which may be null, is a `fuse.view` or a `fuse.reshape`.
 bool isView(Operation *op);
 
+/// Whether `op` is a `fuse.scan` or a `fuse.sort_by`.
+bool isRowPrimitive(Operation *op);
+
 /// Whether `op` may stand in the body of a map or a reduction.
 bool isBodyOp(Operation *op);
 

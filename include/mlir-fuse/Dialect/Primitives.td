@@ -36,6 +36,20 @@ class Fuse_ComputePrimitive<string mnemonic, int source, list<Trait> traits = []
   }];
 }
 
+// A primitive that turns each row along `axis` into another of the same length.
+class Fuse_RowPrimitive<string mnemonic>
+    : Fuse_Primitive<mnemonic,
+                     ["getIterationAxes", "getShapeSource", "getRowAxis"],
+                     [SingleBlock]> {
+  let results = (outs Variadic<Fuse_Tensor>:$results);
+  let regions = (region SizedRegion<1>:$region);
+  let hasRegionVerifier = 1;
+  let extraClassDefinition = commonDefinitions # [{
+    OpOperand *$cppClass::getShapeSource() { return &(*this)->getOpOperand(0); }
+    int64_t $cppClass::getRowAxis() { return getAxisAttr().getInt(); }
+  }];
+}
+
 // A primitive that only computes positions, and is told its `sizes`.
 class Fuse_IndexPrimitive<string mnemonic, bit isView, list<Trait> traits = []>
     : Fuse_Primitive<mnemonic,
@@ -162,6 +176,67 @@ def Fuse_ReduceOp
                    "BodyBuilder":$body)>
   ];
   let hasRegionVerifier = 1;
+}
+
+def Fuse_ScanOp : Fuse_RowPrimitive<"scan"> {
+  let summary = "The running reduction along an axis";
+  let description = [{
+    Element `i` of a row combines the elements from 0 to `i`. The inputs have
+    one shape, and each result has its input's type. The body takes an earlier
+    value of each input, then a later one of each. It must be associative and
+    have the `identity`, but need not be commutative. To scan backwards, flip
+    the inputs and the results.
+
+    ```mlir
+    %s = fuse.scan %x axis 1 identity [-0.0 : f32]
+        : (tensor<4x?xf32>) -> tensor<4x?xf32> {
+    ^bb0(%earlier: f32, %later: f32):
+      %sum = arith.addf %earlier, %later : f32
+      fuse.yield %sum : f32
+    }
+    ```
+  }];
+  let arguments = (ins Variadic<Fuse_Tensor>:$inputs, I64Attr:$axis,
+                       ArrayAttr:$identity);
+  let assemblyFormat = [{
+    $inputs `axis` $axis `identity` $identity
+    `:` functional-type($inputs, $results) attr-dict-with-keyword $region
+  }];
+}
+
+def Fuse_SortByOp : Fuse_RowPrimitive<"sort_by"> {
+  let summary = "Short rows, sorted by a comparator";
+  let description = [{
+    The inputs have one shape and elements of 32 or 64 bits, and move together.
+    The body takes two items, each with a value of every input, and yields
+    whether the first comes before the second. Of two different items, one must.
+    None may come after `padding`.
+
+    A row has at most `capacity` items, which is a power of two, and those take
+    at most 32 KiB. A `bitonic` row has just that many, and rises and then
+    falls, so it needs only a merge. `fuse.sort` takes rows of any length.
+
+    ```mlir
+    %s = fuse.sort_by %x axis 1 capacity 128 padding [-1 : i32]
+        : (tensor<4x?xi32>) -> tensor<4x?xi32> {
+    ^bb0(%first: i32, %second: i32):
+      %less = arith.cmpi ult, %first, %second : i32
+      fuse.yield %less : i1
+    }
+    ```
+  }];
+  let arguments = (ins Variadic<Fuse_Tensor>:$inputs, I64Attr:$axis,
+                       ConfinedAttr<I64Attr, [IntPowerOf2]>:$capacity,
+                       ArrayAttr:$padding, UnitAttr:$bitonic);
+  let assemblyFormat = [{
+    (`bitonic` $bitonic^)? $inputs `axis` $axis `capacity` $capacity
+    `padding` $padding `:` functional-type($inputs, $results)
+    attr-dict-with-keyword $region
+  }];
+  let extraClassDeclaration = [{
+    /// The most that a row may take, which every chip's workgroups have.
+    static constexpr int64_t kMostBytes = 32768;
+  }];
 }
 
 def Fuse_ViewOp

@@ -76,6 +76,14 @@ Tensor normalize(OpKind kind, std::span<const Operand> operands, Integers axes,
                  double epsilon);
 /// Take or TakeAlongAxis.
 Tensor take(OpKind kind, const Tensor &x, const Tensor &indices, int64_t axis);
+/// An op of the scan family. CumSum and CumProd widen as Sum does.
+Tensor scan(OpKind kind, const Tensor &x, int64_t axis, bool reverse = false);
+/// Sort or ArgSort. Unless `first` is negative, only so many are kept.
+Tensor sort(OpKind kind, const Tensor &x, int64_t axis, bool descending = false,
+            int64_t first = -1);
+/// An op of the scatter family. `updates` is cast to the type of `x`.
+Tensor scatter(OpKind kind, const Tensor &x, const Tensor &indices,
+               const Tensor &updates, int64_t axis);
 Tensor matmul(const Tensor &x, const Tensor &y);
 /// An op of the random family. It takes an integer seed and offset, and then
 /// its parameters. Tensors among them broadcast to `shape`.

@@ -3,28 +3,32 @@
 #include "Conversion/Decompose/Decompose.h"
 
 #include "Conversion/Decompose/Random.h"
+#include "Conversion/Decompose/Scatter.h"
+#include "Conversion/Decompose/Sorting.h"
 #include "Conversion/Decompose/Statistics.h"
 #include "Conversion/Importer.h"
 #include "Conversion/Selection.h"
 #include "mlir-fuse/Conversion/Passes.h"
 #include "mlir-fuse/Dialect/NamedOps.h"
-#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 
 namespace mlir::fuse {
 #define GEN_PASS_DEF_DECOMPOSEPASS
 #include "mlir-fuse/Conversion/Passes.h.inc"
 
-/// A check for the host, unless it evidently holds.
-static void require(PrimitiveBuilder &b, OpFoldResult lhs,
-                    arith::CmpIPredicate predicate, OpFoldResult rhs,
-                    StringRef message) {
-  Value holds =
-      b.createOrFold<arith::CmpIOp>(predicate, b.valueOf(lhs), b.valueOf(rhs));
-  if (!matchPattern(holds, m_One()))
-    cf::AssertOp::create(b, holds, message);
-}
-
 //===- Reductions ---------------------------------------------------------===//
+
+/// How the scan or the scatter `kind` combines elements of `type`.
+static Combiner getCombiner(OpKind kind, Type type) {
+  bool isFloat = isa<FloatType>(type);
+  if (kind == OpKind::CumSum || kind == OpKind::ScatterAdd)
+    return isFloat ? Combiner::addf : Combiner::addi;
+  if (kind == OpKind::CumProd || kind == OpKind::ScatterMul)
+    return isFloat ? Combiner::mulf : Combiner::muli;
+  return Ranking{.largest =
+                     kind == OpKind::CumMax || kind == OpKind::ScatterMax,
+                 .isUnsigned = isUnsignedElement(type)}
+      .getCombiner(type);
+}
 
 static Value findPosition(PrimitiveBuilder &b, Value input,
                           ArrayRef<int64_t> axes, const Ranking &ranking) {
@@ -32,8 +36,8 @@ static Value findPosition(PrimitiveBuilder &b, Value input,
   if (axes.empty())
     return b.zeros(b.getI64Type(), shape);
   for (int64_t axis : axes)
-    require(b, shape[axis], arith::CmpIPredicate::ne, b.getIndexAttr(0),
-            "argmin and argmax need at least one element");
+    b.require(shape[axis], arith::CmpIPredicate::ne, b.getIndexAttr(0),
+              "argmin and argmax need at least one element");
   return b.convertElements(reduceToBest(b, input, {}, axes, ranking).position,
                            b.getI64Type());
 }
@@ -163,6 +167,22 @@ Value buildFlip(PrimitiveBuilder &b, Value input, ArrayRef<int64_t> axes) {
   return b.view(input, map, shape);
 }
 
+static Value buildScan(PrimitiveBuilder &b, OpKind kind, Value input,
+                       int64_t axis) {
+  Type element = elementOf(input), type = getComputeType(element);
+  Value wide = b.convertElements(input, type);
+  if (kind != OpKind::LogCumSumExp)
+    return b.convertElements(b.scan(getCombiner(kind, type), wide, axis),
+                             element);
+  auto add = [&](ScalarBuilder &s, ValueRange x) {
+    return SmallVector<Value>{
+        computeElement(s, OpKind::LogAddExp, x, type, type)};
+  };
+  return b.convertElements(
+      b.scan(wide, axis, b.identityOf(Combiner::maximumf, type), add)[0],
+      element);
+}
+
 /// Makes negative indices count from the end of an axis of `table`.
 static Value wrapIndices(PrimitiveBuilder &b, Value indices, Value table,
                          int64_t axis) {
@@ -208,6 +228,25 @@ static Value buildTakeAlongAxis(PrimitiveBuilder &b, Value table, Value indices,
                   broadcastTo(b, wrapIndices(b, indices, table, axis), shape));
 }
 
+static Value buildNamedScatter(PrimitiveBuilder &b, OpKind kind,
+                               ValueRange inputs, int64_t axis) {
+  Value base = inputs[0], updates = inputs[2];
+  Value indices = wrapIndices(b, inputs[1], base, axis);
+  Shape shape = b.shapeOf(updates);
+  for (int64_t own : llvm::seq(rankOf(base)))
+    for (Value other : {base, indices})
+      if (other == base ? own != axis
+                        : own == axis || typeOf(other).getDimSize(own) != 1)
+        b.require(b.extentOf(other, own), arith::CmpIPredicate::eq, shape[own],
+                  "a scatter's operands differ along axis " +
+                      std::to_string(own));
+  std::optional<Combiner> combiner;
+  if (kind != OpKind::Scatter)
+    combiner = getCombiner(kind, elementOf(base));
+  return buildScatter(b, base, checkScatterIndices(b, indices, base, axis),
+                      updates, axis, combiner);
+}
+
 /// The inputs of `op`, with each tensor broadcast to the op's `sizes`.
 static SmallVector<Value> broadcastInputs(PrimitiveBuilder &b, Operation *op) {
   SmallVector<Value> inputs(AnyNamedOp(op).getInputs());
@@ -218,10 +257,10 @@ static SmallVector<Value> broadcastInputs(PrimitiveBuilder &b, Operation *op) {
     Shape from = b.shapeOf(input);
     for (auto [own, extent] :
          llvm::zip(llvm::reverse(from), llvm::reverse(shape)))
-      require(b, b.broadcastExtents(extent, own), arith::CmpIPredicate::eq,
-              extent,
-              op->getName().getStringRef().str() +
-                  ": an extent is neither 1 nor the new one");
+      b.require(b.broadcastExtents(extent, own), arith::CmpIPredicate::eq,
+                extent,
+                op->getName().getStringRef().str() +
+                    ": an extent is neither 1 nor the new one");
     input = broadcastTo(b, input, shape);
   }
   return inputs;
@@ -285,6 +324,23 @@ static Value buildNamedOp(PrimitiveBuilder &b, Operation *op) {
                : buildTakeAlongAxis(b, inputs[0], inputs[1], axes[0]);
   case OpFamily::Matmul:
     return buildMatmul(b, inputs[0], inputs[1], result);
+  case OpFamily::Scan: {
+    ArrayRef<int64_t> flipped =
+        ArrayRef(axes).take_front(named.hasFlag("reverse"));
+    return buildFlip(
+        b, buildScan(b, kind, buildFlip(b, inputs[0], flipped), axes[0]),
+        flipped);
+  }
+  case OpFamily::Sort: {
+    Sorted sorted =
+        buildSort(b, inputs[0], axes[0],
+                  {named.hasFlag("descending"), named.getNumber("first"),
+                   named.getNumber("longest")});
+    return kind == OpKind::Sort ? sorted.values
+                                : b.convertElements(sorted.positions, result);
+  }
+  case OpFamily::Scatter:
+    return buildNamedScatter(b, kind, inputs, axes[0]);
   case OpFamily::Layout:
     return buildLayout(b, op);
   case OpFamily::Random:

@@ -77,20 +77,13 @@ void warnIfQuadratic(PrimitiveBuilder &b, HloOp &op,
 OpImporter importConvolution, importReduceWindow, importSelectAndScatter;
 OpImporter importScan, importSort, importTopK, importApproxTopK;
 
-/// The inclusive scan of `input` along `axis`, whose extent is static. `body`
-/// is associative, and takes the later element first. If there are `segments`,
-/// one for each position, the scan starts again wherever they change.
+/// What `body` does to two elements of that type, if it is one common op.
+std::optional<Combiner> matchCombiner(Block &body, Type element);
+
+/// The inclusive scan of `input` along `axis`. `body` is associative, and takes
+/// the later element first.
 Value buildScan(PrimitiveBuilder &b, HloOp &op, Block &body, Value input,
-                int64_t axis, bool reverse, Value segments = {});
-
-/// Whether the first element comes strictly before the second. Each is a scalar
-/// from each input.
-using Less = function_ref<Value(ScalarBuilder &, ValueRange, ValueRange)>;
-
-/// The first `length` elements of `inputs` along `axis`, once they are sorted,
-/// and last the places where they were.
-SmallVector<Value> buildSort(PrimitiveBuilder &b, HloOp &op, ValueRange inputs,
-                             int64_t axis, OpFoldResult length, Less less);
+                int64_t axis, bool reverse);
 
 //===- ControlFlow.cpp and Calls.cpp --------------------------------------===//
 

@@ -1,57 +1,58 @@
-// Cumulative ops, in a number of steps that grows with the logarithm of the
-// length (the Hillis-Steele scan).
+// Cumulative ops.
 
+#include "Conversion/Decompose/Decompose.h"
 #include "Conversion/FromStablehlo/Importers.h"
+#include "Conversion/Selection.h"
 
 namespace mlir::fuse::hlo {
 
-/// How many partial results a step combines. Each step is one pass over memory.
-constexpr int64_t kRadix = 16;
+std::optional<Combiner> matchCombiner(Block &body, Type element) {
+  Operation *op = body.back().getOperand(0).getDefiningOp();
+  if (!op || body.getNumArguments() != 2 ||
+      elementOf(op->getResult(0)) != element ||
+      !std::ranges::is_permutation(llvm::to_vector(op->getOperands()),
+                                   SmallVector<Value>(body.getArguments())))
+    return std::nullopt;
+  bool isFloat = isa<FloatType>(element), isBool = element.isInteger(1);
+  if (isNamed(op, "stablehlo.add"))
+    return isFloat ? Combiner::addf : isBool ? Combiner::ori : Combiner::addi;
+  if (isNamed(op, "stablehlo.multiply"))
+    return isFloat ? Combiner::mulf : Combiner::muli;
+  Ranking ranking{.largest = isNamed(op, "stablehlo.maximum"),
+                  .isUnsigned = isUnsignedElement(element)};
+  if (ranking.largest || isNamed(op, "stablehlo.minimum"))
+    return ranking.getCombiner(element);
+  return std::nullopt;
+}
 
-/// Each step is a reduction, which fusion does not repeat for each of its uses:
-///
-///   sum[i] += reduce sum[i - (k + 1) * distance] over [k]
-Value buildScan(PrimitiveBuilder &b, HloOp &op, Block &body, Value input,
-                int64_t axis, bool reverse, Value segments) {
-  int64_t rank = rankOf(input), extent = typeOf(input).getDimSize(axis);
+/// A body whose identity is not known gets one: a flag says that a value is
+/// there.
+static Value scanWithFlags(PrimitiveBuilder &b, HloOp &op, Block &body,
+                           Value input, int64_t axis) {
   Type element = elementOf(input), i1 = b.getI1Type();
-  Shape line = {b.getIndexAttr(extent)};
-  for (int64_t distance = 1; distance < extent && op.ok();
-       distance = std::min(distance, extent / kRadix + 1) * kRadix) {
-    int64_t count = std::min(kRadix - 1, (extent - 1) / distance);
-    Shape shape = b.shapeOf(input);
-    shape.push_back(b.getIndexAttr(count));
-    // `tensor` at the earlier positions; its axes lie along `axes`.
-    auto lookBack = [&](Value tensor, ArrayRef<int64_t> axes) {
-      Shape none(axes.size(), b.getIndexAttr(0)), margin = none;
-      IndexMap map;
-      for (auto [to, amount] : llvm::zip_equal(axes, margin)) {
-        AffineExpr index = b.getAffineDimExpr(to);
-        if (to == axis) {
-          amount = b.getIndexAttr(count * distance);
-          AffineExpr gap = (b.getAffineDimExpr(rank) + 1) * distance;
-          index = reverse ? index + gap : index + count * distance - gap;
-        }
-        map.results.push_back(index);
-      }
-      Value zero = b.constant(elementOf(tensor), 0);
-      return b.view(
-          b.pad(tensor, zero, reverse ? none : margin, reverse ? margin : none),
-          map, shape);
-    };
-    Value exists = lookBack(b.full(b.constant(i1, 1), i1, line), axis);
-    if (segments)
-      exists = b.map(
-          {exists, lookBack(segments, axis), b.spread(segments, axis, shape)},
-          i1, [](ScalarBuilder &s, ValueRange x) {
-            return s.both(x[0], s.compare(x[1], Relation::Eq, x[2]));
-          });
-    if (Replacement sums =
-            buildReduce(b, op, body, lookBack(input, otherAxes(rank, {})),
-                        input, rank, exists))
-      input = b.convertElements(sums->front(), element);
-  }
-  return input;
+  auto combine = [&](ScalarBuilder &s, ValueRange x) {
+    Value both = evaluateBody(s, op, body, {x[3], x[1]},
+                              SmallVector<Type>(2, element))[0];
+    Value later = s.select(x[0], s.convert(both, element), x[3]);
+    return SmallVector<Value>{s.either(x[0], x[2]),
+                              s.select(x[2], later, x[1])};
+  };
+  return b.scan({b.full(b.constant(i1, 1), i1, b.shapeOf(input)), input}, axis,
+                {b.getZeroAttr(i1), b.getZeroAttr(getBodyType(element))},
+                combine)[1];
+}
+
+Value buildScan(PrimitiveBuilder &b, HloOp &op, Block &body, Value input,
+                int64_t axis, bool reverse) {
+  Type element = elementOf(input);
+  ArrayRef<int64_t> flipped = ArrayRef(axis).take_front(reverse);
+  input = buildFlip(b, input, flipped);
+  std::optional<Combiner> combiner = matchCombiner(body, element);
+  Value sums =
+      combiner ? b.scan(*combiner,
+                        b.convertElements(input, getComputeType(element)), axis)
+               : scanWithFlags(b, op, body, input, axis);
+  return buildFlip(b, b.convertElements(sums, element), flipped);
 }
 
 /// The region takes slices of the inputs and the carries, and returns slices of

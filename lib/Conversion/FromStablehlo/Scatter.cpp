@@ -1,149 +1,70 @@
 // StableHLO's scatter, as reads: each element of the result finds its updates,
 // so no two threads write one element. A window that does not fit is dropped.
 
+#include "Conversion/Decompose/Scatter.h"
 #include "Conversion/FromStablehlo/Indexing.h"
 
 namespace mlir::fuse::hlo {
-namespace {
 
-/// A scatter of whole rows, such as an embedding's gradient, that compares
-/// indices once for each row and not for each element. It sorts the updates by
-/// their row, scans each run of one row, and applies the end of each run.
-struct RowScatter {
-  static bool isBetter(Block &body, const SliceAxes &axes, Value input,
-                       Value updates, ArrayRef<int64_t> indexed);
-  Value build(Value input, Value updates);
-
-  /// For each update, the number of its row, or -1.
-  Value buildKeys(Value input, OpFoldResult count);
-  /// For each of so many rows, the last update with that key, or -1.
-  Value findLast(Value keys, OpFoldResult rows);
-  /// `table[max(at, 0), ...]`. The other axes of `table` lie along `windows`.
-  Value follow(Value table, Value at, ArrayRef<int64_t> windows);
-
-  PrimitiveBuilder &b;
-  HloOp &op;
-  Block &body;
-  const SliceAxes &axes;
-  /// The axes of the input that the indices choose along.
-  ArrayRef<int64_t> indexed;
-};
-
-} // namespace
-
-static bool isAssociative(Block &body) {
-  Value result = body.back().getOperand(0);
-  Operation *op = result.getDefiningOp();
-  if (!op)
-    return result == body.getArgument(1);
-  return llvm::is_contained<StringRef>({"stablehlo.add", "stablehlo.multiply",
-                                        "stablehlo.maximum",
-                                        "stablehlo.minimum"},
-                                       op->getName().getStringRef()) &&
-         llvm::equal(op->getOperands(), body.getArguments());
+/// Whether each update is one element along the axes `indexed`, and along the
+/// others spans the input or is one of a batch.
+static bool scattersRows(const SliceAxes &axes, ArrayRef<int64_t> indexed) {
+  return !indexed.empty() && llvm::all_of(indexed, [&](int64_t axis) {
+    return axes.entry[axis] >= 0 && axes.window[axis] < 0;
+  });
 }
 
-bool RowScatter::isBetter(Block &body, const SliceAxes &axes, Value input,
-                          Value updates, ArrayRef<int64_t> indexed) {
-  RankedTensorType type = typeOf(input);
-  if (!isAssociative(body) || !type.hasStaticShape() ||
-      !typeOf(updates).hasStaticShape() || indexed.empty() ||
-      elementOf(input) != elementOf(updates))
-    return false;
-  double rows = 1, width = 1, count = 1;
-  for (auto [axis, extent] : llvm::enumerate(type.getShape())) {
-    bool isIndexed = llvm::is_contained(indexed, static_cast<int64_t>(axis));
-    if (isIndexed ? axes.entry[axis] < 0 || axes.window[axis] >= 0
-                  : axes.window[axis] < 0)
-      return false;
-    (isIndexed ? rows : width) *= static_cast<double>(extent);
-  }
-  for (int64_t axis : axes.positions)
-    count *= static_cast<double>(typeOf(updates).getDimSize(axis));
-  // The comparisons for each update. The scan's few steps each look at 15 other
-  // updates, which is taken to cost as much as so many rows.
-  constexpr double scanCost = 128;
-  return count > 1 && 2 * count + rows + scanCost * width < rows * width;
-}
-
-Value RowScatter::buildKeys(Value input, OpFoldResult count) {
+/// Brings such a scatter into the form (batch..., row, window...).
+static Value scatterRows(PrimitiveBuilder &b, const SliceAxes &axes,
+                         Value input, Value updates, ArrayRef<int64_t> indexed,
+                         std::optional<Combiner> combiner) {
   Type i64 = b.getI64Type();
-  SmallVector<Value> offsets;
-  for (int64_t axis : indexed)
-    offsets.push_back(b.reshape(
-        b.convertElements(axes.getOffsets(b, axes.entry[axis]), i64), count));
-  return b.map(offsets, i64, [&](ScalarBuilder &s, ValueRange x) {
+  SmallVector<Value> offsets, extents;
+  for (int64_t axis : indexed) {
+    offsets.push_back(
+        b.convertElements(axes.getOffsets(b, axes.entry[axis]), i64));
+    extents.push_back(b.convert(b.valueOf(b.extentOf(input, axis)), i64));
+  }
+  Value keys = b.map(offsets, i64, [&](ScalarBuilder &s, ValueRange x) {
     Value key = s.constant(i64, 0), fits = s.constant(s.getI1Type(), 1);
-    for (auto [offset, axis] : llvm::zip_equal(x, indexed)) {
-      Value extent =
-          s.constant(s.getI64IntegerAttr(typeOf(input).getDimSize(axis)));
+    for (auto [offset, extent] : llvm::zip_equal(x, extents)) {
       key = s.add(s.mul(key, extent), offset);
       fits = s.both(
           fits, s.compare(offset, Relation::Lt, extent, /*isUnsigned=*/true));
     }
     return s.select(fits, key, s.like(key, -1));
   });
-}
 
-Value RowScatter::findLast(Value keys, OpFoldResult rows) {
-  Shape pairs = {rows, b.extentOf(keys, 0)};
-  warnIfQuadratic(b, op, pairs);
-  Value position = b.positions(pairs, 1);
-  Value row = b.make<IotaOp>(int64_t{0}, elementOf(keys), pairs);
-  Value found = b.map({row, b.spread(keys, 1, pairs), position},
-                      elementOf(position), [](ScalarBuilder &s, ValueRange x) {
-                        Value matches = s.compare(x[0], Relation::Eq, x[1]);
-                        return s.select(matches, x[2], s.like(x[2], -1));
-                      });
-  return b.reduce(Combiner::maxs, found, 1);
-}
-
-Value RowScatter::follow(Value table, Value at, ArrayRef<int64_t> windows) {
-  IndexMap map{{AffineExpr()}};
-  for (int64_t axis : windows)
-    map.results.push_back(b.getAffineDimExpr(axis));
-  return b.gather(table, map,
-                  b.map(at, elementOf(at), [](ScalarBuilder &s, ValueRange x) {
-                    return s.make<arith::MaxSIOp>(x[0], s.like(x[0], 0));
-                  }));
-}
-
-Value RowScatter::build(Value input, Value updates) {
-  Shape shape = b.shapeOf(input), table, rows;
-  OpFoldResult count = b.countOf(b.shapeOf(updates), axes.positions);
-  Integers spanned = otherAxes(rankOf(input), indexed), order = axes.positions;
-  table.push_back(count);
-  for (int64_t axis : spanned) {
-    order.push_back(axes.window[axis]);
-    table.push_back(shape[axis]);
+  Integers batches, windows, updateBatches, updateWindows;
+  for (int64_t axis : otherAxes(rankOf(input), indexed)) {
+    bool isBatch = axes.batch[axis] >= 0;
+    (isBatch ? batches : windows).push_back(axis);
+    (isBatch ? updateBatches : updateWindows)
+        .push_back(isBatch ? axes.batch[axis] : axes.window[axis]);
   }
-  for (int64_t axis : indexed)
-    rows.push_back(shape[axis]);
-  Value sums = b.reshape(b.transpose(updates, order), table);
-  Value keys = buildKeys(input, count);
-
-  // A body that only keeps the update needs just the last one.
-  if (body.back().getOperand(0).getDefiningOp()) {
-    SmallVector<Value> sorted =
-        buildSort(b, op, keys, 0, count,
-                  [](ScalarBuilder &s, ValueRange x, ValueRange y) {
-                    return s.compare(x[0], Relation::Lt, y[0]);
-                  });
-    keys = sorted[0];
-    sums =
-        follow(sums, b.spread(sorted[1], 0, table), otherAxes(rankOf(sums), 0));
-    sums = buildScan(b, op, body, sums, 0, /*reverse=*/false, keys);
-  }
-  Value last = findLast(keys, b.countOf(shape, indexed));
-  last = b.spread(b.reshape(last, rows), indexed, shape);
-  Type type = elementOf(input);
-  return b.map({input, follow(sums, last, spanned), last}, type,
-               [&](ScalarBuilder &s, ValueRange x) {
-                 Value updated = evaluateBody(s, op, body, x.take_front(2),
-                                              SmallVector<Type>(2, type))[0];
-                 Value exists = s.compare(x[2], Relation::Ge, 0.0);
-                 return s.select(exists, s.convert(updated, type), x[0]);
-               });
+  Integers listed = llvm::filter_to_vector(axes.positions, [&](int64_t axis) {
+    return !llvm::is_contained(updateBatches, axis);
+  });
+  Integers keyOrder =
+      llvm::map_to_vector(join(updateBatches, listed), [&](int64_t axis) {
+        return llvm::find(axes.positions, axis) - axes.positions.begin();
+      });
+  Integers order = join(batches, indexed, windows);
+  Value moved = b.transpose(input, order);
+  int64_t row = std::ssize(batches);
+  Shape unmerged = b.shapeOf(moved), shape = unmerged;
+  shape.erase(shape.begin() + row + 1,
+              shape.begin() + row + std::ssize(indexed));
+  shape[row] = b.countOf(b.shapeOf(input), indexed);
+  Value base = b.reshape(moved, shape);
+  shape[row] = b.countOf(b.shapeOf(updates), listed);
+  updates = b.reshape(
+      b.transpose(updates, join(updateBatches, listed, updateWindows)), shape);
+  std::fill(shape.begin() + row + 1, shape.end(), b.getIndexAttr(1));
+  keys = b.reshape(b.transpose(keys, keyOrder), shape);
+  return b.spread(
+      b.reshape(buildScatter(b, base, keys, updates, row, combiner), unmerged),
+      order, b.shapeOf(input));
 }
 
 /// In general, each element of the result looks through the updates that could
@@ -191,9 +112,13 @@ Replacement importScatter(PrimitiveBuilder &b, HloOp &op) {
       reduced.push_back(place = std::ssize(shape));
       shape.push_back(b.extentOf(update, axis));
     }
-  if (count == 1 && RowScatter::isBetter(*body, axes, input, update, compared))
-    return replaceWith(
-        RowScatter{b, op, *body, axes, compared}.build(input, update));
+  if (count == 1 && elementOf(input) == elementOf(update) &&
+      scattersRows(axes, compared)) {
+    std::optional<Combiner> combiner = matchCombiner(*body, elementOf(input));
+    if (combiner || body->back().getOperand(0) == body->getArgument(1))
+      return replaceWith(
+          scatterRows(b, axes, input, update, compared, combiner));
+  }
   warnIfQuadratic(b, op, shape);
 
   Type i1 = b.getI1Type(), i64 = b.getI64Type();

@@ -1,80 +1,83 @@
-// Sorting by counting: an element's place is the number of those that come
-// before it. That is stable, needs no control flow, and takes n^2 comparisons.
+// StableHLO's sorts, and top-k.
 
+#include "Conversion/Decompose/Sorting.h"
 #include "Conversion/FromStablehlo/Importers.h"
 
 namespace mlir::fuse::hlo {
 
-SmallVector<Value> buildSort(PrimitiveBuilder &b, HloOp &op, ValueRange inputs,
-                             int64_t axis, OpFoldResult length, Less less) {
-  // A pair is an element along `axis` and another along a new last axis.
-  int64_t rank = rankOf(inputs[0]);
-  Shape pairs = b.shapeOf(inputs[0]);
-  pairs.push_back(pairs[axis]);
-  warnIfQuadratic(b, op, pairs);
-  Integers own = otherAxes(rank, {}), other = own;
-  other[axis] = rank;
-  SmallVector<Value> operands = {b.positions(pairs, axis),
-                                 b.positions(pairs, rank)};
-  for (ArrayRef<int64_t> axes : {own, other})
-    for (Value input : inputs)
-      operands.push_back(b.spread(input, axes, pairs));
-  Type type = elementOf(operands[0]);
-  Value precedes = b.map(operands, type, [&](ScalarBuilder &s, ValueRange x) {
-    ValueRange element = x.slice(2, inputs.size());
-    ValueRange another = x.take_back(inputs.size());
-    Value isLess = less(s, another, element);
-    Value isNoMore = s.invert(less(s, element, another));
-    Value wasBefore = s.compare(x[1], Relation::Lt, x[0]);
-    return s.convert(s.select(wasBefore, isNoMore, isLess), type);
-  });
-  Value places = b.reduce(Combiner::addi, precedes, rank);
+static Value takeFirst(PrimitiveBuilder &b, Value tensor, int64_t axis,
+                       OpFoldResult length) {
+  Shape shape = b.shapeOf(tensor);
+  shape[axis] = length;
+  return b.slice(tensor, Shape(shape.size(), b.getIndexAttr(0)), shape,
+                 Shape(shape.size(), b.getIndexAttr(1)));
+}
 
-  // Inverts the permutation. A comparator that is no order gives none, and the
-  // origins are then still within the input.
-  pairs[axis] = length;
-  Value candidates =
-      b.map({b.spread(places, other, pairs), b.make<IotaOp>(axis, type, pairs),
-             b.make<IotaOp>(rank, type, pairs)},
-            type, [](ScalarBuilder &s, ValueRange x) {
-              Value matches = s.compare(x[0], Relation::Eq, x[1]);
-              return s.select(matches, x[2], s.like(x[2], 0));
-            });
-  Value origins = b.reduce(Combiner::maxu, candidates, rank);
-
-  IndexMap map;
-  for (int64_t index : own)
-    map.results.push_back(index == axis ? AffineExpr()
-                                        : b.getAffineDimExpr(index));
-  SmallVector<Value> results;
-  for (Value input : inputs)
-    results.push_back(b.gather(input, map, origins));
-  results.push_back(origins);
-  return results;
+/// The type in which `fuse.sort_by` moves an element.
+static Type getFieldType(Type element) {
+  return isa<IntegerType>(element) && element.getIntOrFloatBitWidth() < 32
+             ? IntegerType::get(element.getContext(), 32)
+             : getComputeType(element);
 }
 
 /// The first `length` elements by the op's comparator; all if that is null.
+/// Each item has its position, which breaks ties, and the inputs that the
+/// comparator looks at. The others are gathered afterwards.
 static Replacement sortByComparator(PrimitiveBuilder &b, HloOp &op,
                                     ValueRange inputs, int64_t axis,
                                     OpFoldResult length = {}) {
   Block *body = op.getBody(2 * inputs.size(), 1);
-  if (!op.require(areAxes(axis, rankOf(inputs[0])) &&
+  if (!op.require(op.ok() && areAxes(axis, rankOf(inputs[0])) &&
                       succeeded(verifyCompatibleShapes(inputs.getTypes())),
                   "inputs of one shape, and one of their axes"))
     return std::nullopt;
-  auto less = [&](ScalarBuilder &s, ValueRange lhs, ValueRange rhs) {
+  Shape shape = b.shapeOf(inputs[0]);
+  b.require(shape[axis], arith::CmpIPredicate::sle, b.getIndexAttr(INT32_MAX),
+            "a sorted row has 2^31 elements or more");
+  SmallVector<Value> fields = {b.make<IotaOp>(axis, b.getI32Type(), shape)};
+  // For each input its field, or 0 if it has none.
+  SmallVector<size_t> numbers;
+  for (auto [number, input] : llvm::enumerate(inputs)) {
+    bool isKey = !body->getArgument(2 * number).use_empty() ||
+                 !body->getArgument(2 * number + 1).use_empty();
+    numbers.push_back(isKey ? fields.size() : 0);
+    if (isKey)
+      fields.push_back(
+          b.convertElements(input, getFieldType(elementOf(input))));
+  }
+
+  auto compare = [&](ScalarBuilder &s, ValueRange lhs, ValueRange rhs) {
     SmallVector<Value> arguments;
     SmallVector<Type> types;
-    for (auto [input, first, second] : llvm::zip_equal(inputs, lhs, rhs)) {
-      arguments.append({first, second});
-      types.append(2, elementOf(input));
-    }
+    for (auto [input, number] : llvm::zip_equal(inputs, numbers))
+      for (Value field : {lhs[number], rhs[number]}) {
+        types.push_back(elementOf(input));
+        arguments.push_back(
+            s.convert(field, elementOf(fields[number]), types.back()));
+      }
     return s.convert(evaluateBody(s, op, *body, arguments, types)[0],
                      s.getI1Type());
   };
-  SmallVector<Value> results = buildSort(
-      b, op, inputs, axis, length ? length : b.extentOf(inputs[0], axis), less);
-  results.pop_back();
+  // Padding has the position -1.
+  auto less = [&](ScalarBuilder &s, ValueRange lhs, ValueRange rhs) {
+    Value wasBefore = s.compare(lhs[0], Relation::Lt, rhs[0], true);
+    Value isLess = compare(s, lhs, rhs);
+    Value isFirst = s.select(wasBefore, s.invert(compare(s, rhs, lhs)), isLess);
+    Value hasPadding = s.compare(s.either(lhs[0], rhs[0]), Relation::Lt, 0.0);
+    return s.select(hasPadding, wasBefore, isFirst);
+  };
+  Order order{less, {b.getI32IntegerAttr(-1)}};
+  for (Value field : ArrayRef(fields).drop_front())
+    order.padding.push_back(b.getZeroAttr(getBodyType(field.getType())));
+  SmallVector<Value> sorted = sortItems(b, fields, axis, order);
+  for (Value &field : sorted)
+    field = takeFirst(b, field, axis, length ? length : shape[axis]);
+
+  SmallVector<Value> results;
+  for (auto [input, number] : llvm::zip_equal(inputs, numbers))
+    results.push_back(number
+                          ? b.convertElements(sorted[number], elementOf(input))
+                          : b.gatherAlong(input, axis, sorted[0]));
   return results;
 }
 
@@ -108,14 +111,20 @@ Replacement importTopK(PrimitiveBuilder &b, HloOp &op) {
                             : asShape(b, op.getInteger("k"))[0];
   if (!op.require(axis >= 0, "an operand with an axis"))
     return std::nullopt;
-  auto isLarger = [&](ScalarBuilder &s, ValueRange lhs, ValueRange rhs) {
-    Value first = getTotalOrderKey(s, lhs[0]);
-    return s.compare(first, Relation::Gt, getTotalOrderKey(s, rhs[0]),
-                     isUnsignedElement(elementOf(input)));
-  };
-  SmallVector<Value> results = buildSort(b, op, input, axis, length, isLarger);
-  results[1] = b.convertElements(results[1], b.getI32Type());
-  return results;
+  Type type = elementOf(input);
+  Value keys = input;
+  if (isa<FloatType>(type))
+    keys = b.map(input, b.getIntegerType(type.isF64() ? 64 : 32),
+                 [&](ScalarBuilder &s, ValueRange x) {
+                   return getTotalOrderKey(
+                       s, s.convert(x[0], getComputeType(type)));
+                 });
+  std::optional<int64_t> known = getConstantIntValue(length);
+  if (!op.require(known.value_or(0) >= 0, "a 'k' that is not negative"))
+    return std::nullopt;
+  Value positions = takeFirst(
+      b, buildSort(b, keys, axis, {true, known, {}}).positions, axis, length);
+  return SmallVector<Value>{b.gatherAlong(input, axis, positions), positions};
 }
 
 } // namespace mlir::fuse::hlo

@@ -4,6 +4,7 @@
 #include "Conversion/FromTosa/FromTosa.h"
 
 #include "Conversion/Decompose/Decompose.h"
+#include "Conversion/Decompose/Scatter.h"
 #include "Conversion/Importer.h"
 #include "Conversion/Selection.h"
 #include "mlir-fuse/Conversion/Passes.h"
@@ -395,6 +396,15 @@ static Value convert(PrimitiveBuilder &b, tosa::GatherOp op) {
       {{b.getAffineDimExpr(0), AffineExpr(), b.getAffineDimExpr(2)}}, indices);
 }
 
+/// `result[n, indices[n, w], c] = input[n, w, c]`.
+static Value convert(PrimitiveBuilder &b, tosa::ScatterOp op) {
+  Value indices = b.spread(b.convertElements(op.getIndices(), b.getI64Type()),
+                           {0, 1}, Shape(3, b.getIndexAttr(1)));
+  return buildScatter(b, op.getValuesIn(),
+                      checkScatterIndices(b, indices, op.getValuesIn(), 1),
+                      op.getInput(), 1, std::nullopt);
+}
+
 static Value importOp(PrimitiveBuilder &b, Operation *op) {
   if (std::optional<OpKind> kind = findKind(op))
     return importAs(b, op, *kind);
@@ -402,7 +412,7 @@ static Value importOp(PrimitiveBuilder &b, Operation *op) {
       .Case<tosa::ArgMaxOp, tosa::ArithmeticRightShiftOp, tosa::CastOp,
             tosa::ClampOp, tosa::GatherOp, tosa::MatMulOp, tosa::MulOp,
             tosa::NegateOp, tosa::PadOp, tosa::RescaleOp, tosa::ReshapeOp,
-            tosa::SliceOp, tosa::TableOp, tosa::TileOp>(
+            tosa::ScatterOp, tosa::SliceOp, tosa::TableOp, tosa::TileOp>(
           [&](auto typed) { return convert(b, typed); })
       .Case([&](tosa::ConcatOp concat) {
         return b.make<ConcatOp>(ValueRange(concat.getInput1()),

@@ -196,6 +196,8 @@ SmallVector<Value> StepEmitter::derive(Scope &scope, const Step &step) {
                          "gather index out of range");
     return {index};
   }
+  case Step::Kind::Row:
+    llvm_unreachable("scans and sorts have been expanded");
   case Step::Kind::Reduce: {
     auto reduce = cast<ReduceOp>(step.op);
     SmallVector<Value> starts = operands(reduce.getInputs().size());

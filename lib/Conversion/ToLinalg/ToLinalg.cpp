@@ -4,6 +4,7 @@
 #include "Conversion/HostAttributes.h"
 #include "Conversion/Importer.h"
 #include "Conversion/ToLinalg/InPlace.h"
+#include "Conversion/ToLinalg/Networks.h"
 #include "Conversion/ToLinalg/TraceToLinalg.h"
 #include "Conversion/ToLinalg/TraceToStructured.h"
 #include "Transforms/Fusion/Merging.h"
@@ -164,6 +165,7 @@ struct ToLinalgPass final : impl::ToLinalgPassBase<ToLinalgPass> {
   void runOnOperation() override {
     Operation *root = getOperation();
     decomposeAll(root);
+    expandRowPrimitives(root);
     foldTruncatedConstants(root);
     auto isolate = [](Grouping &grouping) {
       mergeProducts(grouping);

@@ -65,8 +65,13 @@ SmallVector<int64_t> AnyNamedOp::getAxes() const {
   return llvm::to_vector(axes ? axes.asArrayRef() : ArrayRef<int64_t>());
 }
 
-bool AnyNamedOp::keepsDims() const {
-  return getProperty<UnitAttr>(op, "keepdims") != nullptr;
+bool AnyNamedOp::hasFlag(StringRef name) const {
+  return getProperty<UnitAttr>(op, name) != nullptr;
+}
+
+std::optional<int64_t> AnyNamedOp::getNumber(StringRef name) const {
+  auto number = getProperty<IntegerAttr>(op, name);
+  return number ? std::optional(number.getInt()) : std::nullopt;
 }
 
 double AnyNamedOp::getParameter() const {
@@ -152,6 +157,13 @@ static Extents describeResult(Operation *op) {
     broadcastInto(extents, op->getOperand(1));
     return extents;
   }
+  case OpFamily::Scan:
+  case OpFamily::Scatter:
+    return extents;
+  case OpFamily::Sort:
+    if (std::optional<int64_t> first = named.getNumber("first"))
+      extents[axes[0]] = {{}, {Builder(op).getIndexAttr(*first)}};
+    return extents;
   case OpFamily::Matmul: {
     Extents product = extentsOf(op->getOperands(), 2);
     if (extents.size() > 1)
@@ -240,7 +252,8 @@ LogicalResult AnyNamedOp::verifyElements() const {
   for (auto [index, operand] :
        llvm::enumerate(op->getOperands().take_front(info->arity))) {
     Type own = getElementTypeOrSelf(operand);
-    if (info->family == OpFamily::Take && index == 1) {
+    if ((info->family == OpFamily::Take || info->family == OpFamily::Scatter) &&
+        index == 1) {
       if (!findMismatch(OpDomain::Integer, own).empty())
         return op->emitOpError() << "expected integer indices, got " << own;
       continue;
@@ -355,12 +368,48 @@ static LogicalResult verifyBroadcast(Operation *op) {
                     op->getOperands().drop_front(inputs.size()), to.size());
 }
 
+static LogicalResult verifySort(Operation *op) {
+  AnyNamedOp named(op);
+  int64_t length = shapeOf(op->getOperand(0))[named.getAxes().front()];
+  int64_t least = named.getNumber("first").value_or(0);
+  int64_t most = named.getNumber("longest").value_or(INT32_MAX);
+  if (ShapedType::isStatic(length) && (length < least || length > most))
+    return op->emitOpError() << "expected " << least << " to " << most
+                             << " elements in a row, got " << length;
+  return success();
+}
+
+static LogicalResult verifyScatter(Operation *op) {
+  ArrayRef<int64_t> base = shapeOf(op->getOperand(0)),
+                    indices = shapeOf(op->getOperand(1)),
+                    updates = shapeOf(op->getOperand(2));
+  if (indices.size() != base.size() || updates.size() != base.size())
+    return op->emitOpError()
+           << "expected operands of one rank, got " << op->getOperandTypes();
+  int64_t scattered = AnyNamedOp(op).getAxes().front();
+  for (int64_t axis : llvm::seq(std::ssize(base))) {
+    SmallVector<int64_t> equal = {updates[axis]};
+    if (axis != scattered)
+      equal.push_back(base[axis]);
+    if (axis == scattered || indices[axis] != 1)
+      equal.push_back(indices[axis]);
+    if (failed(verifyCompatibleDims(equal)))
+      return op->emitOpError() << "expected extents that agree along axis "
+                               << axis << ", got " << op->getOperandTypes();
+  }
+  return success();
+}
+
 /// What only one op asks of the shapes of its operands.
 static LogicalResult verifyOwnRules(Operation *op) {
   ArrayRef<int64_t> first = shapeOf(op->getOperand(0));
   ArrayRef<int64_t> last = shapeOf(op->getOperands().back());
   if (auto slice = dyn_cast<SliceOp>(op))
     return verifySlice(slice);
+  if (AnyNamedOp(op)->family == OpFamily::Sort)
+    return verifySort(op);
+  if (AnyNamedOp(op)->family == OpFamily::Scatter)
+    return verifyScatter(op);
   if (isa<BroadcastOp>(op) || AnyNamedOp(op)->family == OpFamily::Random)
     return verifyBroadcast(op);
   if (auto pad = dyn_cast<PadOp>(op))

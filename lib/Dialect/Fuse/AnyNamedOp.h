@@ -30,7 +30,10 @@ public:
   Type getOperandElement() const;
   /// Its `axes`, or its one `axis`.
   SmallVector<int64_t> getAxes() const;
-  bool keepsDims() const;
+  bool hasFlag(StringRef name) const;
+  bool keepsDims() const { return hasFlag("keepdims"); }
+  /// An optional integer attribute, such as a sort's `first`.
+  std::optional<int64_t> getNumber(StringRef name) const;
   /// A moment's `correction`, or a norm's `eps`.
   double getParameter() const;
 

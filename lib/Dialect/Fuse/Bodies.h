@@ -22,6 +22,11 @@ LogicalResult verifyBody(Operation *op, TypeRange arguments, TypeRange results);
 LogicalResult verifyIdentity(Operation *op, ArrayAttr identity,
                              TypeRange types);
 
+/// Checks that `capacity` items, with a scalar of each of `types`, can be
+/// sorted on chip.
+LogicalResult verifySortedItems(Operation *op, TypeRange types,
+                                int64_t capacity);
+
 } // namespace mlir::fuse
 
 #endif // MLIR_FUSE_DIALECT_FUSE_BODIES_H

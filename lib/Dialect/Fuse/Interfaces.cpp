@@ -16,6 +16,11 @@ bool isView(Operation *op) {
   return primitive && primitive.isView();
 }
 
+bool isRowPrimitive(Operation *op) {
+  auto primitive = dyn_cast<PrimitiveOpInterface>(op);
+  return primitive && primitive.getRowAxis() != kNoAxis;
+}
+
 int64_t PrimitiveOpInterface::getSourceAxis(int64_t axis) {
   OpOperand *source = getShapeSource();
   if (!source)

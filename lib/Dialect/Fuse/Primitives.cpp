@@ -291,6 +291,68 @@ SmallVector<int64_t> ReduceOp::getIterationAxes(OpOperand &operand) {
   return axes;
 }
 
+//===- Scan and sort ------------------------------------------------------===//
+
+/// `neutral` is a scan's identity, or a sort's padding.
+static LogicalResult verifyRows(PrimitiveOpInterface op, ArrayAttr neutral) {
+  if (op->getNumOperands() == 0)
+    return op.emitOpError("expected at least one input");
+  if (op->getOperandTypes() != op->getResultTypes())
+    return op.emitOpError()
+           << "expected results of the types (" << op->getOperandTypes() << ")";
+  return success(succeeded(verifyOneShape(op, op->getOperandTypes())) &&
+                 succeeded(verifyAxis(op, op.getRowAxis(),
+                                      typeOf(op->getOperand(0)).getRank())) &&
+                 succeeded(verifyIdentity(
+                     op, neutral, getBodyTypes(op->getOperandTypes()))));
+}
+
+LogicalResult ScanOp::verify() { return verifyRows(*this, getIdentity()); }
+
+LogicalResult ScanOp::verifyRegions() {
+  return verifyBody(*this,
+                    reduceBodyArguments(getResultTypes(), getOperandTypes()),
+                    getBodyTypes(getResultTypes()));
+}
+
+SmallVector<int64_t> ScanOp::getIterationAxes(OpOperand &operand) {
+  return leadingAxes(operand);
+}
+
+LogicalResult verifySortedItems(Operation *op, TypeRange types,
+                                int64_t capacity) {
+  int64_t bytes = 0;
+  for (Type type : types) {
+    unsigned bits = type.isIntOrFloat() ? type.getIntOrFloatBitWidth() : 0;
+    if (bits != 32 && bits != 64)
+      return op->emitOpError()
+             << "expected elements of 32 or 64 bits, got " << type;
+    bytes += bits / 8;
+  }
+  if (capacity < 1 || capacity > SortByOp::kMostBytes / bytes)
+    return op->emitOpError()
+           << "expected a row of at most " << SortByOp::kMostBytes
+           << " bytes, got " << capacity << " items of " << bytes;
+  return success();
+}
+
+LogicalResult SortByOp::verify() {
+  return success(
+      succeeded(verifyRows(*this, getPadding())) &&
+      succeeded(verifySortedItems(*this, getBodyTypes(getOperandTypes()),
+                                  getCapacityAttr().getInt())));
+}
+
+LogicalResult SortByOp::verifyRegions() {
+  return verifyBody(*this,
+                    reduceBodyArguments(getResultTypes(), getOperandTypes()),
+                    IntegerType::get(getContext(), 1));
+}
+
+SmallVector<int64_t> SortByOp::getIterationAxes(OpOperand &operand) {
+  return leadingAxes(operand);
+}
+
 //===- View and reshape ---------------------------------------------------===//
 
 void ViewOp::build(OpBuilder &builder, OperationState &state, Value source,

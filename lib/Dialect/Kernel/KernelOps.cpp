@@ -148,6 +148,16 @@ Value IndexedOp::getElements() const {
   return isa<StoreOp>(op) ? op->getOperand(0) : op->getResult(0);
 }
 
+std::optional<unsigned> getRowAxis(Operation *op) {
+  return TypeSwitch<Operation *, std::optional<unsigned>>(op)
+      .Case<ScanOp, SortOp>([](auto op) { return op.getAxis(); })
+      .Default(std::nullopt);
+}
+
+bool goesInOrder(KernelOp kernel) {
+  return llvm::any_of(*kernel.getBody(), llvm::IsaPred<ScanOp, SortOp>);
+}
+
 Variation computeVariation(Block &body,
                            function_ref<AxisSet(Operation *)> ownAxes) {
   Variation variation;
@@ -159,6 +169,11 @@ Variation computeVariation(Block &body,
       axes &= ~toAxisSet(reduce.getOver());
     if (auto contraction = dyn_cast<ContractOp>(op))
       axes &= ~axisBit(contraction.getDepth());
+    if (std::optional<unsigned> axis = getRowAxis(&op))
+      axes |= axisBit(*axis);
+    // The position in a row tells which part it lies in.
+    if (auto scan = dyn_cast<ScanOp>(op); scan && scan.getPartial())
+      axes &= ~axisBit(Parts);
     variation[&op] = axes;
   }
   return variation;
@@ -298,18 +313,19 @@ static bool isArithmetic(Operation *op) {
 /// Checks that `op` takes and gives only what a kernel of `level` has.
 static LogicalResult verifyLevel(Operation *op, Level level) {
   bool isLoopFree = level <= Level::Tiles;
-  bool isOfPoints =
-      isArithmetic(op) || isa<LoadOp, StoreOp, PositionOp, WithinOp, RequireOp,
-                              ReduceOp, ContractOp, WeightOp>(op);
+  bool isOfPoints = isArithmetic(op) ||
+                    isa<LoadOp, StoreOp, PositionOp, WithinOp, RequireOp,
+                        ReduceOp, ScanOp, SortOp, ContractOp, WeightOp>(op);
   if (isLoopFree && !isOfPoints &&
       (level == Level::Points || !isa<BroadcastOp, ConvertLayoutOp>(op)))
     return op->emitOpError("cannot stand in a loop-free kernel");
-  if (!isLoopFree && isa<WeightOp>(op))
+  if (!isLoopFree && isa<WeightOp, SortOp>(op))
     return op->emitOpError("cannot stand in a kernel with loops");
   if (level == Level::Threads
-          ? isa<ReduceOp, ContractOp, BroadcastOp, ConvertLayoutOp, SliceOp,
-                ThreadOffsetOp, PositionsOp, InsideOp, AnyOp, LoadSharedOp,
-                StoreSharedOp, AsyncCopyOp, AcquireOp, ReleaseOp>(op)
+          ? isa<ReduceOp, ScanOp, ContractOp, BroadcastOp, ConvertLayoutOp,
+                SliceOp, ThreadOffsetOp, PositionsOp, InsideOp, AnyOp,
+                LoadSharedOp, StoreSharedOp, AsyncCopyOp, AcquireOp, ReleaseOp>(
+                op)
           : isa<AllReduceOp, MmaOp, CopyOp, LoadMatricesOp>(op))
     return op->emitOpError()
            << "cannot stand in a kernel of " << stringifyLevel(level);
@@ -347,7 +363,7 @@ static LogicalResult verifyVariation(KernelOp kernel,
 
 LogicalResult KernelOp::verifyRegions() {
   WalkResult walk = getBody()->walk([&](Operation *op) -> WalkResult {
-    if (isa<ReduceOp, AllReduceOp>(op->getParentOp()))
+    if (isa<ReduceOp, ScanOp, SortOp, AllReduceOp>(op->getParentOp()))
       return success();
     return verifyLevel(op, getLevel());
   });
@@ -564,6 +580,59 @@ LogicalResult ReduceOp::verifyRegions() {
   SmallVector<Type> arguments = state;
   llvm::append_range(arguments, elements);
   return verifyBody(*this, arguments, state);
+}
+
+/// What a scan and a sort share. `neutral` is the identity, or the padding.
+static LogicalResult verifyRow(Operation *op, ValueRange inputs, int64_t axis,
+                               ArrayAttr neutral, TypeRange yielded) {
+  if (inputs.empty() ||
+      !llvm::all_equal(llvm::map_range(
+          inputs, [](Value input) { return layoutOf(input); })) ||
+      !layoutOf(inputs.front()).getDigits(Digit::Splat).empty())
+    return op->emitOpError("expected inputs of one layout, with no splat");
+  SmallVector<Type> state = getBodyTypes(inputs.getTypes()), pair = state;
+  pair.append(state);
+  return success(succeeded(verifyOver(op, axis)) &&
+                 succeeded(verifyIdentity(op, neutral, state)) &&
+                 succeeded(verifyBody(op, pair, yielded)));
+}
+
+LogicalResult ScanOp::verifyRegions() {
+  if (failed(verifyRow(*this, getInputs(), getAxisAttr().getInt(),
+                       getIdentity(), getBodyTypes(getInputs().getTypes()))))
+    return failure();
+  KernelOp kernel = kernelOf(*this);
+  bool isInLoops = kernel.getLevel() == Level::Loops;
+  if (isInLoops ? getAxis() != Inner : getPartial() && !kernel.getSchedule())
+    return emitOpError("expected the inner axis of a scheduled kernel");
+  SmallVector<Type> results(getInputs().getTypes());
+  SmallVector<Type> totals = llvm::map_to_vector(results, [](Type type) {
+    return getTileType(type, layoutOf(type).only(rowsBit));
+  });
+  if ((isInLoops || !getInits().empty()) &&
+      (!llvm::equal(getInits().getTypes(), totals) ||
+       !(isInLoops || getPartial())))
+    return emitOpError() << "expected inits of (" << totals
+                         << "), in loops or if it is partial";
+  if (isInLoops)
+    results.append(totals);
+  if (!llvm::equal(getResultTypes(), results))
+    return emitOpError() << "expected results of (" << results << ")";
+  ArrayRef<Digit> digits = layoutOf(results.front())[Inner];
+  if (std::ranges::adjacent_find(digits, std::greater_equal(), &Digit::kind) !=
+      digits.end())
+    return emitOpError("expected registers, threads and lanes, in this order");
+  return success();
+}
+
+LogicalResult SortOp::verifyRegions() {
+  if (getInputs().getTypes() != getResultTypes())
+    return emitOpError("expected results of the inputs' types");
+  return success(
+      succeeded(verifyRow(*this, getInputs(), getAxisAttr().getInt(),
+                          getPadding(), IntegerType::get(getContext(), 1))) &&
+      succeeded(verifySortedItems(*this, getBodyTypes(getResultTypes()),
+                                  getCapacityAttr().getInt())));
 }
 
 /// Checks that the operands of `op` lie where its intrinsic wants them.

@@ -78,6 +78,12 @@ ContractOp findContraction(KernelOp kernel);
 /// Whether such a kernel reduces N, which its workgroups then sweep over.
 bool isSwept(KernelOp kernel);
 
+/// The axis of a scan or a sort; nothing for any other op.
+std::optional<unsigned> getRowAxis(Operation *op);
+/// Whether a loop-free kernel has a scan or a sort. A workgroup's threads then
+/// go along their rows together, and in order.
+bool goesInOrder(KernelOp kernel);
+
 /// `value`, or the tile that it repeats.
 Value skipBroadcast(Value value);
 /// The reduction that gives a weight its maximum; null if there is none.

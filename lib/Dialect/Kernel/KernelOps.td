@@ -231,6 +231,49 @@ def Kernel_ReduceOp : Kernel_Op<"reduce", [
   }];
 }
 
+def Kernel_ScanOp : Kernel_Op<"scan", [
+    AttrSizedOperandSegments, Kernel_InKernel, Pure, SingleBlock]> {
+  let summary = "The running reduction along an axis";
+  let description = [{
+    The body and `identity` are those of `fuse.scan`. With `init` it covers one
+    part of its axis, and goes on from the total of the parts before; a
+    `partial` one covers one part in any case.
+
+    In loops it covers one tile, and needs `init`. Its results are then followed
+    by the totals, which are the `init` of the next tile.
+  }];
+  let arguments = (ins Variadic<AnyType>:$inputs, Variadic<AnyType>:$inits,
+                       I64Attr:$axis, ArrayAttr:$identity, UnitAttr:$partial);
+  let results = (outs Variadic<AnyType>:$results);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    (`partial` $partial^)? $inputs (`init` `(` $inits^ `:` type($inits) `)`)?
+    `along` $axis `identity` $identity `:` functional-type($inputs, $results)
+    attr-dict-with-keyword $region
+  }];
+  let hasRegionVerifier = 1;
+}
+
+def Kernel_SortOp : Kernel_Op<"sort", [Kernel_InKernel, Pure, SingleBlock]> {
+  let summary = "A row, sorted in workgroup memory";
+  let description = [{
+    The body and the attributes are those of `fuse.sort_by`. That the axis is no
+    longer than `capacity` is a promise. Loops have no such op: one sweep stores
+    the row, a bitonic network sorts it, and later sweeps load it.
+  }];
+  let arguments = (ins Variadic<AnyType>:$inputs, I64Attr:$axis,
+                       ConfinedAttr<I64Attr, [IntPowerOf2]>:$capacity,
+                       ArrayAttr:$padding, UnitAttr:$bitonic);
+  let results = (outs Variadic<AnyType>:$results);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    (`bitonic` $bitonic^)? $inputs `along` $axis `capacity` $capacity
+    `padding` $padding `:` functional-type($inputs, $results)
+    attr-dict-with-keyword $region
+  }];
+  let hasRegionVerifier = 1;
+}
+
 def Kernel_ContractOp : Kernel_Op<"contract", [Kernel_InKernel, Pure]> {
   let summary = "The sum along one axis of a product";
   let description = [{

@@ -153,6 +153,12 @@ static LogicalResult verifyReductions(KernelOp kernel,
         (reduce.isOrdered() && reduce.getAxis() != Inner))
       return reduce.emitOpError(
           "expected to run along the inner axis or, if unordered, the rows");
+  for (Operation &op : *kernel.getBody())
+    if (getRowAxis(&op).value_or(Inner) != Inner ||
+        (isa<ReduceOp>(op) && cast<ReduceOp>(op).getAxis() == Rows &&
+         goesInOrder(kernel)))
+      return op.emitOpError("expected to run along the inner axis, as all must "
+                            "beside a scan or a sort");
   DenseSet<Operation *> late = findDependents(kernel, [](Operation *op) {
     return isa<ReduceOp>(op) && cast<ReduceOp>(op).getAxis() == Rows;
   });
@@ -210,6 +216,14 @@ static const char *findScheduleFault(KernelOp kernel, const Schedule &s) {
         (s.threads[Inner] != 1 || s.lanes(Inner) != 1 || s.split || s.chunk))
       return "takes an ordered reduction apart";
   }
+  if (goesInOrder(kernel) &&
+      (s.peel || s.chunk || s.hold == Schedule::InWorkgroupMemory))
+    return "does not go along a row in order";
+  for (SortOp sort : kernel.getOps<SortOp>())
+    if (s.width != 1 || s.unroll[Rows] != 1 || s.split ||
+        s.hold != Schedule::Nowhere || sort.getCapacity() % s.tile(Inner) != 0)
+      return "does not stream a sorted row as scalars, in tiles that divide "
+             "its capacity";
   return findHoldFault(kernel, s);
 }
 
@@ -219,6 +233,9 @@ bool needsSplitting(KernelOp kernel) {
   const Schedule &s = kernel.getScheduleAttr().getValue();
   if (s.tiling.enabled)
     return kernel.getExtents().getResult(matmul::SplitK) != s.tiling.splitK;
+  if (s.split &&
+      !llvm::all_of(kernel.getOps<ScanOp>(), std::mem_fn(&ScanOp::getPartial)))
+    return true;
   return llvm::any_of(kernel.getOps<ReduceOp>(), [&](ReduceOp reduce) {
     return !reduce.getPartial() &&
            (reduce.getAxis() == Rows ? s.groups : s.split) != 0;
@@ -237,6 +254,8 @@ LogicalResult verifySchedule(KernelOp kernel, const Variation &variation) {
     return kernel.emitOpError(
         "has a schedule that splits a reduction, which is "
         "not partial");
+  if (findContraction(kernel) && goesInOrder(kernel))
+    return kernel.emitOpError("has a scan or a sort beside a contraction");
   if (findContraction(kernel))
     return verifyTiled(kernel, variation);
   if (failed(verifyReductions(kernel, variation)))

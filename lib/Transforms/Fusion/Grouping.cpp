@@ -128,7 +128,7 @@ void Grouping::addNode(Operation *op, std::optional<Id> with) {
   Group &group = with ? groups[id] : groups.emplace_back();
   group.members.push_back(op);
   group.fusable = isPrimitive(op);
-  group.reduces |= isa<ReduceOp>(op);
+  group.reduces |= isa<ReduceOp>(op) || isRowPrimitive(op);
   owners[op] = id;
   for (Id producer : producersOf(op))
     if (producer != id)

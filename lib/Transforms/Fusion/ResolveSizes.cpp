@@ -268,6 +268,14 @@ void Resolver::check(Operation *op) {
                          formatShape(reshape.getSource()) + " to " +
                          formatShape(reshape) + ")");
       })
+      .Case([&](SortByOp sort) {
+        Index spare = constant(sort.getCapacityAttr().getInt()) -
+                      extents.shapeOf(sort.getResult(0))[sort.getAxis()];
+        requireNonNegative(spare, "a sorted row is longer than its capacity");
+        if (sort.getBitonic())
+          requireNonNegative(spare * -1,
+                             "a bitonic row is shorter than its capacity");
+      })
       .Case([&](GatherOp gather) {
         Indices table = extents.shapeOf(gather.getTable());
         table.truncate(gather.getIndices().size());

@@ -52,7 +52,8 @@ static bool canOverwrite(Value argument, OpResult result,
     return true;
   // A thread may load a row twice, and an idle one loads another's elements.
   // That is harmless only if neither reductions nor checks see what it loaded.
-  if (llvm::any_of(kernel.getBody(), llvm::IsaPred<ReduceOp, RequireOp>))
+  if (llvm::any_of(kernel.getBody(),
+                   llvm::IsaPred<ReduceOp, ScanOp, SortOp, RequireOp>))
     return false;
   Value output = kernel.getBody().getArgument(kernel->getInputs().size() +
                                               result.getResultNumber());

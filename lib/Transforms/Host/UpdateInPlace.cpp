@@ -128,7 +128,9 @@ static std::optional<Update> findUpdate(const IndexedKernel &kernel,
   LoadOp unchanged =
       findUnchanged(kernel, store, store.getValue(), {}, update.boxes);
   DenseSet<Operation *> needed = findNeeded(store);
+  // A scan or a sort needs all of its row.
   if (!unchanged || update.boxes.empty() ||
+      llvm::any_of(needed, llvm::IsaAndPresentPred<ScanOp, SortOp>) ||
       !onlyPassesThrough(kernel, unchanged.getBuffer(), store, needed))
     return std::nullopt;
   update.base = kernel.outerOf(unchanged.getBuffer());
@@ -211,8 +213,7 @@ static const Box *findGuardingBox(const IndexedKernel &kernel, Operation *check,
     if (needed.contains(load) &&
         kernel.outerOf(load.getBuffer()) == update.base)
       return nullptr;
-  if (llvm::any_of(kernel.getBody().getOps<ReduceOp>(),
-                   [&](ReduceOp reduce) { return needed.contains(reduce); }))
+  if (llvm::any_of(needed, llvm::IsaAndPresentPred<ReduceOp, ScanOp, SortOp>))
     return nullptr;
   const Box *box = llvm::find_if(update.boxes, [&](const Box &each) {
     return (!each.mask || isBehindMask(kernel, check, each)) &&

@@ -38,6 +38,9 @@ static void collapse(IndexedKernel &kernel,
     if (auto reduce = dyn_cast<ReduceOp>(op))
       reduce.setOver(
           toAxisList(toAxisSet(reduce.getOver()) & inner ? innerBit : rowsBit));
+    if (std::optional<unsigned> axis = getRowAxis(&op))
+      op.setAttr("axis", Builder(&op).getI64IntegerAttr(
+                             axisBit(*axis) & inner ? Inner : Rows));
     if (auto store = dyn_cast<StoreOp>(op)) {
       AxisSet over = toAxisSet(store.getOver());
       store.setOver(toAxisList((over & rows || !rows ? rowsBit : 0) |
@@ -119,26 +122,14 @@ static LogicalResult checkGroups(const IndexedKernel &kernel,
   return success();
 }
 
-static LogicalResult collapseAxes(IndexedKernel &kernel, const Target &target) {
-  if (kernel->getRoles())
-    return kernel->emitOpError("needs --fuse-form-contractions first");
-  SmallVector<Access> accesses = accessesOf(kernel);
-  if (accesses.empty())
-    return kernel->emitOpError("neither loads nor stores");
-  AxisList axes = inMemoryOrder(kernel, accesses.front().offset);
-
-  std::array<AxisList, 2> groups;
-  if (!kernel.hasReductions()) {
-    size_t count =
-        axes.empty() ? 0 : countInner(kernel, accesses, axes, target);
-    groups = {AxisList(ArrayRef(axes).drop_back(count)),
-              AxisList(ArrayRef(axes).take_back(count))};
-    collapse(kernel, groups);
-    return success();
-  }
-
-  // Of reductions along both axes, those that other points wait for run along
-  // the inner one, and else those along memory.
+/// The axes that become the inner one. A scan or a sort decides. Of reductions
+/// along both axes, it is those that other points wait for, and else those
+/// along the last of `axes`.
+static AxisList findSweptAxes(const IndexedKernel &kernel,
+                              ArrayRef<int64_t> axes) {
+  for (Operation &op : kernel.getBody())
+    if (std::optional<unsigned> axis = getRowAxis(&op))
+      return {*axis};
   auto reductions = llvm::to_vector(kernel.getBody().getOps<ReduceOp>());
   auto isAwaited = [&](ReduceOp reduce) {
     AxisSet over = toAxisSet(reduce.getOver());
@@ -159,13 +150,35 @@ static LogicalResult collapseAxes(IndexedKernel &kernel, const Target &target) {
     };
     return rank(a) < rank(b);
   });
-  AxisList over(along.getOver());
+  return AxisList(along.getOver());
+}
+
+static LogicalResult collapseAxes(IndexedKernel &kernel, const Target &target) {
+  if (kernel->getRoles())
+    return kernel->emitOpError("needs --fuse-form-contractions first");
+  SmallVector<Access> accesses = accessesOf(kernel);
+  if (accesses.empty())
+    return kernel->emitOpError("neither loads nor stores");
+  AxisList axes = inMemoryOrder(kernel, accesses.front().offset);
+
+  std::array<AxisList, 2> groups;
+  if (!kernel.hasReductions()) {
+    size_t count =
+        axes.empty() ? 0 : countInner(kernel, accesses, axes, target);
+    groups = {AxisList(ArrayRef(axes).drop_back(count)),
+              AxisList(ArrayRef(axes).take_back(count))};
+    collapse(kernel, groups);
+    return success();
+  }
+
+  AxisList over = findSweptAxes(kernel, axes);
   for (int64_t axis : llvm::seq<int64_t>(kernel.getExtents().size()))
     if (!llvm::is_contained(axes, axis))
       axes.insert(axes.begin(), axis);
   for (int64_t axis : axes)
     groups[llvm::is_contained(over, axis) ? Inner : Rows].push_back(axis);
-  if (llvm::any_of(reductions, std::mem_fn(&ReduceOp::isOrdered)))
+  if (llvm::any_of(kernel.getBody().getOps<ReduceOp>(),
+                   std::mem_fn(&ReduceOp::isOrdered)))
     groups[Inner] = over;
   if (failed(checkGroups(kernel, groups)))
     return failure();

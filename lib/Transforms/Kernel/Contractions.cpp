@@ -20,7 +20,7 @@ static bool isBatchInvariant(StringRef forced) {
 std::optional<Product> findProduct(const IndexedKernel &kernel,
                                    StringRef forced) {
   auto reductions = kernel.getBody().getOps<ReduceOp>();
-  if (!llvm::hasSingleElement(reductions))
+  if (!llvm::hasSingleElement(reductions) || goesInOrder(kernel.getOp()))
     return std::nullopt;
   ReduceOp reduce = *reductions.begin();
   Operation *multiply = reduce.getOperand(0).getDefiningOp();

@@ -57,6 +57,9 @@ private:
   SmallVector<Value> emit(const Step &step);
   SmallVector<Value> emitReduction(const Step &step,
                                    SmallVector<Value> operands);
+  SmallVector<Value> emitRow(const Step &step, ValueRange operands);
+  /// Copies the body of `from`, whose outer values have been captured.
+  void copyBody(Operation *from, Operation *to);
   Value emitSubscript(const Step &step, Value value);
   SmallVector<Value> inlineBody(Operation *op, ValueRange arguments,
                                 ArrayRef<Index> guard);
@@ -154,6 +157,30 @@ SmallVector<Value> Outliner::inlineBody(Operation *op, ValueRange arguments,
       [&](Value value) { return mapping.lookup(value); });
 }
 
+void Outliner::copyBody(Operation *from, Operation *to) {
+  IRMapping mapping = captured;
+  from->getRegion(0).cloneInto(&to->getRegion(0), mapping);
+}
+
+SmallVector<Value> Outliner::emitRow(const Step &step, ValueRange operands) {
+  if (!step.along)
+    return operands;
+  visitUsedValuesDefinedAbove(step.op->getRegions(),
+                              [&](OpOperand *use) { capture(use->get()); });
+  auto axis = static_cast<uint64_t>(llvm::countr_zero(step.along));
+  Operation *inKernel = nullptr;
+  if (auto sort = dyn_cast<SortByOp>(step.op))
+    inKernel = SortOp::create(builder, sort.getLoc(), operands.getTypes(),
+                              operands, axis, sort.getCapacity(),
+                              sort.getPadding(), sort.getBitonic());
+  else
+    inKernel = ScanOp::create(builder, step.op->getLoc(), operands.getTypes(),
+                              operands, /*inits=*/ValueRange(), axis,
+                              cast<fuse::ScanOp>(step.op).getIdentity());
+  copyBody(step.op, inKernel);
+  return inKernel->getResults();
+}
+
 SmallVector<Value> Outliner::emitReduction(const Step &step,
                                            SmallVector<Value> operands) {
   auto reduce = cast<fuse::ReduceOp>(step.op);
@@ -169,8 +196,7 @@ SmallVector<Value> Outliner::emitReduction(const Step &step,
         llvm::map_to_vector(reduce.getResultTypes(), getBodyType), results,
         identity ? ValueRange() : ValueRange(inits), /*mask=*/Value(),
         toAxisList(step.over), identity, /*form=*/nullptr);
-    IRMapping mapping = captured;
-    reduce.getRegion().cloneInto(&inKernel.getRegion(), mapping);
+    copyBody(reduce, inKernel);
     results = inKernel.getResults();
     if (!identity || inits.empty())
       return results;
@@ -213,6 +239,8 @@ SmallVector<Value> Outliner::emit(const Step &step) {
     return inlineBody(step.op, operands, step.guard);
   case Step::Kind::Reduce:
     return emitReduction(step, operands);
+  case Step::Kind::Row:
+    return emitRow(step, operands);
   case Step::Kind::Position:
     return {convertScalarToDtype(builder, kernel.getLoc(),
                                  position(step.indices.front()),

@@ -31,7 +31,10 @@ public:
     return op.getScheduleAttr().getValue();
   }
   void setSchedule(const Schedule &schedule);
-  bool hasReductions() const { return !op.getOps<ReduceOp>().empty(); }
+  /// Scans and sorts count, since they too take in a whole row.
+  bool hasReductions() const {
+    return !op.getOps<ReduceOp>().empty() || goesInOrder(op);
+  }
   /// A builder that appends to the body.
   OpBuilder atEnd() const;
 

@@ -61,6 +61,9 @@ static ValueRange createOnline(ImplicitLocOpBuilder &b, ReduceOp like,
 }
 
 void makeOnline(IndexedKernel &kernel) {
+  // An online form lets idle points in, which must then be like real ones.
+  if (goesInOrder(kernel.getOp()))
+    return;
   Block &body = kernel.getBody();
   for (ReduceOp sum : llvm::to_vector(body.getOps<ReduceOp>())) {
     Operation *term = sum.getInputs().front().getDefiningOp();

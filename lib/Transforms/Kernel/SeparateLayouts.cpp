@@ -173,7 +173,8 @@ struct SeparateLayoutsPass final
   void runOnOperation() override {
     auto mayNeedIt = [](KernelOp kernel) {
       return !kernel.getCollapsed() && !kernel.getShapeClass() &&
-             !kernel.getRoles() && !kernel.getOps<ReduceOp>().empty();
+             !kernel.getRoles() && !kernel.getOps<ReduceOp>().empty() &&
+             !goesInOrder(kernel);
     };
     if (failed(forEachKernel(getOperation(), mayNeedIt, separateLayouts)))
       signalPassFailure();

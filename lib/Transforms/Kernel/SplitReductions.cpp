@@ -74,7 +74,10 @@ static void splitAlong(IndexedKernel &first, unsigned axis, Index parts,
     Operations done = finishing;
     llvm::append_range(done, staying);
     eraseSinks(rest->kernel, (*rest)[done]);
-    unschedule(rest->kernel.getOp(), "rest");
+    // A scan that has been split needs its parts to stay as they are.
+    if (llvm::none_of(rest->kernel.getBody().getOps<ScanOp>(),
+                      std::mem_fn(&ScanOp::getPartial)))
+      unschedule(rest->kernel.getOp(), "rest");
   }
   eraseSinks(finish.kernel, finish[except(sinks, finishing)]);
   eraseSinks(first, except(sinks, staying));
@@ -83,6 +86,100 @@ static void splitAlong(IndexedKernel &first, unsigned axis, Index parts,
   finish.kernel->setRanges(finishRanges);
   if (axis == Rows)
     swapAxes(finish.kernel);
+}
+
+/// The scans that are whole, and need no reduction and no other such scan.
+static SmallVector<ScanOp> findFirstScans(Block &body) {
+  SmallVector<ScanOp> scans;
+  DenseSet<Operation *> late;
+  for (Operation &op : body) {
+    bool isLate = llvm::any_of(op.getOperands(), [&](Value operand) {
+      return late.contains(operand.getDefiningOp());
+    });
+    auto scan = dyn_cast<ScanOp>(op);
+    bool isWhole = scan && !scan.getPartial();
+    if (isWhole && !isLate)
+      scans.push_back(scan);
+    if (isLate || isWhole || isa<ReduceOp>(op))
+      late.insert(&op);
+  }
+  return scans;
+}
+
+/// The results of `scan` at the last point of each part, as a reduction that
+/// keeps the greatest position.
+static ValueRange reduceToLast(IndexedKernel &kernel, ScanOp scan) {
+  ImplicitLocOpBuilder b(scan.getLoc(), kernel.atEnd());
+  Type integer = b.getIntegerType(kernel.getSchedule().indexBits);
+  SmallVector<Value> inputs = {
+      kernel.evaluate<PositionOp>(b, integer, kernel.axis(Inner))};
+  llvm::append_range(inputs, scan.getResults());
+  SmallVector<Attribute> identity = {b.getIntegerAttr(integer, -1)};
+  llvm::append_range(identity, scan.getIdentity());
+  SmallVector<Type> types(ValueRange(inputs).getTypes());
+  auto last = ReduceOp::create(b, types, inputs, /*inits=*/ValueRange(),
+                               /*mask=*/Value(), AxisList{Inner},
+                               b.getArrayAttr(identity), /*form=*/nullptr,
+                               /*partial=*/true);
+  llvm::append_range(types, ValueRange(inputs).getTypes());
+  ValueRange x = b.createBlock(&last.getRegion(), {}, types,
+                               SmallVector<Location>(types.size(), b.getLoc()))
+                     ->getArguments();
+  size_t count = inputs.size();
+  Value isLater =
+      arith::CmpIOp::create(b, arith::CmpIPredicate::slt, x[0], x[count]);
+  YieldOp::create(
+      b, llvm::map_to_vector(llvm::seq(count), [&](size_t i) -> Value {
+        return arith::SelectOp::create(b, isLater, x[count + i], x[i]);
+      }));
+  return last.getResults().drop_front();
+}
+
+/// Reduce-then-scan, in which no workgroup waits for another. `first` finds the
+/// total of each part, a second kernel scans those, and a third does all that
+/// `first` did, with each part going on from the total before it.
+static void splitScans(IndexedKernel &first, ArrayRef<ScanOp> scans,
+                       Index parts, ArrayRef<ExtentRange> finishRanges) {
+  Operations sinks = sinksOf(first);
+  KernelCopy rest(first), finish(first);
+  first.setExtent(Parts, parts);
+  rest.kernel.setExtent(Parts, parts);
+  finish.kernel.setExtent(Inner, parts);
+  bool byRows = first.getSchedule().vectorAxis == Rows;
+  auto inOrder = [&](unsigned part) {
+    return byRows ? AxisList{part, Rows} : AxisList{Rows, part};
+  };
+  for (ScanOp scan : scans) {
+    auto total = cast<ScanOp>(finish[scan]), own = cast<ScanOp>(rest[scan]);
+    scan.setPartial(true);
+    own.setPartial(true);
+    total.getInputsMutable().assign(handOver(first, reduceToLast(first, scan),
+                                             inOrder(Parts), finish.kernel,
+                                             total, inOrder(Inner)));
+    SmallVector<Value> inits =
+        handOver(finish.kernel, total.getResults(), inOrder(Inner), rest.kernel,
+                 own, inOrder(Parts));
+
+    ImplicitLocOpBuilder b(own.getLoc(), own);
+    Indices before = {rest.kernel.axis(Rows), rest.kernel.axis(Parts) - 1};
+    Value exists = rest.kernel.evaluate<WithinOp>(b, b.getI1Type(), before[1]);
+    if (byRows)
+      std::swap(before[0], before[1]);
+    for (auto [init, identity] : llvm::zip_equal(inits, own.getIdentity()))
+      init = arith::SelectOp::create(
+          b, exists,
+          rest.kernel.load(b, init.getDefiningOp<LoadOp>().getBuffer(), before,
+                           {}, exists),
+          arith::ConstantOp::create(b, cast<TypedAttr>(identity)));
+    own.getInitsMutable().assign(inits);
+  }
+  rest.kernel.prune();
+  eraseSinks(finish.kernel, finish[sinks]);
+  eraseSinks(first, sinks);
+  first->setDescription(("totals of " + first->getDescription()).str());
+  unschedule(finish.kernel.getOp(), "finish");
+  finish.kernel->setAuxiliary(true);
+  finish.kernel->setRanges(finishRanges);
 }
 
 static SmallVector<Value> add(OpBuilder &builder, Location loc,
@@ -200,8 +297,12 @@ static LogicalResult splitReductions(IndexedKernel &kernel, const Target &) {
     for (int64_t *end : {&inner.least, &inner.typical, &inner.most})
       if (*end != ExtentRange::unbounded)
         *end = llvm::divideCeilSigned(*end, span);
-    splitAlong(kernel, Inner, kernel.getExtents()[Inner].ceilDiv(span),
-               {rows, inner});
+    Index parts = kernel.getExtents()[Inner].ceilDiv(span);
+    if (SmallVector<ScanOp> scans = findFirstScans(kernel.getBody());
+        !scans.empty())
+      splitScans(kernel, scans, parts, {rows, inner});
+    else
+      splitAlong(kernel, Inner, parts, {rows, inner});
     schedule.streaming = 0;
     kernel.setSchedule(schedule);
   }

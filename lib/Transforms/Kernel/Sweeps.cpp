@@ -26,8 +26,11 @@ Sweeps::Sweeps(const IndexedKernel &kernel) : body(kernel.getBody()) {
     auto reduce = dyn_cast<ReduceOp>(op);
     if (auto store = dyn_cast<StoreOp>(op))
       scope = toAxisSet(store.getOver()) & (rowsBit | innerBit);
-    if (reduce || (isa<StoreOp, RequireOp>(op) && scope & innerBit &&
-                   !afterRows.contains(&op))) {
+    if (getRowAxis(&op))
+      scope = rowsBit | innerBit;
+    bool endsSweep = isa<ReduceOp, SortOp>(op);
+    if (endsSweep || (isa<StoreOp, RequireOp>(op) && scope & innerBit &&
+                      !afterRows.contains(&op))) {
       sinks.resize(std::max<size_t>(sinks.size(), depth + 1));
       sinks[depth].push_back(&op);
     } else if (isa<StoreOp, RequireOp>(op)) {
@@ -35,7 +38,7 @@ Sweeps::Sweeps(const IndexedKernel &kernel) : body(kernel.getBody()) {
     }
     if (reduce && reduce.getAxis() == Rows)
       afterRows.insert(&op);
-    else if (reduce)
+    else if (endsSweep)
       ++depth;
     scopes[&op] = reduce ? axisBit(1 - reduce.getAxis()) : scope;
     depths[&op] = depth;
@@ -55,7 +58,7 @@ Sweeps::needsOf(ArrayRef<Operation *> sinks,
   llvm::for_each(sinks, need);
   SmallVector<Operation *> ops;
   for (Operation &op : llvm::reverse(body)) {
-    if (!needed.contains(&op) || isa<ReduceOp>(op))
+    if (!needed.contains(&op) || isa<ReduceOp, SortOp>(op))
       continue;
     ops.push_back(&op);
     if (!given || !given(&op))

@@ -8,7 +8,8 @@
 namespace mlir::fuse::kernel {
 
 /// A reduction along the inner axis ends a sweep over the row, and what needs
-/// its result waits for the next. Stores, checks and reductions are the sinks.
+/// its result waits for the next. So does a sort. Stores, checks, reductions
+/// and sorts are the sinks.
 class Sweeps {
 public:
   explicit Sweeps(const IndexedKernel &kernel);
@@ -17,7 +18,7 @@ public:
   AxisSet scopeOf(Operation *op) const { return scopes.lookup(op); }
   const Variation &getScopes() const { return scopes; }
   /// The ops that `sinks` need, in order, up to the results of reductions and
-  /// the ops that are `given`.
+  /// sorts, and the ops that are `given`.
   SmallVector<Operation *>
   needsOf(ArrayRef<Operation *> sinks,
           function_ref<bool(Operation *)> given = nullptr) const;

@@ -44,6 +44,16 @@ static void profileWork(const IndexedKernel &kernel, const Target &target,
         instructionsOf(&op);
     if (auto store = dyn_cast<StoreOp>(op))
       profile.writesPoints |= store.getOver().size() > 1;
+    if (getRowAxis(&op)) {
+      profile.inOrder = true;
+      for (Value result : op.getResults())
+        profile.stateWords[Inner] += wordsOf(result);
+    }
+    if (auto sort = dyn_cast<SortOp>(op)) {
+      profile.sortCapacity = sort.getCapacityAttr().getInt();
+      for (Type type : sort.getResultTypes())
+        profile.itemBytes += bytesOf(type);
+    }
     if (auto reduce = dyn_cast<ReduceOp>(op)) {
       profile.ordered |= reduce.isOrdered();
       for (Value result : reduce.getResults())
@@ -59,7 +69,8 @@ static void profileWork(const IndexedKernel &kernel, const Target &target,
     profile.heldWords += wordsOf(op->getResult(0));
   profile.heldWords = llvm::divideCeil(profile.heldWords, profile.sweeps - 1);
   for (Operation *op : sweeps.heldValues(target))
-    profile.heldBytes += bytesOf(op->getResult(0).getType());
+    profile.heldBytes +=
+        profile.inOrder ? 0 : bytesOf(op->getResult(0).getType());
 
   TrialKernel streamed(kernel);
   makeOnline(streamed);
@@ -157,7 +168,7 @@ KernelProfile profileOf(const IndexedKernel &kernel, const Target &target) {
         (along == Rows || profile.divisors[Inner] >= width))
       profile.alignedWidth = width;
   }
-  profile.canPeel = static_cast<bool>(findRowStart(kernel, lead));
+  profile.canPeel = !profile.inOrder && findRowStart(kernel, lead);
 
   for (const Access &access : accesses) {
     if (!isa<LoadOp>(access.op) ||

@@ -25,6 +25,9 @@ constexpr int64_t mostLoadedLanes = 40;
 constexpr int64_t littleBytes = 12 << 20;
 /// Tiles that one workgroup of a split reduction takes.
 constexpr int64_t splitTiles = 4;
+/// The items that a thread of a sort orders at a time, and the workgroup memory
+/// for all rows of a tile.
+constexpr int64_t sortRadix = 8, sortBytes = 32768;
 /// The most terms that are added one after another.
 constexpr int64_t chunkTiles = 64;
 /// Points that a CPU thread takes at a time, and the least number of such
@@ -65,6 +68,9 @@ private:
   bool holdRows();
   int64_t leastThreadsFor(int64_t count) const;
   void chooseForColumns();
+  void chooseForColumnScan();
+  void chooseForSort();
+  void fitSort();
   void chooseForBoth();
   void chooseForCpu();
   void splitIfFewRows();
@@ -241,7 +247,7 @@ void Chooser::splitIfFewRows() {
   // rounds of workgroups that the last leaves units idle. A row that is read
   // again stays whole while it can, to be found in the cache.
   int64_t full = target.computeUnits * target.threadsPerUnit;
-  int64_t wanted = p.streamedSweeps > 1 ? full / 4 : full * 3 / 2;
+  int64_t wanted = p.streamedSweeps > 1 || p.inOrder ? full / 4 : full * 3 / 2;
   int64_t threads = tiles(Rows) * s.workgroupSize();
   if (!p.ordered && threads < wanted && tiles(Inner) > 2 * splitTiles)
     s.split = clamp(tiles(Inner) * threads / full, 1, splitTiles);
@@ -314,6 +320,35 @@ void Chooser::chooseForColumns() {
     splitIfFewRows();
 }
 
+/// Each thread walks down its own columns, so that waves exchange nothing.
+void Chooser::chooseForColumnScan() {
+  s.threads[Rows] = std::min(roundUp2(vectors(Rows)), mapThreads);
+  s.threads[Inner] = std::max<int64_t>(s.wave / s.threads[Rows], 1);
+  s.unroll[Inner] =
+      clamp(vectors(Inner) / s.threads[Inner], 1, 2 * loadsInFlight);
+  splitIfFewRows();
+  s.split *= splitTiles;
+}
+
+/// A thread has one item of the network's work in each pass.
+void Chooser::chooseForSort() {
+  s.threads[Inner] = clamp(p.sortCapacity / sortRadix, 1, 2 * usualThreads);
+  s.unroll[Inner] = loadsInFlight;
+  s.threads[Rows] = std::max<int64_t>(mapThreads / s.threads[Inner], 1);
+}
+
+/// A sorted row is streamed as scalars, in tiles that divide its capacity.
+void Chooser::fitSort() {
+  s.width = s.unroll[Rows] = 1;
+  s.split = s.hold = 0;
+  int64_t rowBytes = p.sortCapacity * p.itemBytes;
+  s.threads[Rows] = std::min(s.threads[Rows], roundDown2(sortBytes / rowBytes));
+  s.threads[Inner] = std::min(
+      std::max(s.threads[Inner], s.wave / s.threads[Rows]), p.sortCapacity);
+  s.unroll[Inner] =
+      std::min(roundDown2(s.unroll[Inner]), p.sortCapacity / s.threads[Inner]);
+}
+
 /// Workgroups stay, take row after row, and keep the columns' sums.
 void Chooser::chooseForBoth() {
   int64_t count = mostVectors();
@@ -352,8 +387,8 @@ void Chooser::chooseForCpu() {
       std::max<int64_t>(cpuPiecePoints / (s.tile(Rows) * s.tile(Inner)), 1);
   // Prefetchers follow only so many rows at once.
   constexpr int64_t streams = 32;
-  bool strides =
-      along == Rows && p.run > 4 * s.tile(Rows) && p.streamedSweeps == 1;
+  bool strides = along == Rows && p.run > 4 * s.tile(Rows) &&
+                 p.streamedSweeps == 1 && !p.inOrder;
   if (!reduces(Inner))
     s.split =
         p.transposes ? std::max<int64_t>(streams / s.width, 1) * 2 : pieceTiles;
@@ -416,6 +451,10 @@ llvm::Error Chooser::makeLegal() {
     s.unroll[Rows] = 1;
   if (!target.isGpu())
     s.threads = {1, 1};
+  if (p.sortCapacity)
+    fitSort();
+  else if (p.inOrder && s.vectorAxis == Rows)
+    s.threads[Inner] = clamp(s.wave / s.threads[Rows], 1, s.threads[Inner]);
   unsigned flexible =
       isForced("row_threads") && !isForced("inner_threads") ? Inner : Rows;
   while (s.workgroupSize() > target.maxThreads && s.threads[flexible] > 1 &&
@@ -479,7 +518,8 @@ llvm::Error Chooser::makeLegal() {
   int64_t trips = s.split ? s.split : p.extents[Inner].most / s.tile(Inner);
   if (!isForced("chunk"))
     s.chunk = trips > 4 * chunkTiles ? chunkTiles : 0;
-  if (p.ordered || !reduces(Inner) || s.hold == Schedule::InRegisters)
+  if (p.ordered || p.inOrder || !reduces(Inner) ||
+      s.hold == Schedule::InRegisters)
     s.chunk = 0;
   return llvm::Error::success();
 }
@@ -501,8 +541,12 @@ llvm::Expected<Schedule> Chooser::run() {
     chooseForBoth();
   else if (!reduces(Inner))
     chooseForMap();
+  else if (p.sortCapacity)
+    chooseForSort();
   else if (s.vectorAxis == Inner)
     chooseForRows();
+  else if (p.inOrder && !p.ordered)
+    chooseForColumnScan();
   else
     chooseForColumns();
   // A masked tile costs registers, which a long column does not win back.

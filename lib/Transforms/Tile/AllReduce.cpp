@@ -22,8 +22,7 @@ static Value reinterpret(ImplicitLocOpBuilder &b, Type type, Value scalar) {
   return b.createOrFold<arith::BitcastOp>(type, scalar);
 }
 
-/// Each scalar as one i32, or as two.
-static Values toWords(ImplicitLocOpBuilder &b, ValueRange state) {
+Values toWords(ImplicitLocOpBuilder &b, ValueRange state) {
   Values words;
   Type word = b.getI32Type();
   for (Value vector : state)
@@ -46,9 +45,8 @@ static Values toWords(ImplicitLocOpBuilder &b, ValueRange state) {
   return words;
 }
 
-/// The way back, to values of the types of `like`.
-static Values fromWords(ImplicitLocOpBuilder &b, ArrayRef<Value> words,
-                        ValueRange like) {
+Values fromWords(ImplicitLocOpBuilder &b, ArrayRef<Value> words,
+                 ValueRange like) {
   return llvm::map_to_vector(like, [&](Value vector) {
     Type element = getElementTypeOrSelf(vector);
     int64_t bits = bitsOf(element);
@@ -70,6 +68,15 @@ static Values fromWords(ImplicitLocOpBuilder &b, ArrayRef<Value> words,
   });
 }
 
+Values shuffleXor(ImplicitLocOpBuilder &b, ValueRange state, int64_t bits,
+                  int64_t wave) {
+  Values words = toWords(b, state);
+  for (Value &word : words)
+    word = gpu::ShuffleOp::create(b, word, bits, wave, gpu::ShuffleMode::XOR)
+               .getShuffleResult();
+  return fromWords(b, words, state);
+}
+
 static Values merge(ImplicitLocOpBuilder &b, AllReduceOp op, ValueRange first,
                     ValueRange second) {
   if (first.empty())
@@ -82,14 +89,9 @@ static Values merge(ImplicitLocOpBuilder &b, AllReduceOp op, ValueRange first,
 /// total.
 static Values butterfly(ImplicitLocOpBuilder &b, AllReduceOp op, Values state,
                         int64_t threads, int64_t wave) {
-  for (int64_t distance = 1; distance < threads; distance *= 2) {
-    Values words = toWords(b, state);
-    for (Value &word : words)
-      word = gpu::ShuffleOp::create(b, word, distance * op.getStride(), wave,
-                                    gpu::ShuffleMode::XOR)
-                 .getShuffleResult();
-    state = merge(b, op, state, fromWords(b, words, state));
-  }
+  for (int64_t distance = 1; distance < threads; distance *= 2)
+    state = merge(b, op, state,
+                  shuffleXor(b, state, distance * op.getStride(), wave));
   return state;
 }
 

@@ -96,12 +96,15 @@ void LayoutAssigner::assign(Operation *op) {
   bool differsByLane = indexed
                            ? layout.getNumLanes() > 1 && needsLanes(*indexed)
                            : llvm::any_of(op->getOperands(), hasLanes);
-  if (!differsByLane && !isa<ReduceOp, StoreOp, WeightOp>(op))
+  if (!differsByLane && !isa<ReduceOp, ScanOp, SortOp, StoreOp, WeightOp>(op))
     layout = layout.replacing(Digit::Lane, Digit::Splat);
 
   if (auto reduce = dyn_cast<ReduceOp>(op)) {
     broadcast(reduce.getInputsMutable(), tile);
     broadcast(reduce.getInitsMutable(), layout);
+  } else if (auto scan = dyn_cast<ScanOp>(op)) {
+    broadcast(scan.getInputsMutable(), tile);
+    broadcast(scan.getInitsMutable(), tile.only(rowsBit));
   } else if (auto store = dyn_cast<StoreOp>(op)) {
     broadcast(store.getValueMutable(), layout);
   } else if (!indexed) {

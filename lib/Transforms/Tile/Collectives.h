@@ -7,6 +7,14 @@
 
 namespace mlir::fuse::kernel {
 
+/// Each scalar as one i32, or as two; and the way back, to the types of `like`.
+Values toWords(ImplicitLocOpBuilder &b, ValueRange state);
+Values fromWords(ImplicitLocOpBuilder &b, ArrayRef<Value> words,
+                 ValueRange like);
+/// The `state` of the thread of this wave whose ID differs in `bits`.
+Values shuffleXor(ImplicitLocOpBuilder &b, ValueRange state, int64_t bits,
+                  int64_t wave);
+
 /// Lowers ops that do not need one another, so that they share one barrier. The
 /// code stands at the last of them.
 void lowerAllReduces(ArrayRef<AllReduceOp> ops, const Schedule &schedule,

@@ -349,9 +349,9 @@ static const char *findObstacle(Operation *op, const Schedule &schedule) {
                      isa_and_present<KernelDialect>(op->getDialect());
   bool hasTiles = llvm::any_of(op->getOperandTypes(), isTile) ||
                   llvm::any_of(op->getResultTypes(), isTile);
-  if (hasTiles
-          ? !isKnown
-          : op->getNumRegions() && !isa<scf::ForOp, scf::IfOp, ReduceOp>(op))
+  if (hasTiles ? !isKnown
+               : op->getNumRegions() &&
+                     !isa<scf::ForOp, scf::IfOp, ReduceOp, ScanOp>(op))
     return "cannot be distributed over threads";
   return nullptr;
 }
@@ -409,6 +409,8 @@ LogicalResult Distributor::distribute(Block &block) {
       define(op->getResult(0), any);
     } else if (auto reduce = dyn_cast<ReduceOp>(op)) {
       distributeReduce(*this, reduce);
+    } else if (auto scan = dyn_cast<ScanOp>(op)) {
+      distributeScan(*this, scan);
     } else if (auto contraction = dyn_cast<ContractOp>(op)) {
       distributeContract(*this, contraction);
     } else if (isa<AwaitProductsOp, PinOp>(op) && givesTiles) {

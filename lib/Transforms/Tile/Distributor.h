@@ -69,6 +69,7 @@ private:
 };
 
 void distributeReduce(Distributor &threads, ReduceOp op);
+void distributeScan(Distributor &threads, ScanOp op);
 void distributeContract(Distributor &threads, ContractOp op);
 void distributeLoadShared(Distributor &threads, LoadSharedOp op);
 void distributeStoreShared(Distributor &threads, StoreSharedOp op);

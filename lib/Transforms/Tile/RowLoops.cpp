@@ -3,10 +3,14 @@
 // row stays in registers or in workgroup memory, or is loaded again.
 
 #include "Transforms/Kernel/Sweeps.h"
+#include "Transforms/Tile/SortedRows.h"
 #include "Transforms/Tile/TileEmitter.h"
 #include "Transforms/Tile/TileLayouts.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "llvm/ADT/MapVector.h"
+
+#include <map>
 
 namespace mlir::fuse::kernel {
 
@@ -60,7 +64,13 @@ public:
         length(loops.kernel.getExtents()[Inner]), innerLanes(s.lanes(Inner)),
         zero(loops.constant(0)), part(part),
         emitter(loops, sweeps.getScopes(),
-                {zero.value, zero.value, part.value}) {}
+                {zero.value, zero.value, part.value}),
+        isInOrder(llvm::any_of(loops.body, llvm::IsaPred<ScanOp, SortOp>)) {
+    emitter.emitRowOp = [this](Operation *op, Tile &place) {
+      auto scan = dyn_cast<ScanOp>(op);
+      return scan ? scanTile(scan, place) : sorted.at(op).load(place);
+    };
+  }
 
   void run(Number group);
 
@@ -84,16 +94,22 @@ private:
   SmallVector<Tile, 2> heldTilesOf(Span &rows);
 
   // Reductions.
-  Values identityOf(ReduceOp reduce, const Layout &layout);
+  Values identityOf(ArrayAttr identity, const Layout &layout);
   void accumulate(Accumulator &accumulator, Tile &tile);
   void narrow(Accumulator &accumulator, Digit::Kind kind,
               bool firstOnly = false);
+
+  // Scans.
+  Values startOf(ScanOp scan, Tile &perRow);
+  Values scanTile(ScanOp scan, Tile &tile);
 
   // Sweeps.
   void finish(ArrayRef<Operation *> sinks, Tile &tile, bool isLastUse = false);
   void visit(Tile &tile);
   void stream(Span &rows, const RowExtent &extent, Number begin, Number end);
   void streamEdges(Span &rows, const RowExtent &extent);
+  void streamInOrder(Span &rows, const Layout &layout, Number begin,
+                     Number end);
   void streamRow(Span &rows);
   void runRows(Span &rows, SmallVector<Tile, 2> heldTiles);
   void runPersistent(Number group, Number tiles, ArrayRef<Operation *> sinks);
@@ -107,6 +123,7 @@ private:
   int64_t innerLanes;
   Number zero, part;
   TileEmitter emitter;
+  bool isInOrder;
 
   /// The vectors and edges of a row that is held in registers.
   std::optional<Span> heldVectors, heldEdges;
@@ -115,6 +132,9 @@ private:
   Accumulators rowSums;
   /// The reductions along the rows.
   Accumulators columnSums;
+  /// For each scan of the sweep, the total of the tiles so far.
+  llvm::MapVector<Operation *, Values> carries;
+  std::map<Operation *, SortedRows> sorted;
 };
 
 //===- Where the tiles lie ------------------------------------------------===//
@@ -202,9 +222,9 @@ SmallVector<Tile, 2> RowLoops::heldTilesOf(Span &rows) {
 
 //===- Reductions ---------------------------------------------------------===//
 
-Values RowLoops::identityOf(ReduceOp reduce, const Layout &layout) {
+Values RowLoops::identityOf(ArrayAttr identity, const Layout &layout) {
   Values state;
-  for (TypedAttr value : reduce.getIdentityAttr().getAsRange<TypedAttr>())
+  for (TypedAttr value : identity.getAsRange<TypedAttr>())
     state.push_back(conform(b, arith::ConstantOp::create(b, value), layout));
   return state;
 }
@@ -239,6 +259,39 @@ void RowLoops::narrow(Accumulator &accumulator, Digit::Kind kind,
   state = merged.getResults();
 }
 
+//===- Scans --------------------------------------------------------------===//
+
+Values RowLoops::startOf(ScanOp scan, Tile &perRow) {
+  if (scan.getInits().empty())
+    return identityOf(scan.getIdentity(), rowLayout);
+  return llvm::map_to_vector(scan.getInits(), [&](Value init) {
+    return emitter.get(init, perRow, rowLayout);
+  });
+}
+
+/// Idle points count as the identity, so that the total is right.
+Values RowLoops::scanTile(ScanOp scan, Tile &tile) {
+  Layout layout = tile.getLayout();
+  Values inputs = llvm::map_to_vector(scan.getInputs(), [&](Value input) {
+    return emitter.get(input, tile, layout);
+  });
+  if (Value active = tile.spans[Inner]->active)
+    for (auto [input, identity] :
+         llvm::zip_equal(inputs, identityOf(scan.getIdentity(), layout)))
+      input = arith::SelectOp::create(b, conform(b, active, layout), input,
+                                      identity);
+  Values &carry = carries[scan];
+  SmallVector<Type> types(ValueRange(inputs).getTypes());
+  llvm::append_range(types, ValueRange(carry).getTypes());
+  Operation *copy = emitter.copyWithBody(scan);
+  auto step =
+      ScanOp::create(b, types, inputs, carry, Inner, scan.getIdentity());
+  step.getRegion().takeBody(copy->getRegion(0));
+  copy->erase();
+  carry = step.getResults().drop_front(inputs.size());
+  return step.getResults().take_front(inputs.size());
+}
+
 //===- Sweeps -------------------------------------------------------------===//
 
 void RowLoops::finish(ArrayRef<Operation *> sinks, Tile &tile, bool isLastUse) {
@@ -259,6 +312,9 @@ void RowLoops::visit(Tile &tile) {
   for (Accumulator &own : llvm::concat<Accumulator>(rowSums, columnSums))
     if (llvm::is_contained(sinks, own.reduce))
       accumulate(own, tile);
+  for (Operation *sink : sinks)
+    if (isa<SortOp>(sink))
+      sorted.at(sink).store(tile);
   if (s.hold == Schedule::InWorkgroupMemory)
     emitter.storeHeld(sweeps.needsOf(sinks), tile);
 }
@@ -327,11 +383,47 @@ void RowLoops::streamEdges(Span &rows, const RowExtent &extent) {
                               }));
 }
 
+/// Visits tiles of `layout` from `begin` to `end`. All threads make the same
+/// trips, as they must to exchange values, and those past the end are idle.
+void RowLoops::streamInOrder(Span &rows, const Layout &layout, Number begin,
+                             Number end) {
+  auto pack = [&] {
+    Values values = flatten(rowSums);
+    for (const Values &carry : llvm::make_second_range(carries))
+      values.append(carry);
+    return values;
+  };
+  auto unpack = [&](ValueRange values) {
+    values = unflatten(rowSums, values);
+    for (Values &carry : llvm::make_second_range(carries)) {
+      carry = values.take_front(carry.size());
+      values = values.drop_front(carry.size());
+    }
+  };
+  int64_t step = layout.getExtent(Inner);
+  bool isRagged =
+      step > layout.getNumLanes() && length.getKnownDivisor() % step != 0;
+  unpack(
+      emitLoop(begin, end, step, pack(), [&](Number start, ValueRange state) {
+        unpack(state);
+        Span inner =
+            loops.createSpan(layout, start + loops.threadOffset(layout));
+        if (isRagged) {
+          inner.active = inner.positions.isBelow(end);
+          inner.positions = inner.positions.where(inner.active, start);
+        }
+        Tile tile{{&rows, &inner}};
+        visit(tile);
+        return pack();
+      }));
+}
+
 /// One sweep over this workgroup's part of the rows, from memory.
 void RowLoops::streamRow(Span &rows) {
   RowExtent extent = extentOf(&rows);
   Number begin = extent.begin, end = extent.end;
-  if (int64_t span = s.split * s.tile(Inner)) {
+  int64_t span = s.split * s.tile(Inner);
+  if (span) {
     begin = begin + part * span;
     end = end.min(begin + span);
   }
@@ -341,7 +433,7 @@ void RowLoops::streamRow(Span &rows) {
   auto restart = [&] {
     for (Accumulator &own : rowSums)
       if (!own.reduce.isOrdered())
-        own.state = identityOf(own.reduce, state);
+        own.state = identityOf(own.reduce.getIdentityAttr(), state);
   };
   restart();
   // A chunk is summed apart from the total, which keeps a long sum exact.
@@ -359,15 +451,23 @@ void RowLoops::streamRow(Span &rows) {
     }
     return flatten(totals);
   };
-  if (!chunk || rowSums.empty())
+  if (isInOrder)
+    streamInOrder(rows, innerLayout(s.unroll[Inner], innerLanes), begin, end);
+  else if (!chunk || rowSums.empty())
     stream(rows, extent, begin, end);
   else
     unflatten(rowSums,
               emitLoop(begin, end, chunk, flatten(rowSums), streamChunk));
   for (Accumulator &own : rowSums)
     narrow(own, Digit::Lane);
-  if (extent.edges.value)
-    streamEdges(rows, extent);
+  if (!extent.edges.value)
+    return;
+  if (!isInOrder)
+    return streamEdges(rows, extent);
+  // In order, the edge comes last, and so it is the last part's.
+  Number all = loops.evaluate(length);
+  streamInOrder(rows, innerLayout(1, 1), extent.end,
+                span ? all.min(begin + span) : all);
 }
 
 void RowLoops::runRows(Span &rows, SmallVector<Tile, 2> heldTiles) {
@@ -376,6 +476,10 @@ void RowLoops::runRows(Span &rows, SmallVector<Tile, 2> heldTiles) {
   for (sweep = 0; sweep < sweeps.sinks.size(); ++sweep) {
     ArrayRef<Operation *> sinks = sweeps.sinks[sweep];
     SmallVector<Operation *> needs = sweeps.needsOf(sinks);
+    carries.clear();
+    for (Operation *op : needs)
+      if (auto scan = dyn_cast<ScanOp>(op))
+        carries[op] = startOf(scan, perRow);
     for (Tile &tile : heldTiles)
       emitter.load(needs, tile);
     emitter.prepare(needs, rowsBit, perRow);
@@ -392,6 +496,9 @@ void RowLoops::runRows(Span &rows, SmallVector<Tile, 2> heldTiles) {
     for (Tile &tile : heldTiles)
       visit(tile);
     emitter.markStored(needs);
+    for (Operation *sink : sinks)
+      if (isa<SortOp>(sink))
+        sorted.at(sink).sort();
 
     for (Accumulator &own : rowSums) {
       narrow(own, Digit::Thread,
@@ -420,7 +527,8 @@ void RowLoops::runPersistent(Number group, Number tiles,
   for (Operation *sink : sinks)
     if (auto reduce = dyn_cast<ReduceOp>(sink);
         reduce && reduce.getAxis() == Rows)
-      columnSums.push_back({reduce, identityOf(reduce, state)});
+      columnSums.push_back(
+          {reduce, identityOf(reduce.getIdentityAttr(), state)});
 
   auto prefetched = llvm::filter_to_vector(loads, [&](Operation *op) {
     return s.prefetch && op->getNumOperands() == 1 &&
@@ -471,6 +579,10 @@ void RowLoops::run(Number group) {
                                                    shape[slow], slow,
                                                    shape[fast], fast)));
     }
+  for (Operation *op : loops.body)
+    if (auto sort = dyn_cast<SortOp>(op))
+      sorted.try_emplace(op, loops, emitter, sort, rowLayout,
+                         innerLayout(s.unroll[Inner], 1));
   SmallVector<Operation *> sinks(sweeps.rowSinks);
   for (ArrayRef<Operation *> some : sweeps.sinks)
     llvm::append_range(sinks, some);

@@ -156,6 +156,8 @@ Value TileEmitter::get(Value value, Tile &tile) {
                                        tile.twin->getLayout()),
                                    layout())
                          : get(conversion.getSource(), tile, layout())};
+  else if (getRowAxis(op))
+    results = emitRowOp(op, tile);
   else
     results = instantiate(op, tile)->getResults();
   for (auto [original, instance] : llvm::zip(op->getResults(), results))
@@ -212,7 +214,8 @@ void TileEmitter::finish(ArrayRef<Operation *> sinks, Tile &tile) {
     Value active;
     // An idle thread's sums do not go with what it loads, so they may fail a
     // check that no real point does.
-    if (isa<StoreOp>(sink) || loops.schedule.tiling.enabled)
+    if (isa<StoreOp>(sink) || loops.schedule.tiling.enabled ||
+        llvm::any_of(loops.body, llvm::IsaPred<ScanOp>))
       for (int64_t axis : toAxisList(scopes.lookup(sink)))
         active = both(b, active, tile.spans[axis]->active);
     masked.emplace_back(instantiate(sink, tile), active);
@@ -236,15 +239,19 @@ void TileEmitter::finish(ArrayRef<Operation *> sinks, Tile &tile) {
   }
 }
 
+Operation *TileEmitter::copyWithBody(Operation *op) {
+  IRMapping captured;
+  Tile nowhere;
+  visitUsedValuesDefinedAbove(op->getRegions(), [&](OpOperand *use) {
+    captured.map(use->get(), get(use->get(), nowhere));
+  });
+  return b.clone(*op, captured);
+}
+
 ReduceOp TileEmitter::reduce(ReduceOp reduce, ValueRange inputs,
                              ValueRange inits, Value mask,
                              const Layout &result) {
-  IRMapping captured;
-  Tile nowhere;
-  visitUsedValuesDefinedAbove(reduce->getRegions(), [&](OpOperand *use) {
-    captured.map(use->get(), get(use->get(), nowhere));
-  });
-  auto copy = cast<ReduceOp>(b.clone(*reduce, captured));
+  auto copy = cast<ReduceOp>(copyWithBody(reduce));
   copy.getInputsMutable().assign(inputs);
   copy.getInitsMutable().assign(inits);
   if (mask)

@@ -92,6 +92,8 @@ public:
   void commitLoads();
   /// Emits the stores and checks among `sinks`.
   void finish(ArrayRef<Operation *> sinks, Tile &tile);
+  /// A copy of an op with a body, which has yet to be given its operands.
+  Operation *copyWithBody(Operation *op);
   /// A copy of `reduce` that takes `inputs` to the layout `result`.
   ReduceOp reduce(ReduceOp reduce, ValueRange inputs, ValueRange inits,
                   Value mask, const Layout &result);
@@ -103,6 +105,10 @@ public:
   void storeHeld(ArrayRef<Operation *> ops, Tile &tile);
   void markStored(ArrayRef<Operation *> ops);
   void forgetStored() { stored.clear(); }
+
+  /// Makes the results of a scan or a sort at a tile. They depend on the tiles
+  /// that were visited before.
+  std::function<Values(Operation *, Tile &)> emitRowOp;
 
 private:
   Instances &instancesOf(Operation *op, Tile &tile);

@@ -85,7 +85,9 @@ class Case:
             tolerance = TOLERANCES.get(
                 self.workload.rounded_to or TorchOps().dtype(x), 0
             )
-            if not error <= (JUDGED_TOLERANCE if self.workload.judge else tolerance):
+            if self.workload.judge and not self.workload.rounded_to:
+                tolerance = JUDGED_TOLERANCE
+            if not error <= tolerance:
                 found.failure = f"wrong: result {i} is off by {error:.2g}"
             found.error = max(found.error, error)
 

@@ -43,6 +43,22 @@ class TorchOps(Ops):
     def pick(self, x: Array, index: Array, axis: int) -> Array:
         return x.gather(axis, index.long().unsqueeze(axis)).squeeze(axis)
 
+    def cumsum(self, x: Array, axis: int) -> Array:
+        return torch.cumsum(x, axis)
+
+    def sort_rows(self, x: Array) -> Array:
+        return torch.sort(x).values
+
+    def dropout(self, x: Array, rate: float) -> Array:
+        return functional.dropout(x, rate)
+
+    def top_k(self, x: Array, k: int) -> tuple[Array, Array]:
+        values, positions = torch.topk(x, k)
+        return values, positions
+
+    def segment_sum(self, like: Array, ids: Array, rows: Array) -> Array:
+        return torch.zeros_like(like).index_add(0, ids.long(), rows)
+
     def lookup(self, table: Array, ids: Array) -> Array:
         return functional.embedding(ids, table)
 
@@ -104,6 +120,23 @@ class JaxOps(Ops):
     def pick(self, x: Array, index: Array, axis: int) -> Array:
         jnp = self.jax.numpy
         return jnp.take_along_axis(x, jnp.expand_dims(index, axis), axis).squeeze(axis)
+
+    def cumsum(self, x: Array, axis: int) -> Array:
+        return self.jax.numpy.cumsum(x, axis)
+
+    def sort_rows(self, x: Array) -> Array:
+        return self.jax.numpy.sort(x)
+
+    def dropout(self, x: Array, rate: float) -> Array:
+        keeps = self.jax.random.bernoulli(self.jax.random.key(0), 1 - rate, x.shape)
+        return self.jax.numpy.where(keeps, x / (1 - rate), 0)
+
+    def top_k(self, x: Array, k: int) -> tuple[Array, Array]:
+        values, positions = self.jax.lax.top_k(x, k)
+        return values, positions
+
+    def segment_sum(self, like: Array, ids: Array, rows: Array) -> Array:
+        return self.jax.ops.segment_sum(rows, ids, like.shape[0])
 
     def softmax(self, x: Array, axis: int) -> Array:
         return self.jax.nn.softmax(self.widen(x), axis).astype(x.dtype)

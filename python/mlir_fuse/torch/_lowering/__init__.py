@@ -1,6 +1,14 @@
 """Translations of ATen ops. Importing a family registers it."""
 
-from mlir_fuse.torch._lowering import layout, pointwise, products, random, reductions
+from mlir_fuse.torch._lowering import (
+    layout,
+    pointwise,
+    products,
+    random,
+    reductions,
+    rows,
+    scatters,
+)
 from mlir_fuse.torch._lowering.registry import LOWERINGS, Lowering, Site
 
 __all__ = [
@@ -12,4 +20,6 @@ __all__ = [
     "products",
     "random",
     "reductions",
+    "rows",
+    "scatters",
 ]

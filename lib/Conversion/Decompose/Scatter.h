@@ -1,0 +1,23 @@
+// Scatters, in which each element of the result finds its own updates.
+
+#ifndef MLIR_FUSE_CONVERSION_DECOMPOSE_SCATTER_H
+#define MLIR_FUSE_CONVERSION_DECOMPOSE_SCATTER_H
+
+#include "Conversion/PrimitiveBuilder.h"
+
+namespace mlir::fuse {
+
+/// The operands are as for `fuse.scatter`, but the indices are i64, and one
+/// that is negative or too large is dropped. With no combiner the last update
+/// replaces an element.
+Value buildScatter(PrimitiveBuilder &b, Value base, Value indices,
+                   Value updates, int64_t axis,
+                   std::optional<Combiner> combiner);
+
+/// `indices` as i64. One that lies outside `axis` of `base` is reported.
+Value checkScatterIndices(PrimitiveBuilder &b, Value indices, Value base,
+                          int64_t axis);
+
+} // namespace mlir::fuse
+
+#endif // MLIR_FUSE_CONVERSION_DECOMPOSE_SCATTER_H
