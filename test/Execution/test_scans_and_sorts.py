@@ -75,6 +75,12 @@ def test_a_scan_keeps_the_order_of_its_operands(machine, random):
         np.testing.assert_array_equal(result, expected)
 
 
+def test_a_product_stays_tiled_beside_a_scan(machine, random):
+    function = lambda xp, a, b: xp.cumsum(xp.matmul(a, b), 1)
+    outcome = check(machine, function, random((128, 64)), random((64, 128)))
+    assert outcome.counters["traces"] == 2
+
+
 def both_sorts(*options):
     return lambda xp, x: [xp.sort(name, x, *options) for name in ("sort", "argsort")]
 

@@ -326,8 +326,10 @@ void Chooser::chooseForColumnScan() {
   s.threads[Inner] = std::max<int64_t>(s.wave / s.threads[Rows], 1);
   s.unroll[Inner] =
       clamp(vectors(Inner) / s.threads[Inner], 1, 2 * loadsInFlight);
+  // Each split adds two kernels, so a part is long.
+  constexpr int64_t partTiles = 4 * splitTiles;
   splitIfFewRows();
-  s.split *= splitTiles;
+  s.split = s.split && tiles(Inner) > 2 * partTiles ? partTiles : 0;
 }
 
 /// A thread has one item of the network's work in each pass.
