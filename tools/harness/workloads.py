@@ -455,13 +455,14 @@ SWEEP = [
     for kind, (function, spec) in SWEEP_KINDS.items()
     for n in SWEEP_LENGTHS
 ]
+ROW_SWEEP_KINDS: dict[str, Callable[..., Array]] = {
+    "row_cumsum": partial(cumsum, axis=1),
+    "column_cumsum": partial(cumsum, axis=0),
+    "sort": sort_rows,
+}
 ROW_SWEEP = [
     Workload(f"{kind}/{n}", function, _matrix(2**24 // n, n), (_F32,))
-    for kind, function in [
-        ("row_cumsum", partial(cumsum, axis=1)),
-        ("column_cumsum", partial(cumsum, axis=0)),
-        ("sort", sort_rows),
-    ]
+    for kind, function in ROW_SWEEP_KINDS.items()
     for n in (8, 33, 128, 1000, 4096, 50257, 2**20, 2**24)
 ]
 
