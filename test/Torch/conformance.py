@@ -67,6 +67,10 @@ class Trial:
             self.device, self.dtype, requires_grad=self.grad, set_seed=False
         )
         sample = choose.choice(list(samples))
+        if self.op.name == "topk":
+            # PyTorch leaves the order of equal elements open, so rows get none.
+            x, dim = sample.input.detach(), (*sample.args, -1)[1]
+            x.copy_(x.argsort(dim))
         sample = sample.noncontiguous() if self.strided else sample
         self.leaves, self.tree = pytree.tree_flatten(
             (sample.input, sample.args, sample.kwargs)
