@@ -6,15 +6,17 @@ import random
 import sys
 import warnings
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 from functools import partial
+from unittest import mock
 
 import torch
 from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils import _pytree as pytree
 
 import mlir_fuse.torch
+from mlir_fuse.torch import _machines
 from mlir_fuse.torch._builder import ELEMENT_TYPES
 from mlir_fuse.torch._decompositions import decompositions
 from mlir_fuse.torch._lowering import LOWERINGS
@@ -23,11 +25,17 @@ from mlir_fuse.torch._lowering import LOWERINGS
 COMPOSITES = """
     T __getitem__ __radd__ __rdiv__ __rmod__ __rmul__ __rpow__ __rsub__ bfloat16 bool
     broadcast_to chunk contiguous cross_entropy double flatten float half instance_norm
-    int isfinite kl_div l1_loss logsigmoid long movedim narrow nll_loss normalize pad
-    prelu relu6 reshape rms_norm selu softmin softsign split split_with_sizes
-    square take_along_dim tanhshrink tile unbind vector_norm
+    int isfinite kl_div l1_loss linear logsigmoid long matmul movedim narrow nll_loss
+    normalize pad prelu relu6 reshape rms_norm selu softmin softsign split
+    split_with_sizes square take_along_dim tanhshrink tile unbind vector_norm
 """
 OUTCOMES = ["fused", "fallen back", "no kernel", "untraceable", "wrong"]
+# There every product is worth fusing.
+NO_VENDOR = replace(
+    _machines.CPU,
+    least_gain_seconds=-1.0,
+    rates=dict.fromkeys(ELEMENT_TYPES, _machines.Rate(1e12, 1.0)),
+)
 
 
 def claimed_ops(device):
@@ -123,7 +131,8 @@ class Trial:
         torch._dynamo.reset()
         call = torch._dynamo.allow_in_graph(lambda *tensors: self.call(*tensors))
         options = {"backend": backend, "dynamic": self.dynamic, "fullgraph": True}
-        return self.run(torch.compile(lambda *tensors: call(*tensors), **options))
+        with mock.patch.object(_machines, "describe", lambda _: NO_VENDOR):
+            return self.run(torch.compile(lambda *tensors: call(*tensors), **options))
 
     def check(self, actual, expected):
         assert actual[0] == expected[0], f"layouts {actual[0]}, not {expected[0]}"

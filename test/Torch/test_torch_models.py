@@ -8,12 +8,14 @@ import torch
 import transformers
 
 from harness.models import MODELS
-from mlir_fuse.torch import explain
+from mlir_fuse.torch import _machines, explain
 
 TRANSFORMER = {"hidden_size": 32, "num_attention_heads": 4, "num_hidden_layers": 2}
 TEXT = TRANSFORMER | {"vocab_size": 101, "bos_token_id": 0, "eos_token_id": 0}
 SMALL = {
     "gpt2": TEXT,
+    "gpt2-eager": TEXT,
+    "t5": {"d_model": 32, "d_kv": 8, "d_ff": 48, "num_layers": 1, "vocab_size": 101},
     "bert": TEXT | {"intermediate_size": 48},
     "vit": TRANSFORMER | {"intermediate_size": 48, "image_size": 32},
     "llama": TEXT | {"intermediate_size": 48, "num_key_value_heads": 2},
@@ -47,8 +49,13 @@ def assert_only_heavy_ops_fell_back():
     assert not light
 
 
-@pytest.mark.parametrize("name", SMALL)
-def test_a_small_model_gives_eagers_gradients(name):
+@pytest.mark.parametrize(
+    ("name", "machine"),
+    [(name, "HOPPER" if name in ("gpt2-eager", "t5") else "CPU") for name in SMALL],
+)
+def test_a_small_model_gives_eagers_gradients(monkeypatch, name, machine):
+    """A GPU's description has more of the products fused."""
+    monkeypatch.setattr(_machines, "describe", lambda _: getattr(_machines, machine))
     eager = MODELS[name].build(**SMALL[name]).train()
     fused = copy.deepcopy(eager)
     inputs = MODELS[name].draw(eager.config, 3)

@@ -318,6 +318,27 @@ def test_sdpa_gives_zeros_for_a_hidden_row():
     check(function, *inputs, mask, trains=True, strict=True)
 
 
+@pytest.mark.parametrize("kernel", ["flash", "efficient", "cudnn"])
+def test_the_ops_of_a_gpus_kernels_are_rewritten(kernel):
+    """They can be traced on the CPU, though ATen could not run them there."""
+    op = getattr(torch.ops.aten, f"_scaled_dot_product_{kernel}_attention")
+    inputs = heads(torch.float32, queries=72)
+    if kernel == "efficient":
+        inputs.append(torch.randn(2, 4, 72, TOKENS))
+
+    def function(q, k, v, bias=None):
+        more = [] if kernel == "flash" else [bias, True]
+        return op(q, k, v, *more, is_causal=True, scale=0.3)[0]
+
+    def reference(q, k, v, bias=0):
+        last = TOKENS - 72 if kernel == "flash" else 0
+        mask = torch.full((72, TOKENS), -math.inf).triu(last + 1)
+        return (q @ k.mT * 0.3 + bias + mask).softmax(-1) @ v
+
+    actual, _ = run(fuse(function, strict=True), inputs, trains=True)
+    assert_close(actual, run(reference, inputs, trains=True)[0])
+
+
 def test_sdpa_stays_with_a_faster_kernel():
     check(lambda *x: sdpa(*x), *heads())
     [(op, _)] = explain().fallbacks

@@ -28,7 +28,7 @@ from mlir_fuse.torch._recompute import normalize, widen
 from mlir_fuse.torch._sizes import Examples, is_strided, shape_of
 
 Tensor = torch.Tensor
-_KERNELS = {
+KERNELS = {
     aten._scaled_dot_product_cudnn_attention.default: "cudnn",
     aten._scaled_dot_product_flash_attention.default: "flash",
     aten._scaled_dot_product_efficient_attention.default: "efficient",
@@ -161,7 +161,7 @@ class _Rewriter:
     def is_faster(self, node: Node) -> bool:
         q, k, v = map(traced, node.args[:3])
         machine = _machines.describe(q.device)
-        slowdown = machine.attention.get(_KERNELS[node.target])
+        slowdown = machine.attention.get(KERNELS[node.target])
         *batch, queries, size = map(self.example, shape_of(q))
         keys, width = map(self.example, shape_of(v)[-2:])
         if (
@@ -192,7 +192,7 @@ class _Rewriter:
         ):
             return
         # Only the flash kernel aligns its diagonal with the last key.
-        ends_together = _KERNELS[node.target] == "flash"
+        ends_together = KERNELS[node.target] == "flash"
         lengths = {shape_of(traced(x))[-2] for x in node.args[:2]}
         may_hide_rows = bias is not None or (ends_together and len(lengths) > 1)
 
@@ -327,7 +327,7 @@ def expand_attention(
         if name_of(node) == "flex_attention" and _can_rewrite(node, example):
             rewriter.rewrite_flex(node)
         elif (
-            node.target in _KERNELS
+            node.target in KERNELS
             and _can_rewrite(node, example)
             and (may_draw or not arguments_of(node).get("dropout_p"))
             and (takes_all or rewriter.is_faster(node))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import torch
 from torch.fx import GraphModule, Node
 
-from mlir_fuse.torch._attention import expand_attention
+from mlir_fuse.torch._attention import KERNELS, expand_attention
 from mlir_fuse.torch._bodies import calls_bodies, compile_bodies
 from mlir_fuse.torch._convolutions import arrange_convolutions
 from mlir_fuse.torch._donate import offer_memory
@@ -24,6 +24,8 @@ from mlir_fuse.torch._script import Script
 from mlir_fuse.torch._simplify import simplify
 from mlir_fuse.torch._sizes import Examples, shape_of
 from mlir_fuse.torch._translate import Function, Region, is_number, tensors_of
+
+_PRICED = {*PRODUCTS, *KERNELS}
 
 
 class FallbackError(RuntimeError):
@@ -127,9 +129,9 @@ class Compilation:
         self, module: GraphModule, example: Examples, choice: Choice
     ) -> tuple[Partition, dict[Region, tuple[Function, Program]]]:
         refused = {
-            node: "fusing it would save less than the vendor's kernel does"
+            node: "the vendor's kernel is expected to be faster"
             for node in module.graph.nodes
-            if node.target in PRODUCTS and node not in choice.products
+            if node.target in _PRICED and node not in choice.products
         }
         names = "fast_math", "fusion", "autotune"
         settings = {name: getattr(self.options, name) for name in names}
