@@ -254,6 +254,21 @@ def test_weights_with_another_use_have_eagers_gradient(hopper):
     assert check(function, *[x / 2 for x in inputs], trains=True) == inputs[0].numel()
 
 
+def test_scores_are_not_computed_again_from_what_is_overwritten(hopper):
+    def function(q, k, v, bias):
+        result = (q @ k.mT + bias).softmax(-1) @ v
+        bias.mul_(-2)
+        return result
+
+    inputs, bias = heads(torch.float32), torch.randn(TOKENS)
+
+    def train(function):
+        own = bias.clone()
+        return run(lambda *x: function(*x, own), inputs, trains=True)[0], own
+
+    assert_close(train(fuse(function)), train(function), rtol=1e-4, atol=1e-4)
+
+
 def test_a_checkpoint_around_attention(hopper):
     def function(*inputs):
         return checkpoint(causal, *inputs, use_reentrant=False)

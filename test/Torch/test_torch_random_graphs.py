@@ -37,7 +37,10 @@ WRITES = [
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("FUSE_TEST_GRAPHS", 9))))
-def test_a_random_graph_matches_eager(seed):
+def test_a_random_graph_matches_eager(monkeypatch, seed):
+    # Every other graph has its products fused, as on a GPU.
+    if seed % 2:
+        monkeypatch.setattr(_machines, "describe", lambda _: _machines.HOPPER)
     choose, trains = random.Random(seed), seed % 3 == 0
     steps = [
         (

@@ -101,6 +101,11 @@ def addressed(graph: Graph) -> set[Node]:
     return found
 
 
+def written_in(graph: Graph) -> set[Node]:
+    """The owners of all that an op might write."""
+    return {owner(x) for n in graph.nodes if mutates(n) for x in n.all_input_nodes}
+
+
 def escaping(graph: Graph) -> set[Node]:
     """The owners of the memory that the graph returns."""
     return set(map(owner, graph.output_node().all_input_nodes))

@@ -65,10 +65,11 @@ def _readers(node: Node) -> Iterator[Node]:
 
 
 def count_of(node: Node, example: Examples) -> int:
-    """Its elements, or those of its first result."""
+    """Its elements, or those of its first result. Zero if that depends on data."""
     x = traced(node)
-    x = x[0] if isinstance(x, list | tuple) else x
-    return int(math.prod(map(example, shape_of(x)))) if is_strided(x) else 0
+    x = x[0] if isinstance(x, list | tuple) and x else x
+    is_known = is_strided(x) and example.cover(x)
+    return int(math.prod(map(example, shape_of(x)))) if is_known else 0
 
 
 def find_load_savings(
@@ -76,7 +77,7 @@ def find_load_savings(
 ) -> float:
     """The seconds saved if an operand is computed as it is loaded, and not stored."""
     source = owner(node)
-    if not is_neighbour(source):
+    if not is_neighbour(source) or not example.cover(traced(source)):
         return 0.0
     is_shared = sum(1 for _ in _readers(source)) > 1
     traffic = 0 if is_shared else 2 * example.bytes_of(traced(source))
@@ -139,8 +140,7 @@ class _Chooser:
         return all(map(is_strided, values)) and self._example.cover(values)
 
     def _count(self, node: Node) -> int:
-        is_known = self._example.cover(traced(node))
-        return count_of(node, self._example) if is_known else 0
+        return count_of(node, self._example)
 
     def _describe(self, node: Node) -> Product:
         a, b = ([*map(self._example, shape_of(traced(x)))] for x in node.args[-2:])

@@ -16,7 +16,7 @@ from torch.fx import Graph, Node
 from torch.utils.checkpoint import CheckpointPolicy
 
 from mlir_fuse.torch._inline import inline
-from mlir_fuse.torch._nodes import aten, is_seed, traced
+from mlir_fuse.torch._nodes import aten, is_seed, owner, traced, written_in
 from mlir_fuse.torch._products import (
     MUST_FUSE,
     Product,
@@ -57,12 +57,19 @@ def recompute_scores(joint: Graph, example: Examples, *, takes_all: bool) -> Non
 
     for head in (heads := find_heads()):
         head.node.meta[MUST_FUSE] = True
+        _sum_over_results(head)
         for node in head.followers:
             if node.target is aten._softmax.default and node.users:
-                _sum_over_results(node, head)
                 _split_softmax(node)
+    overwritten = {x for x in written_in(joint) if x.op == "placeholder"}
     for head in find_heads() if heads else []:
-        _mark(head, example)
+        again, saved = _find_recomputed(head, example)
+        # An argument that the graph writes has other values by then.
+        if not overwritten & {owner(x) for node in again for x in node.all_input_nodes}:
+            for node in again:
+                node.meta.setdefault("recompute", CheckpointPolicy.PREFER_RECOMPUTE)
+            for node in saved:
+                node.meta.setdefault("recompute", CheckpointPolicy.MUST_SAVE)
 
 
 def _split_softmax(node: Node) -> None:
@@ -73,10 +80,10 @@ def _split_softmax(node: Node) -> None:
     node.graph.erase_node(node)
 
 
-def _peel_scalings(node: Node, last: Node | None = None) -> tuple[Node, Counter[Any]]:
+def _peel_scalings(node: Node) -> tuple[Node, Counter[Any]]:
     """What `node` is a reshaped multiple of, and by which factors."""
     factors = Counter[Any]()
-    while node is not last:
+    while True:
         if node.target in (aten.mul.Tensor, aten.native_dropout_backward.default):
             scalings = node.args[1:]
         elif node.target in _RESHAPES and traced(node).is_floating_point():
@@ -91,29 +98,27 @@ def _peel_scalings(node: Node, last: Node | None = None) -> tuple[Node, Counter[
     return node, factors
 
 
-def _sum_over_results(softmax: Node, head: Product) -> None:
+def _sum_over_results(head: Product) -> None:
     """A softmax's gradient needs each row's `sum(dp * p)`, which is `sum(do * o)`.
 
     That holds if `o = (p * c) @ v` and `dp = (do @ v.mT) * c`, and saves a pass over
     the scores. Dropout is such a `c`.
     """
-    x = traced(softmax)
-    if len(head.ends) != 1 or softmax.args[1] % x.dim() != x.dim() - 1:
+    if len(head.ends) != 1:
         return
     [(end, factor)] = head.ends
-    source, forward = _peel_scalings(factor, softmax)
-    if (
-        source is not softmax
-        or end.target not in (aten.mm.default, aten.bmm.default)
-        or factor is not end.args[0]
-        or shape_of(traced(factor))[-1] != shape_of(x)[-1]
-    ):
+    if end.target not in (aten.mm.default, aten.bmm.default) or factor != end.args[0]:
         return
+    weights, forward = _peel_scalings(factor)
     turned = [(end.args[1],), (end.args[1], 1, 2)]
     target = aten._softmax_backward_data.default
-    for node in softmax.graph.find_nodes(op="call_function", target=target):
-        grad, y = node.args[:2]
-        if _peel_scalings(y, softmax) != (softmax, Counter()):
+    for node in end.graph.find_nodes(op="call_function", target=target):
+        grad, y, dim = node.args[:3]
+        if (
+            _peel_scalings(y) != (weights, Counter())
+            or dim not in (-1, traced(y).dim() - 1)
+            or shape_of(traced(y))[-1] != shape_of(traced(factor))[-1]
+        ):
             continue
         product, backward = _peel_scalings(grad)
         if (
@@ -139,10 +144,11 @@ def _softmax_gradient(
     return ((widen(grad) - mean) * widen(y)).to(dtype)
 
 
-def _mark(head: Product, example: Examples) -> None:
-    """All that is as large as the scores is computed again, and so is a mask.
+def _find_recomputed(head: Product, example: Examples) -> tuple[list[Node], list[Node]]:
+    """What is computed again, and the rows' statistics, which are saved.
 
-    The compiler skips the tiles that a mask hides only if it sees how that is made.
+    The first is all that is as large as the scores, and a mask: the compiler skips
+    the tiles that a mask hides only if it sees how that is made.
     """
     count, is_free = count_of(head.node, example), dict[Node, bool]()
 
@@ -160,20 +166,21 @@ def _mark(head: Product, example: Examples) -> None:
 
     followers, seen = set(head.followers), {head.node}
     work = [x for x in head.followers if count_of(x, example) >= count]
-    head.node.meta["recompute"] = CheckpointPolicy.PREFER_RECOMPUTE
+    again, saved = [head.node], []
     while work:
         if (node := work.pop()) in seen or is_number(node):
             continue
         seen.add(node)
         is_large = count_of(node, example) >= count
         if node in followers and not is_large:
-            node.meta.setdefault("recompute", CheckpointPolicy.MUST_SAVE)
+            saved.append(node)
         elif node in followers or (is_large and is_map(node)) or reads_nothing(node):
-            node.meta.setdefault("recompute", CheckpointPolicy.PREFER_RECOMPUTE)
+            again.append(node)
             work += node.all_input_nodes
     # Our products read any layout, so a copy that made one for ATen is not saved.
     for product in [head.node, *(end for end, _ in head.ends)]:
         for node in product.args[-2:]:
             while is_view(node) or node.target is aten.clone.default:
-                node.meta.setdefault("recompute", CheckpointPolicy.PREFER_RECOMPUTE)
+                again.append(node)
                 node = node.args[0]
+    return again, saved

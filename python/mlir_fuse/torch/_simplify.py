@@ -17,6 +17,7 @@ from mlir_fuse.torch._nodes import (
     mutates,
     owner,
     traced,
+    written_in,
 )
 from mlir_fuse.torch._sizes import Examples, is_strided, shape_of
 
@@ -109,14 +110,9 @@ def _has_factors(node: Node) -> bool:
     return bool(node.target._overloadname == "Tensor")
 
 
-def _written(graph: Graph) -> set[Node]:
-    """The owners of all that an op might write."""
-    return {owner(x) for n in graph.nodes if mutates(n) for x in n.all_input_nodes}
-
-
 def merge_duplicates(graph: Graph) -> None:
     """Computes once what each layer would, such as an attention mask."""
-    kept_apart = escaping(graph) | _written(graph)
+    kept_apart = escaping(graph) | written_in(graph)
     firsts: dict[str, Node] = {}
     for node in list(graph.nodes):
         if mutates(node):
@@ -135,7 +131,7 @@ def merge_duplicates(graph: Graph) -> None:
 
 def _remove_copies(graph: Graph) -> None:
     """Drops each clone that nobody could tell from its source."""
-    written, visible, fixed = _written(graph), escaping(graph), addressed(graph)
+    written, visible, fixed = written_in(graph), escaping(graph), addressed(graph)
     for node in graph.find_nodes(op="call_function", target=aten.clone.default):
         source = node.args[0]
         origin = owner(source)
