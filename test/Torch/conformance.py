@@ -47,7 +47,7 @@ def claimed_ops(device):
         op
         for op in op_db
         if op.name.rpartition(".")[2] in names
-        and not op.name.startswith("masked.")
+        and not op.name.startswith(("masked.", "sparse."))
         and ELEMENT_TYPES.keys() & op.supported_dtypes(device)
     ]
 

@@ -8,6 +8,8 @@ import torch
 from random_calls import Case
 from torch.nn import functional
 
+from mlir_fuse.torch import _machines
+
 SIDE = 6
 # Each makes a square matrix of two others.
 STEPS = [

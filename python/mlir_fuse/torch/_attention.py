@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
+from torch import Tensor
 from torch.fx import GraphModule, Node
 from torch.utils.checkpoint import CheckpointPolicy
 
@@ -27,7 +28,6 @@ from mlir_fuse.torch._products import (
 from mlir_fuse.torch._recompute import normalize, widen
 from mlir_fuse.torch._sizes import Examples, is_strided, shape_of
 
-Tensor = torch.Tensor
 KERNELS = {
     aten._scaled_dot_product_cudnn_attention.default: "cudnn",
     aten._scaled_dot_product_flash_attention.default: "flash",
@@ -108,7 +108,10 @@ def _items(node: Node) -> list[Node]:
 
 def _find_gradients(node: Node) -> list[Node]:
     """The calls of its backward op, of which a graph of inference has none."""
-    found, work = {}, [item for item in _items(node) if item.args[1] == 1]
+    found, work = (
+        dict[Node, None](),
+        [item for item in _items(node) if item.args[1] == 1],
+    )
     while work:
         for user in work.pop().users:
             if user.target is aten.alias.default:
