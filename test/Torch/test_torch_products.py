@@ -179,6 +179,7 @@ def after_a_norm(x, w):
         (activated, 8192, 3072, 2048, True),
         (activated, 8192, 3072, 2047, False),
         (functional.linear, 8192, 3072, 768, False),
+        (lambda x, w: (x @ w.T).cumsum(1), 8192, 3072, 768, False),
         (normalized, 8192, 3072, 768, False),
         (after_a_norm, 8192, 2048, 2048, False),
         (after_a_norm, 1, 2048, 2048, True),

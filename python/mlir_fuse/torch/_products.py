@@ -9,12 +9,13 @@ import heapq
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from types import ModuleType
 
 import torch
 from torch.fx import Graph, Node
 
 from mlir_fuse.torch import _machines
-from mlir_fuse.torch._lowering import LOWERINGS, reductions
+from mlir_fuse.torch._lowering import LOWERINGS, reductions, rows, scatters
 from mlir_fuse.torch._nodes import aten, is_item, owner, traced
 from mlir_fuse.torch._sizes import Examples, is_strided, shape_of, strides_of
 
@@ -48,11 +49,22 @@ def is_view(node: Node) -> bool:
     return node.target in LOWERINGS and LOWERINGS[node.target].is_view
 
 
+def _is_of(node: Node, *families: ModuleType) -> bool:
+    """Whether one of these modules translates it."""
+    lowering, names = LOWERINGS.get(node.target), [x.__name__ for x in families]
+    return lowering is not None and lowering.translate.__module__ in names
+
+
+def reduces(node: Node) -> bool:
+    return _is_of(node, reductions)
+
+
 def is_neighbour(node: Node) -> bool:
     """Whether it could share a product's kernel, and is no product itself."""
     if is_item(node):
         return is_neighbour(node.args[0])
-    return node.target in LOWERINGS and node.target not in PRODUCTS
+    is_apart = node.target in PRODUCTS or _is_of(node, rows, scatters)
+    return node.target in LOWERINGS and not is_apart
 
 
 def _readers(node: Node) -> Iterator[Node]:
@@ -263,11 +275,6 @@ class _Chooser:
         if self._bytes(heads[0]) > 2 * sum(map(self._bytes, others)):
             theirs *= 2
         return theirs - ours > machine.least_gain_seconds
-
-
-def reduces(node: Node) -> bool:
-    lowering = LOWERINGS.get(node.target)
-    return lowering is not None and lowering.translate.__module__ == reductions.__name__
 
 
 def choose_products(
