@@ -36,7 +36,7 @@ class Workload:
     # The call to a library that an expert would make instead, if there is one:
     # a function of bench/experts.py, which takes the inputs.
     expert: str = ""
-    # The type whose tolerance applies, if values are rounded to it on the way.
+    # The type that its inner matrix products round to, whose tolerance applies.
     rounded_to: str = ""
 
     def shape(self, spec: Input) -> tuple[int, ...]:
@@ -313,6 +313,7 @@ def _attention(
         {"b": 1, "h": heads, "n": tokens, "d": size},
         tuple(inputs),
         expert=name,
+        rounded_to="bf16",
     )
 
 

@@ -9,7 +9,7 @@ from multiprocessing.connection import Connection
 
 import torch
 
-from harness.bench.jobs import Measurement, Settings
+from harness.bench.jobs import EXPERT, Measurement, Settings
 from harness.bench.peers import TORCH_DTYPES, Float64Ops, TorchOps
 from harness.bench.runners import RUNNERS, Expert, Runner, Task, synchronize
 from harness.dtypes import FLOATS
@@ -55,9 +55,12 @@ class Case:
     def __init__(self, workload: Workload, device: Array) -> None:
         self.workload, self.device = workload, device
         self.inputs = [self.draw(spec) for spec in workload.inputs]
-        results = as_tuple(workload.function(Float64Ops(), *self.wide_inputs()))
-        self.expected = [self.judged(x) for x in results]
+        self.expected = functools.cache(self.compute_expected)
         synchronize(device)
+
+    def compute_expected(self, product_dtype: str) -> list[Array]:
+        results = self.workload.function(Float64Ops(product_dtype), *self.wide_inputs())
+        return [self.judged(x) for x in as_tuple(results)]
 
     def draw(self, spec: Input) -> Array:
         x = torch.empty(self.workload.shape(spec), device=self.device)
@@ -80,7 +83,11 @@ class Case:
     def check(self, results: list[Array], found: Measurement) -> None:
         found.least_bytes = sum(x.nbytes for x in (*self.inputs, *results))
         found.error = 0
-        for i, (x, expected) in enumerate(zip(results, self.expected, strict=True)):
+        # Plain ops round a product's result, and an expert's kernel does not.
+        references = self.expected(
+            "" if found.runner == EXPERT else self.workload.rounded_to
+        )
+        for i, (x, expected) in enumerate(zip(results, references, strict=True)):
             error = relative_error(self.judged(x), expected)
             tolerance = TOLERANCES.get(
                 self.workload.rounded_to or TorchOps().dtype(x), 0

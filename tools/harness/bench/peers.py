@@ -77,7 +77,15 @@ class TorchOps(Ops):
 
 
 class Float64Ops(TorchOps):
-    """The reference: given float64 inputs, it never narrows."""
+    """The reference. Given float64 inputs it never narrows, except that it rounds
+    matrix products to `product_dtype`, if there is one."""
+
+    def __init__(self, product_dtype: str = "") -> None:
+        super().__init__()
+        self.product_dtype = product_dtype or "f64"
+
+    def matmul(self, a: Array, b: Array) -> Array:
+        return (a @ b).to(TORCH_DTYPES[self.product_dtype]).double()
 
     def cast(self, x: Array, dtype: str) -> Array:
         return super().cast(x, "f64" if dtype in FLOATS else dtype)
