@@ -161,7 +161,8 @@ static FailureOr<CodeObject> runLLVM(Operation *module,
   if (!code)
     return failure();
   std::unique_ptr<Backend> backend = createBackend(target);
-  Machine machine(*backend, kernel ? kernel->processor : target.chip);
+  Machine machine(*backend, kernel ? kernel->processor : target.chip,
+                  kernel ? kernel->features : "");
   machine.adopt(*code);
   if (kernel) {
     llvm::Function &entry =

@@ -13,6 +13,8 @@ struct KernelProperties {
   std::string symbol;
   /// What LLVM compiles for: the target's chip, or a variant such as "sm_90a".
   std::string processor;
+  /// What it needs beyond the features of the back end, in LLVM's words.
+  std::string features;
   /// The size of the workgroups that it is launched in.
   int64_t threads = 1;
   /// How many of its workgroups a compute unit must fit, or 0 for any number.

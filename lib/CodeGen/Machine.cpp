@@ -44,7 +44,8 @@ static void initializeBackEnds() {
       ->setValue(false);
 }
 
-Machine::Machine(const Backend &backend, StringRef processor)
+Machine::Machine(const Backend &backend, StringRef processor,
+                 StringRef features)
     : backend(backend), target(backend.target) {
   static std::once_flag initialized;
   std::call_once(initialized, initializeBackEnds);
@@ -52,10 +53,11 @@ Machine::Machine(const Backend &backend, StringRef processor)
   TargetOptions options;
   options.MCOptions.AsmVerbose = target.kind == Target::Kind::Amd;
   std::string error;
-  machine.reset(TargetRegistry::lookupTarget(triple, error)
-                    ->createTargetMachine(triple, processor,
-                                          backend.getFeatures(), options,
-                                          Reloc::PIC_));
+  machine.reset(
+      TargetRegistry::lookupTarget(triple, error)
+          ->createTargetMachine(triple, processor,
+                                backend.getFeatures() + "," + features.str(),
+                                options, Reloc::PIC_));
 }
 
 void Machine::adopt(Module &module) const {

@@ -12,7 +12,8 @@ namespace mlir_fuse::codegen {
 /// For use by one thread.
 class Machine {
 public:
-  Machine(const Backend &backend, llvm::StringRef processor);
+  Machine(const Backend &backend, llvm::StringRef processor,
+          llvm::StringRef features);
 
   /// Gives `module` the target's triple and data layout.
   void adopt(llvm::Module &module) const;

@@ -60,6 +60,7 @@ fuse_mlir_library(MLIRFuseTransforms
   Tile/AssignLayouts.cpp
   Tile/Builders.cpp
   Tile/ContractionLoops.cpp
+  Tile/CopyInBulk.cpp
   Tile/CpuContractionLoops.cpp
   Tile/Distribute.cpp
   Tile/DistributeContractions.cpp
@@ -70,6 +71,7 @@ fuse_mlir_library(MLIRFuseTransforms
   Tile/GpuContractionLoops.cpp
   Tile/LowerAddresses.cpp
   Tile/LowerCollectives.cpp
+  Tile/NvidiaBulkCopies.cpp
   Tile/NvidiaCollectives.cpp
   Tile/PackedAccess.cpp
   Tile/Pipeline.cpp

@@ -313,6 +313,18 @@ def StagePass : SmallPass<"stage",
   }];
 }
 
+def CopyInBulkPass : SmallPass<"copy-in-bulk",
+    "Leave the copies of boxes to the tensor memory accelerator"> {
+  let description = [{
+    ```
+                                              %map = tensor_map %x[512, 64] pitch 64
+    scf.for {                                 scf.for {
+      %p = address %x[d0, d2] at(%m, %k)  =>
+      async_copy %p to %buffer }                bulk_copy %map[%m, %k] to %buffer }
+    ```
+  }];
+}
+
 def SpecializeWavesPass : SmallPass<"specialize-waves",
     "Leave the filling of buffers to a producer's waves"> {
   let description = [{

@@ -164,8 +164,9 @@ private:
     case Stage::Loops:
       return runPasses(createAssignLayoutsPass({/*vectorize=*/false}),
                        createTileLoopsPass(), createStagePass(),
-                       createSpecializeWavesPass(), createPipelinePass(),
-                       createDistributePass(), createAllocateSharedPass());
+                       createCopyInBulkPass(), createSpecializeWavesPass(),
+                       createPipelinePass(), createDistributePass(),
+                       createAllocateSharedPass());
     case Stage::Metadata:
       return runPasses(createLowerCollectivesPass(),
                        createLowerAddressesPass());

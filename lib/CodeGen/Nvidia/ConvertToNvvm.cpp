@@ -65,6 +65,9 @@ LogicalResult addNvidiaProperties(FunctionOpInterface kernel,
                                   KernelProperties &properties) {
   CodeGenFeatures features = getCodeGenFeatures(target);
   WalkResult checked = kernel.walk([&](Operation *op) -> WalkResult {
+    // Before PTX 8.5, a kernel cannot give a tensor map its strides in bytes.
+    if (isa<NVVM::FenceProxyAcquireOp>(op))
+      properties.features = "+ptx85";
     if (!needsWgmmaProcessor(op))
       return WalkResult::advance();
     if (features.wgmmaProcessor.empty())

@@ -455,7 +455,8 @@ static LogicalResult verifyIndexed(Operation *op) {
 
   bool stores = isa<StoreOp>(op);
   if (!indexed.buffer || indexed.buffer.getOwner() != kernel.getBody() ||
-      stores != (indexed.buffer.getArgNumber() >= kernel.getInputs().size()))
+      (!isa<AddressOp>(op) &&
+       stores != (indexed.buffer.getArgNumber() >= kernel.getInputs().size())))
     return op->emitOpError() << "expected an " << (stores ? "output" : "input")
                              << " of the kernel";
   auto type = cast<ShapedType>(indexed.buffer.getType());

@@ -167,7 +167,7 @@ def Kernel_StoreOp : Kernel_IndexedOp<"store", [MemoryEffects<[MemWrite]>],
 def Kernel_AddressOp : Kernel_IndexedOp<"address", [Pure],
     (ins Fuse_Tensor:$buffer), "$buffer ``",
     "attr-dict `:` type($buffer) `->` type($result)"> {
-  let summary = "Pointers to elements of an input";
+  let summary = "Pointers to elements of a buffer";
   let results = (outs AnyType:$result);
 }
 

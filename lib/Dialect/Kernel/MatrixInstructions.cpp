@@ -169,8 +169,8 @@ const char *findTilingFault(const Schedule &schedule, int64_t operandBytes,
     return "has subtiles that are narrower than a step of its unit";
   if (t.producer && (t.intrinsic != Tiling::Wgmma || t.stages < 2))
     return "has a producer, which needs wgmma and two stages";
-  if (t.persistent && !t.producer)
-    return "is persistent, which needs a producer";
+  if ((t.persistent || t.bulk) && !t.producer)
+    return "is persistent or copies in bulk, which needs a producer";
   if (takesBlocksInTurn(schedule)
           ? schedule.workgroupSize() != 1 || t.lanes[across] > width
           : schedule.workgroupSize() !=

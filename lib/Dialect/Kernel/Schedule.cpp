@@ -60,6 +60,7 @@ llvm::SmallVector<Schedule::Field, 0> Schedule::getFields() {
       {"chained_along_n", &tiling.alongDepth[matmul::L], 0, 1},
       {"producer", &tiling.producer, 0, 1},
       {"persistent", &tiling.persistent, 0, 1},
+      {"bulk", &tiling.bulk, 0, 1},
   };
 }
 

@@ -52,6 +52,9 @@ struct Tiling {
   /// [persistent] Whether each compute unit gets one workgroup, which takes
   /// tile after tile.
   int64_t persistent = 0;
+  /// [bulk] Whether the producer leaves to the tensor memory accelerator the
+  /// copies that it can make.
+  int64_t bulk = 0;
 
   bool operator==(const Tiling &) const = default;
 };

@@ -206,6 +206,27 @@ LogicalResult AsyncCopyOp::verify() {
 
 //===- One thread ---------------------------------------------------------===//
 
+bool takesBulkCopies(SharedType type) {
+  constexpr int64_t mostRows = 256;
+  return type.getElementBytes() == 2 && type.getRun() * 2 == lineBytes &&
+         type.getSwizzle() == lineBytes / pieceBytes &&
+         type.getRows() <= mostRows;
+}
+
+LogicalResult TensorMapOp::verify() {
+  if (!takesBulkCopies(getBuffer().getType()))
+    return emitOpError("expected a buffer of 16-bit elements, in panels of at "
+                       "most 256 swizzled lines");
+  return success();
+}
+
+LogicalResult BulkCopyOp::verify() {
+  auto map = getMap().getDefiningOp<TensorMapOp>();
+  if (!map || map.getBuffer().getType().withStages(1) != getBuffer().getType())
+    return emitOpError("expected a tensor map for one stage of such a buffer");
+  return success();
+}
+
 LogicalResult CopyOp::verify() {
   return verifyCopyBytes(*this, static_cast<int64_t>(getBytes()));
 }

@@ -18,6 +18,9 @@ constexpr int64_t pieceBytes = 16, lineBytes = 128;
 /// The side of the operand that `buffer` holds, and the axis that is summed.
 std::pair<unsigned, unsigned> getOperandAxes(SharedType buffer);
 
+/// Whether a bulk copy can lay elements out as `type` does.
+bool takesBulkCopies(SharedType type);
+
 } // namespace mlir::fuse::kernel
 
 #endif // MLIR_FUSE_DIALECT_KERNEL_TILEOPS_H

@@ -274,6 +274,44 @@ def Tile_AwaitSignalOp : Tile_Op<"await_signal", [MemoryEffects<[MemWrite]>]> {
   }];
 }
 
+def Tile_TensorMapOp : Tile_Op<"tensor_map"> {
+  let summary = "Describes a matrix in memory for bulk copies into `buffer`";
+  let description = [{
+    The matrix starts at `base`, and its rows are `pitch` elements apart. Only
+    the producer's wave number `wave` makes the description, and only it may use
+    the result. It is drafted in `buffer`, and kept as entry `entry` of `table`,
+    which has 128 bytes for each entry and 128 more.
+  }];
+  let arguments = (ins Tile_Pointer:$base, I32:$rows, I32:$columns, I32:$pitch,
+                       Kernel_SharedType:$buffer, Tile_Pointer:$table,
+                       I32:$entry,
+                       ConfinedAttr<I64Attr, [IntNonNegative, IntMaxValue<3>]>:$wave);
+  let results = (outs Res<Tile_Pointer, "", [MemAlloc]>:$result);
+  let assemblyFormat = [{
+    $base `[` $rows `,` $columns `]` `pitch` $pitch `for` $buffer
+    `in` $table `[` $entry `]` `wave` $wave attr-dict
+    `:` type($base) `,` qualified(type($buffer)) `,` type($table) `->` type($result)
+  }];
+  let hasVerifier = 1;
+}
+
+def Tile_BulkCopyOp : Tile_Op<"bulk_copy", [MemoryEffects<[MemWrite]>]> {
+  let summary = "Starts to fill a buffer from a tensor map, by NVIDIA's TMA";
+  let description = [{
+    The matrix is taken to start `pieces` times 16 bytes later than its map says.
+    What lies past its last row or column is zero. With a `signal`, one thread
+    makes the copy, which counts as one arrival there when it is done.
+  }];
+  let arguments = (ins Tile_Pointer:$map, I32:$row, I32:$column, I32:$pieces,
+                       Kernel_SharedType:$buffer, Optional<Tile_Pointer>:$signal);
+  let assemblyFormat = [{
+    $map `[` $row `,` $column `]` `after` $pieces `to` $buffer
+    (`signal` $signal^ `:` type($signal))? attr-dict
+    `:` type($map) `,` qualified(type($buffer))
+  }];
+  let hasVerifier = 1;
+}
+
 def Tile_SetRegistersOp
     : Tile_Op<"set_registers", [MemoryEffects<[MemWrite]>]> {
   let summary = "Four waves give up registers, or take `more` that others did";

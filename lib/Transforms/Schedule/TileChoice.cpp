@@ -533,6 +533,7 @@ void Chooser::chooseStages() {
     }
   }
   t.stages = either(w.stages, t.stages);
+  t.bulk = t.producer && either(w.bulk, 0);
 }
 
 const char *Chooser::findFault() const {

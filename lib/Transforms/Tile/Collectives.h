@@ -28,6 +28,9 @@ Values createNvvmLoadMatrices(ImplicitLocOpBuilder &b, LoadMatricesOp op);
 /// the kernel has any copy.
 Values createNvvmAsync(ImplicitLocOpBuilder &b, Operation *op, bool hasCopies,
                        bool hasWgmma);
+Value createNvvmTensorMap(ImplicitLocOpBuilder &b, TensorMapOp op,
+                          const Schedule &schedule);
+void createNvvmBulkCopy(ImplicitLocOpBuilder &b, BulkCopyOp op);
 
 /// The result of a matrix instruction, as an `amdgpu` op.
 Value createAmdgpuMma(ImplicitLocOpBuilder &b, MmaOp op);

@@ -10,7 +10,7 @@ SmallVector<Operation *> findWrites(AcquireOp acquire) {
   SmallVector<Operation *> writes;
   for (Value buffer : acquire.getBuffers())
     llvm::copy_if(buffer.getUsers(), std::back_inserter(writes),
-                  llvm::IsaPred<StoreSharedOp, AsyncCopyOp>);
+                  llvm::IsaPred<StoreSharedOp, AsyncCopyOp, BulkCopyOp>);
   return writes;
 }
 

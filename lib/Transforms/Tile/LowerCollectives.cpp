@@ -49,7 +49,7 @@ static bool isNvidias(Intrinsic intrinsic) {
 
 static bool isForProducers(Operation *op) {
   return isa<InitSignalOp, ArriveOp, AwaitSignalOp, SetRegistersOp, UnitCountOp,
-             PinOp>(op);
+             PinOp, TensorMapOp, BulkCopyOp>(op);
 }
 
 static LogicalResult lowerCollectives(KernelOp kernel, const Target &target) {
@@ -76,7 +76,14 @@ static LogicalResult lowerCollectives(KernelOp kernel, const Target &target) {
             : (isa<LoadMatricesOp, CopyOp>(op) || isForProducers(op)) &&
                   !isNvidia)
       return op->emitOpError("has no instruction on ") << target.name;
-    if (mma && isNvidia)
+    auto bulk = dyn_cast<BulkCopyOp>(op);
+    if (bulk && !bulk.getSignal())
+      return op->emitOpError("needs --fuse-specialize-waves first");
+    if (bulk)
+      createNvvmBulkCopy(b, bulk);
+    else if (auto map = dyn_cast<TensorMapOp>(op))
+      map.replaceAllUsesWith(createNvvmTensorMap(b, map, schedule));
+    else if (mma && isNvidia)
       op->replaceAllUsesWith(createNvvmMma(b, mma));
     else if (mma)
       op->getResult(0).replaceAllUsesWith(createAmdgpuMma(b, mma));

@@ -31,6 +31,8 @@ struct Ring {
   /// Points to a thread's count of the stages that it is done with, modulo two
   /// rounds.
   Value counter;
+  /// Whether all its writes are bulk copies.
+  bool isBulk = false;
 };
 
 constexpr int64_t groupWaves = 4;
@@ -61,6 +63,7 @@ private:
                                    ((stage + signal * ring.stages) * 8).value);
   }
   Value selectStage(Value buffer, Number stage);
+  void fill(const Ring &ring, IRMapping &mapping);
   void produce(Block &block, IRMapping &mapping);
   void arriveAsWave(Value signal);
   Operation *deferRelease(Ring &ring, scf::ForOp loop);
@@ -102,6 +105,8 @@ LogicalResult Specializer::findRings() {
                      !isRepeated ? 1
                      : isShared  ? 2
                                  : schedule.tiling.stages});
+    rings.back().isBulk =
+        llvm::all_of(rings.back().writes, llvm::IsaPred<BulkCopyOp>);
     writes.append(rings.back().writes);
     return success();
   });
@@ -153,9 +158,10 @@ void Specializer::setUp(Number thread) {
       // A thread arrives once for its copies, and once for its stores.
       int64_t kinds = llvm::any_of(ring.writes, llvm::IsaPred<AsyncCopyOp>) +
                       llvm::any_of(ring.writes, llvm::IsaPred<StoreSharedOp>);
+      int64_t bulk = llvm::count_if(ring.writes, llvm::IsaPred<BulkCopyOp>);
       for (int64_t stage : llvm::seq(ring.stages)) {
         InitSignalOp::create(b, addressOf(ring, Full, number(stage)),
-                             kinds * schedule.producerThreads());
+                             kinds * schedule.producerThreads() + bulk);
         InitSignalOp::create(b, addressOf(ring, Empty, number(stage)),
                              schedule.workgroupSize() / schedule.wave);
       }
@@ -164,6 +170,43 @@ void Specializer::setUp(Number thread) {
       InitSignalOp::create(b, addressOf(turns, group, number(0)), groupWaves);
   });
   gpu::BarrierOp::create(b);
+}
+
+void Specializer::fill(const Ring &ring, IRMapping &mapping) {
+  Number count = loadCount(ring);
+  auto [stage, parity] = split(ring, count);
+  // In the first round, every stage is empty. Only a thread that fills it may
+  // wait for that, since any other could fall a whole round behind.
+  auto awaitEmpty = [&] {
+    AwaitSignalOp::create(b, addressOf(ring, Empty, stage), (parity ^ 1).value);
+  };
+  if (!ring.isBulk)
+    awaitEmpty();
+  for (Value buffer : AcquireOp(ring.acquire).getBuffers())
+    mapping.map(buffer, selectStage(buffer, stage));
+  for (Operation *write : ring.writes) {
+    auto bulk = dyn_cast<BulkCopyOp>(write);
+    if (!bulk) {
+      b.clone(*write, mapping);
+      continue;
+    }
+    auto wave = static_cast<int64_t>(
+        bulk.getMap().getDefiningOp<TensorMapOp>().getWave());
+    emitIf(b, (createThreadId(b, schedule) ^ wave * schedule.wave).isZero(),
+           [&] {
+             if (ring.isBulk)
+               awaitEmpty();
+             Value full = addressOf(ring, Full, stage);
+             cast<BulkCopyOp>(b.clone(*write, mapping))
+                 .getSignalMutable()
+                 .assign(full);
+           });
+  }
+  if (llvm::any_of(ring.writes, llvm::IsaPred<AsyncCopyOp>))
+    ArriveOp::create(b, addressOf(ring, Full, stage), /*after_copies=*/true);
+  if (llvm::any_of(ring.writes, llvm::IsaPred<StoreSharedOp>))
+    ArriveOp::create(b, addressOf(ring, Full, stage));
+  advance(ring, count);
 }
 
 /// Copies what fills buffers, and the loops around that.
@@ -179,27 +222,13 @@ void Specializer::produce(Block &block, IRMapping &mapping) {
                  produce(*loop.getBody(), mapping);
                  return Values();
                });
-    } else if (produced.contains(&op) && !isa<AsyncCopyOp, StoreSharedOp>(op)) {
+    } else if (produced.contains(&op) &&
+               !isa<AsyncCopyOp, BulkCopyOp, StoreSharedOp>(op)) {
       b.clone(op, mapping);
     }
-    if (!isa<AcquireOp>(op))
-      continue;
-    const Ring &ring = *llvm::find_if(
-        rings, [&](const Ring &each) { return each.acquire == &op; });
-    Number count = loadCount(ring);
-    auto [stage, parity] = split(ring, count);
-    // In the first round, every stage is empty.
-    AwaitSignalOp::create(b, addressOf(ring, Empty, stage), (parity ^ 1).value);
-    for (Value buffer : AcquireOp(ring.acquire).getBuffers())
-      mapping.map(buffer, selectStage(buffer, stage));
-    for (Operation *write : ring.writes)
-      b.clone(*write, mapping);
-    for (bool isCopy : {true, false})
-      if (llvm::any_of(ring.writes, [&](Operation *write) {
-            return isa<AsyncCopyOp>(write) == isCopy;
-          }))
-        ArriveOp::create(b, addressOf(ring, Full, stage), isCopy);
-    advance(ring, count);
+    for (const Ring &ring : rings)
+      if (ring.acquire == &op)
+        fill(ring, mapping);
   }
 }
 
@@ -262,7 +291,7 @@ void Specializer::consume(Ring &ring) {
   Number count = loadCount(ring);
   auto [stage, parity] = split(ring, count);
   AwaitSignalOp::create(b, addressOf(ring, Full, stage), parity.value,
-                        /*copies=*/true);
+                        /*copies=*/!ring.isBulk);
   for (Value buffer : Values(ring.acquire.getBuffers())) {
     Value selected = selectStage(buffer, stage);
     buffer.replaceUsesWithIf(selected, [](OpOperand &use) {
