@@ -33,6 +33,10 @@ public:
     info.target = "sm_" + std::to_string(major * 10 + minor);
     info.waveSize = waveSize;
     info.computeUnits = units;
+    constexpr int versionWithPtx85 = 12050;
+    int version = 0;
+    FUSE_TRY(callDirectly(cuDriverGetVersion, &version));
+    lacksBulkCopies = info.target == "sm_90" && version < versionWithPtx85;
 
     Handle primary = nullptr;
     FUSE_TRY(callDirectly(cuDevicePrimaryCtxRetain, &primary, device));

@@ -107,6 +107,9 @@ Expected<Device> Device::open(std::string_view requested, Folders hipFolders) {
 const DeviceInfo &Device::getInfo() const { return state->driver->info; }
 
 std::string Device::getWarning() const {
+  if (state->driver->lacksBulkCopies)
+    return "large matrix products are slower than they could be: the tensor "
+           "memory accelerator needs the driver of CUDA 12.5 or later";
   return state->passedOverGpu
              ? "running on the CPU: /dev/kfd shows an AMD GPU, but HIP is not "
                "installed; set ROCM_PATH to use it, or FUSE_DEVICE=cpu"

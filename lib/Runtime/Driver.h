@@ -51,6 +51,9 @@ public:
   virtual void destroyGraph(Handle graph) = 0;
 
   DeviceInfo info;
+  /// Whether the chip has a tensor memory accelerator, but its driver is too
+  /// old for the kernels that use it.
+  bool lacksBulkCopies = false;
 };
 
 /// The error is NoDevice if the driver is not installed or has no such GPU, and

@@ -64,6 +64,7 @@
 
 #define FUSE_CUDA_FUNCTIONS(X)                                                 \
   X(cuInit, int(unsigned))                                                     \
+  X(cuDriverGetVersion, int(int *))                                            \
   X(cuDeviceGet, int(int *, int))                                              \
   X(cuDeviceGetName, int(char *, int, int))                                    \
   X(cuDevicePrimaryCtxRetain, int(void **, int))                               \

@@ -86,6 +86,8 @@ struct detail::ProgramState {
     // Editors on Windows put a byte order mark first.
     source = std::move(text.erase(0, text.starts_with("\xEF\xBB\xBF") ? 3 : 0));
     options.targets = {device.getInfo().target};
+    if (device.state->driver->lacksBulkCopies)
+      options.schedule.insert(0, "bulk=0,");
     cache = Cache::get();
     sourceKey =
         digest({getCompilerIdentity(), writeCompileOptions(options), source});

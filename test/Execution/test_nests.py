@@ -141,6 +141,28 @@ def test_forced_schedules(machine, schedule):
     assert (outcome.counters["launches"] > 1) == ("split_k" in schedule)
 
 
+BULK = "producer=1,bulk=1,persistent=1"
+
+
+@pytest.mark.parametrize("shapes", SHAPE_MODES)
+@pytest.mark.parametrize("schedule", [BULK, BULK + ",split_k=3"])
+def test_bulk_copies_of_ragged_matrices(machine, shapes, schedule):
+    def function(xp, x, w, turned):
+        product = xp.matmul(nests.turned(xp, turned), nests.turned(xp, x))
+        return xp.matmul(x, w), product
+
+    inputs = quarters((2, 200, 328)), quarters((2, 328, 136)), quarters((2, 328, 72))
+    check(machine, function, *inputs, shapes=shapes, schedule=schedule)
+
+
+@pytest.mark.parametrize("shapes", SHAPE_MODES)
+def test_bulk_copies_beside_a_computed_operand(machine, shapes):
+    def function(xp, q, k, v):
+        return attend(nests.causal)(xp, -q, k, v)
+
+    check(machine, function, *heads(136, 200, 80), shapes=shapes, schedule=BULK)
+
+
 def test_maps_around_the_softmax(machine, random):
     def function(xp, q, k, v, bias, kept, residual):
         scores = xp.widen(xp.matmul(q, nests.turned(xp, k))) + bias

@@ -19,6 +19,7 @@ SCHEDULE_FIELDS = {
     "unit": (0, 1),
     "producer": (0, 1),
     "persistent": (0, 1),
+    "bulk": (0, 1),
     "width": (1, 2),
     "index_bits": (64,),
 }
@@ -166,10 +167,14 @@ class NestGenerator(Generator):
         for _ in range(self.choice([1, 1, 1, 2])):
             outputs.append(self.attempt(self.choice(ends), x))
         keys = self.random.sample(list(SCHEDULE_FIELDS), self.choice([0, 0, 1, 2, 4]))
+        fields = {key: self.choice(SCHEDULE_FIELDS[key]) for key in keys}
+        # Programs this small would never get a producer by themselves.
+        if not keys and self.chance(0.6):
+            fields = {"producer": 1, "bulk": 1, "persistent": self.choice((0, 1))}
         return Case(
             tuple(self.nodes),
             tuple({y.node: y for y in outputs if isinstance(y, Ref)} or [x.node]),
-            tuple(f"{key}={self.choice(SCHEDULE_FIELDS[key])}" for key in keys),
+            tuple(f"{key}={value}" for key, value in fields.items()),
             specialize=self.chance(0.9),
             column_major_results=self.chance(0.1),
         )

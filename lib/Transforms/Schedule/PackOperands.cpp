@@ -109,13 +109,8 @@ static void packOperands(IndexedKernel &kernel) {
   if (estimate(M) * estimate(N) * estimate(K) * estimate(Batch) < leastProducts)
     return;
   Slices slices(kernel);
-  // Copies that straddle a cache's sectors take half as long again, which only
-  // a long product makes up for.
-  constexpr double longReuse = 2048;
-  int64_t elementBytes = bytesOf(narrowed(slices.operands[0].value).getType());
-  int64_t lanes = pieceBytes / elementBytes;
-  if (elementBytes < 4 && std::min(estimate(M), estimate(N)) >= longReuse)
-    lanes *= 2;
+  int64_t lanes =
+      pieceBytes / bytesOf(narrowed(slices.operands[0].value).getType());
   Variation variation = kernel.getVariation();
   auto isWorthPacking = [&](const OperandSlice &operand) {
     return operand.side != L && operand.sinks.empty() &&
@@ -129,9 +124,8 @@ static void packOperands(IndexedKernel &kernel) {
 
   // A K that is no whole number of pieces grows, for all operands alike.
   Index depth = kernel.getExtents()[K];
-  int64_t piece = pieceBytes / elementBytes;
-  bool grows = divisorOf(kernel, K) < piece;
-  Index length = grows ? depth.ceilDiv(piece) * piece : depth;
+  bool grows = divisorOf(kernel, K) < lanes;
+  Index length = grows ? depth.ceilDiv(lanes) * lanes : depth;
   SmallVector<unsigned> numbers;
   for (auto [number, operand] : llvm::enumerate(slices.operands)) {
     if (operand.side == L || !(grows || isMisaligned(kernel, operand, lanes)))

@@ -68,6 +68,11 @@ private:
   int64_t countParts() const;
   /// The sums that a thread keeps.
   int64_t countSums() const;
+  /// The widest element of the epilogue. The parts of a split sum are not
+  /// rounded.
+  int64_t storedBytes() const {
+    return std::max(profile.accessBytes, t.splitK > 1 ? profile.sumBytes : 0);
+  }
   int64_t countScratchBytes() const;
   bool keepsTermsInRegisters() const;
   bool fits() const;
@@ -174,8 +179,7 @@ int64_t Chooser::countScratchBytes() const {
   if (t.intrinsic == Tiling::Fma)
     return 0;
   return rows * t.waves[M] *
-         (t.tile[axis] / t.subtiles * profile.accessBytes +
-          padding * t.waves[axis]);
+         (t.tile[axis] / t.subtiles * storedBytes() + padding * t.waves[axis]);
 }
 
 /// Whether a chained contraction takes its `lhs` from where the sums lie. That
@@ -501,9 +505,9 @@ void Chooser::chooseSubtiles() {
       t.intrinsic == Tiling::Wgmma
           ? 16
           : kernel::getWaveStep(s, operandBytes(), lastDepth())[axis];
-  t.subtiles = std::clamp<int64_t>(
-      either(w.subtiles, width * profile.accessBytes / lineBytes), 1,
-      std::clamp<int64_t>(width / least, 1, 32));
+  t.subtiles =
+      std::clamp<int64_t>(either(w.subtiles, width * storedBytes() / lineBytes),
+                          1, std::clamp<int64_t>(width / least, 1, 32));
 }
 
 void Chooser::chooseStages() {
@@ -533,7 +537,9 @@ void Chooser::chooseStages() {
     }
   }
   t.stages = either(w.stages, t.stages);
-  t.bulk = t.producer && either(w.bulk, 0);
+  // Writing tensor maps delays a workgroup's first copy, which one tile does
+  // not make up for. Products side by side measure 3% slower with them.
+  t.bulk = t.producer && either(w.bulk, t.persistent && profile.first == 1);
 }
 
 const char *Chooser::findFault() const {
@@ -568,6 +574,8 @@ llvm::Expected<Schedule> Chooser::run() {
       chooseProducer();
     }
     chooseSplitK();
+    if (t.splitK > 1)
+      chooseSubtiles();
     chooseStages();
     s.threads[Inner] = t.waves[M] * t.waves[N] * s.wave;
     // A second workgroup makes FMA on an H100 7% quicker. Registers that a

@@ -10,7 +10,7 @@
 
 namespace mlir::fuse::kernel {
 
-using matmul::K, matmul::M, matmul::N;
+using matmul::M, matmul::N;
 
 Schedule getTileSchedule(KernelOp kernel) {
   Schedule s = *kernel.getSchedule();

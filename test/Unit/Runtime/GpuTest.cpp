@@ -61,6 +61,14 @@ TEST_F(Gpu, CudaWithNoGpuDiffersFromABrokenOne) {
   unsetenv("MOCK_CUDA_INIT");
 }
 
+TEST_F(Gpu, WarnsOfACudaDriverThatIsTooOldForBulkCopies) {
+  EXPECT_EQ(must(Device::open("cuda")).getWarning(), "");
+  setenv("MOCK_CUDA_VERSION", "12040", 1);
+  EXPECT_NE(must(Device::open("cuda")).getWarning().find("CUDA 12.5"),
+            std::string::npos);
+  unsetenv("MOCK_CUDA_VERSION");
+}
+
 TEST_F(Gpu, HipMustBeNewEnoughForTheCodeObjects) {
   setenv("FUSE_SIM_HIP_VERSION", "50631062", 1);
   EXPECT_TRUE(fails(Device::open("hip"), ErrorCode::DeviceFailed,

@@ -46,6 +46,11 @@ int cuInit(unsigned flags) {
   initialized = true;
   return flags ? kInvalidValue : 0;
 }
+int cuDriverGetVersion(int *version) {
+  const char *text = std::getenv("MOCK_CUDA_VERSION");
+  *version = text ? std::atoi(text) : 12080;
+  return 0;
+}
 int cuDeviceGetCount(int *count) {
   *count = 2;
   return initialized ? 0 : kNotInitialized;
