@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from harness import nests
 from harness.builder import Type, build
 
 TRITON = importlib.util.find_spec("triton")
@@ -15,6 +16,12 @@ CHIPS = ["sm_70", "sm_75", "sm_80", "sm_89", "sm_90", "sm_100", "sm_120", "sm_13
 
 def product(xp, a, b):
     return xp.tanh(xp.cast(xp.matmul(a, b), "f32"))
+
+
+def short_attention(xp, a, b):
+    """Many heads, each of whose keys are one tile."""
+    q, k = (xp.reshape(x, (1024, 128, 128)) for x in (a, b))
+    return nests.attention(xp, q, k, k, 0.1)
 
 
 def normalized(xp, a, b):
@@ -35,6 +42,7 @@ def ordered(xp, a, b):
     ("function", "dtype", "chips"),
     [
         (product, "bf16", ["sm_80", "sm_90", "sm_120"]),
+        (short_attention, "bf16", ["sm_90"]),
         (product, "i8", ["sm_90"]),
         (normalized, "f16", CHIPS),
         (ordered, "f32", ["sm_70", "sm_90"]),

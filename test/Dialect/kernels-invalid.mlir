@@ -507,6 +507,24 @@ func.func @roles_after_collapsing(%X: tensor<64x64xf32>, %OUT: tensor<64x64xf32>
 
 // -----
 
+func.func @a_sum_that_no_row_stores(%X: tensor<8xf32>, %OUT: tensor<f32>) -> tensor<f32> {
+  %r = fuse_kernel.kernel ins(%X : tensor<8xf32>) outs(%OUT : tensor<f32>) -> tensor<f32>
+      axes [1, 8, 1] offsets ([d0], [0]) bounds [8] collapsed {
+  ^bb0(%x: tensor<8xf32>, %out: tensor<f32>):
+    %v = fuse_kernel.load %x[d1] : tensor<8xf32> -> f32
+    %s = fuse_kernel.reduce %v over [1] identity [0.0 : f32] : (f32) -> f32 {
+    ^bb0(%p: f32, %q: f32):
+      %pq = arith.addf %p, %q : f32
+      fuse.yield %pq : f32
+    }
+    // expected-error @+1 {{expected to run over the rows, whose reductions it stores}}
+    fuse_kernel.store %s, %out[] over [] : f32, tensor<f32>
+  }
+  return %r : tensor<f32>
+}
+
+// -----
+
 func.func @a_load_outside_a_kernel(%x: tensor<8xf32>) -> i8 {
   // expected-error @+1 {{expected to stand in a fuse_kernel.kernel}}
   %r = fuse_kernel.load %x[d0, d7, s3] : tensor<8xf32> -> i8

@@ -255,6 +255,15 @@ def test_a_norm_before_a_product(machine):
     assert outcome.counters["traces"] == 1
 
 
+def test_a_norm_of_one_row_before_a_chain(machine):
+    def function(xp, x, weight, first, second):
+        hidden = xp.matmul(xp.rms_norm(x, weight), first)
+        return hidden, xp.matmul(hidden, second)
+
+    shapes = (1, 8), (8,), (8, 160), (160, 4)
+    check(machine, function, *map(quarters, shapes))
+
+
 def test_a_mask_that_layers_share_still_skips_tiles(machine):
     def function(xp, q, k, v, square):
         seen = xp.ge(nests.distance(xp, square), 0)

@@ -413,7 +413,7 @@ static LogicalResult verifyPlacement(KernelOp kernel,
                                      const IndexedOp &indexed) {
   Operation *op = indexed.op;
   size_t count = kernel.getLevel() >= Level::Loops ? kernel.getNumAxes() : 0;
-  if (indexed.at.size() != count && (indexed.at.size() != 0 || count == 0))
+  if (indexed.at.size() != count && (!indexed.at.empty() || count == 0))
     return op->emitOpError()
            << "expected " << count << " positions, got " << indexed.at.size();
   for (unsigned axis : llvm::seq<unsigned>(indexed.at.size(), count))

@@ -162,6 +162,8 @@ static LogicalResult verifyReductions(KernelOp kernel,
   DenseSet<Operation *> late = findDependents(kernel, [](Operation *op) {
     return isa<ReduceOp>(op) && cast<ReduceOp>(op).getAxis() == Rows;
   });
+  DenseSet<Operation *> ofRows =
+      findDependents(kernel, llvm::IsaPred<ReduceOp>);
   for (Operation &op : *kernel.getBody()) {
     auto store = dyn_cast<StoreOp>(op);
     if (llvm::any_of(op.getOperands(),
@@ -171,6 +173,10 @@ static LogicalResult verifyReductions(KernelOp kernel,
         (isa<ReduceOp>(op) || variation.lookup(&op) & rowsBit ||
          (store && toAxisSet(store.getOver()) & rowsBit)))
       return op.emitOpError("cannot wait for a reduction along the rows");
+    if (store && late.empty() && ofRows.contains(&op) &&
+        !(toAxisSet(store.getOver()) & rowsBit))
+      return op.emitOpError("expected to run over the rows, whose reductions "
+                            "it stores");
   }
   return success();
 }

@@ -34,6 +34,13 @@ static void collapse(IndexedKernel &kernel,
                      const std::array<AxisList, 2> &groups) {
   mergeAxes(kernel, groups);
   AxisSet rows = toAxisSet(groups[Rows]), inner = toAxisSet(groups[Inner]);
+  // Every store covers a single row, unless it is of a reduction along the
+  // rows.
+  bool isOneRow =
+      kernel.getExtents()[Rows].is(1) &&
+      llvm::all_of(kernel.getBody().getOps<ReduceOp>(), [&](ReduceOp op) {
+        return toAxisSet(op.getOver()) & inner;
+      });
   for (Operation &op : kernel.getBody()) {
     if (auto reduce = dyn_cast<ReduceOp>(op))
       reduce.setOver(
@@ -43,8 +50,9 @@ static void collapse(IndexedKernel &kernel,
                              axisBit(*axis) & inner ? Inner : Rows));
     if (auto store = dyn_cast<StoreOp>(op)) {
       AxisSet over = toAxisSet(store.getOver());
-      store.setOver(toAxisList((over & rows || !rows ? rowsBit : 0) |
-                               (over & inner ? innerBit : 0)));
+      store.setOver(
+          toAxisList((over & rows || !rows || isOneRow ? rowsBit : 0) |
+                     (over & inner ? innerBit : 0)));
     }
   }
 }

@@ -67,12 +67,10 @@ static void unroll(IndexedKernel &kernel, unsigned axis, int64_t count) {
     op->erase();
 }
 
-/// Leaves `axes` with one position each, which every store covers.
+/// Leaves `axes` with one position each.
 static void dropAxes(IndexedKernel &kernel, AxisSet axes) {
   for (int64_t axis : toAxisList(axes))
     kernel.setExtent(axis, kernel.getSpace().constant(1));
-  for (StoreOp store : kernel.getBody().getOps<StoreOp>())
-    store.setOver(toAxisList(toAxisSet(store.getOver()) | axes));
 }
 
 static LogicalResult unnest(IndexedKernel &kernel, const Target &) {

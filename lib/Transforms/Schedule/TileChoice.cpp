@@ -194,8 +194,9 @@ bool Chooser::keepsTermsInRegisters() const {
 
 bool Chooser::fits() const {
   // A sweep keeps its `lhs` if that is one tile. What a loop along K stands
-  // beside is not pipelined.
-  bool isResident = isSwept() && holds(K);
+  // beside is not pipelined. With one step a sweep is no loop, and a producer
+  // runs ahead with all operands alike.
+  bool isResident = isSwept() && holds(K) && !(t.producer && holds(N));
   int64_t stages = isResident && holds(N) ? 1 : t.stages;
   auto count = [&](unsigned side, bool isPipelined) {
     return profile.sides[side].count * t.tile[side] * t.tile[depthOf(side)] *
