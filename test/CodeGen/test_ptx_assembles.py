@@ -24,6 +24,11 @@ def short_attention(xp, a, b):
     return nests.attention(xp, q, k, k, 0.1)
 
 
+def two_sweeps(xp, a, b):
+    q, k = (xp.reshape(x, (128, 1024, 128)) for x in (a, b))
+    return nests.attention_gradient(xp, q, k, -k, -q, 0.1)
+
+
 def normalized(xp, a, b):
     return xp.softmax(xp.tanh(xp.cast(a, "f32")), 1) * xp.cast(b, "f32")
 
@@ -43,6 +48,7 @@ def ordered(xp, a, b):
     [
         (product, "bf16", ["sm_80", "sm_90", "sm_120"]),
         (short_attention, "bf16", ["sm_90"]),
+        (two_sweeps, "bf16", ["sm_80", "sm_90"]),
         (product, "i8", ["sm_90"]),
         (normalized, "f16", CHIPS),
         (ordered, "f32", ["sm_70", "sm_90"]),

@@ -202,8 +202,11 @@ bool Chooser::fits() const {
     return profile.sides[side].count * t.tile[side] * t.tile[depthOf(side)] *
            operandBytes() * (isPipelined ? stages : 1);
   };
-  int64_t total = count(M, !isResident) * (isResident && t.persistent ? 2 : 1) +
-                  count(N, true) + count(L, isResident || t.producer);
+  // Each sweep has a copy of it, and a persistent workgroup the next one too.
+  int64_t copies =
+      isResident ? std::max<int64_t>(profile.sweeps, 1) + t.persistent : 1;
+  int64_t total = count(M, !isResident) * copies + count(N, true) +
+                  count(L, isResident || t.producer);
   if (target.isGpu() && profile.chained && !keepsTermsInRegisters())
     total += profile.chained * t.tile[M] * t.tile[N] * operandBytes();
   if (!target.isGpu()) {
