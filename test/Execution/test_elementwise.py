@@ -9,6 +9,7 @@ import pytest
 
 from checking.arrays import special_values
 from checking.compare import check
+from checking.generator import DISTRIBUTIONS, SCANS, SCATTERS, SORTS
 from checking.reference import Reference
 from checking.semantics import ELEMENTWISE, REDUCTION_TYPES
 from harness.dtypes import ALL_FLOATS, DTYPES, PACKED, PLAIN, WIDER
@@ -42,6 +43,7 @@ def test_the_reference_knows_every_named_op():
     table = Path(__file__).parents[2] / "include/mlir-fuse/Dialect/OpTable.td"
     names = set(re.findall(r'^def \w+ : \w+<"(\w+)"', table.read_text(), re.MULTILINE))
     known = {*ELEMENTWISE, *REDUCTION_TYPES, *dir(Reference), "select"}
+    known |= {*SCANS, *SORTS, *SCATTERS, *(f"random_{x}" for x in DISTRIBUTIONS)}
     # The reference has these two as sample_std and pick.
     assert names - known == {"std", "take_along_axis"}
 

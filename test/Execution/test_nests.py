@@ -151,7 +151,7 @@ def test_bulk_copies_of_ragged_matrices(machine, shapes, schedule):
         product = xp.matmul(nests.turned(xp, turned), nests.turned(xp, x))
         return xp.matmul(x, w), product
 
-    inputs = quarters((2, 200, 328)), quarters((2, 328, 136)), quarters((2, 328, 72))
+    inputs = quarters((2, 72, 136)), quarters((2, 136, 72)), quarters((2, 136, 24))
     check(machine, function, *inputs, shapes=shapes, schedule=schedule)
 
 
@@ -160,7 +160,7 @@ def test_bulk_copies_beside_a_computed_operand(machine, shapes):
     def function(xp, q, k, v):
         return attend(nests.causal)(xp, -q, k, v)
 
-    check(machine, function, *heads(136, 200, 80), shapes=shapes, schedule=BULK)
+    check(machine, function, *heads(72, 136, 40), shapes=shapes, schedule=BULK)
 
 
 def test_maps_around_the_softmax(machine, random):

@@ -11,6 +11,12 @@ from checking.reference import Reference
 from checking.semantics import ELEMENTWISE, REDUCTION_TYPES
 from harness.dtypes import DTYPES, FLOATS, INTEGERS, PLAIN
 
+# The ops that the reference takes by name. Those that stand twice are drawn more.
+DISTRIBUTIONS = ["uniform", "normal", "bernoulli", "integers"]
+SCANS = ["cumsum", "cumsum", "cumprod", "cummin", "cummax", "logcumsumexp"]
+SORTS = ["sort", "argsort"]
+SCATTERS = [f"scatter{x}" for x in ("", "", "_add", "_add", "_mul", "_min", "_max")]
+
 MAX_RANK = 5
 COMMON_OPS = ("add", "sub", "mul", "maximum", "lt", "neg", "exp", "tanh", "div")
 SCHEDULE_FIELDS = {
@@ -265,7 +271,7 @@ class Generator:
 
     def draw(self, x):
         """Random numbers in the shape of `x`, which are then combined with it."""
-        name = self.choice(["uniform", "normal", "bernoulli", "integers"])
+        name = self.choice(DISTRIBUTIONS)
         seed, offset = (self.randint(-(2**63), 2**63 - 1) for _ in range(2))
         if self.chance(0.5):
             seed = self.input(np.array(seed))
@@ -292,9 +298,8 @@ class Generator:
         self.step("pick", x, index, axis)
 
     def scan(self, x):
-        name = self.choice(["sum", "sum", "prod", "min", "max", "logsumexp"])
-        x = self.converted(x, REDUCTION_TYPES.get(name, FLOATS))
-        name = "logcumsumexp" if name == "logsumexp" else f"cum{name}"
+        name = self.choice(SCANS)
+        x = self.converted(x, REDUCTION_TYPES.get(name.replace("cum", ""), FLOATS))
         self.step("scan", name, x, self.axis(x), self.chance(0.25))
 
     def sort(self, x):
@@ -302,12 +307,12 @@ class Generator:
         length = self[x].shape[axis]
         first = self.choice([None, None, min(length, 3), self.randint(0, length)])
         longest = self.choice([None, length, length, 2 * length + 1])
-        name = self.choice(["sort", "argsort"])
+        name = self.choice(SORTS)
         self.step("sort", name, x, axis, self.chance(0.5), first, longest)
 
     def scatter(self, x):
-        name = self.choice(["", "", "_add", "_add", "_mul", "_min", "_max"])
-        if name in ("_add", "_mul"):
+        name = self.choice(SCATTERS)
+        if name in ("scatter_add", "scatter_mul"):
             x = self.converted(x, REDUCTION_TYPES["sum"])
         axis, shape = self.axis(x), list(self[x].shape)
         extent, shape[axis] = shape[axis], self.choice(self.SHORT_SIZES)
@@ -319,7 +324,7 @@ class Generator:
         # Only a static extent of 1 stands for a whole axis.
         self.step(
             "scatter",
-            f"scatter{name}",
+            name,
             x,
             self.add(Input(at), self.xp.exact(at)),
             updates,
