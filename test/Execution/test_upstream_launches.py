@@ -14,13 +14,14 @@ import pytest
 from test_programs import EXAMPLES
 
 from checking import machines, upstream
+from harness import builder
 from harness.runtime import FuseError
 
 pytestmark = upstream.needed
 
 WRAPPERS = Path(__file__).parents[1] / "Embedding" / "Inputs" / "gpu-wrappers.c"
 TO_PTX = (
-    "gpu-lower-to-nvvm-pipeline{cubin-chip=sm_90 cubin-features=+ptx80 "
+    "gpu-lower-to-nvvm-pipeline{cubin-chip=sm_90a cubin-features=+ptx85 "
     "cubin-format=isa}"
 )
 # Upstream has no such pipeline for AMD, so these are its parts.
@@ -129,6 +130,14 @@ def test_upstream_makes_ptx_of_it(number):
     lowered = upstream.mlir_opt(launches, f"{upstream.TO_LOOPS},{TO_PTX}")
     code = upstream.tool("mlir-translate", "--mlir-to-llvmir", text=lowered)
     assert code.count(".visible .entry") == launches.count("gpu.func")
+
+
+def test_upstream_makes_ptx_of_bulk_copies():
+    matrix = builder.Type("bf16", (4096, 4096))
+    source = builder.build(lambda xp, a: xp.matmul(a, a), [matrix])
+    launches = upstream.with_plugin(source, "fuse-launch-pipeline{target=sm_90}")
+    lowered = upstream.mlir_opt(launches, f"{upstream.TO_LOOPS},{TO_PTX}")
+    assert "cp.async.bulk.tensor" in lowered
 
 
 @pytest.mark.devices("gpu")
