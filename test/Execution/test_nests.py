@@ -220,6 +220,15 @@ def test_a_reduction_after_a_product(machine, name, axis):
     assert_one_kernel(check(machine, function, x, w, known=0.5))
 
 
+@pytest.mark.parametrize("columns", [4, 16])
+def test_a_softmax_of_few_dynamic_columns(machine, columns):
+    def function(xp, x, w):
+        return xp.softmax(xp.widen(xp.matmul(x, nests.turned(xp, w))), 1)
+
+    inputs = quarters((64, 64)), quarters((columns, 64))
+    check(machine, function, *inputs, shapes="dynamic")
+
+
 def test_a_layer_norm_after_a_product(machine, random):
     def function(xp, x, w, residual, weight, bias):
         return xp.layer_norm(xp.matmul(x, w) + residual, weight, bias)

@@ -70,10 +70,14 @@ public:
     unsigned groups = wave.lanes / tile, registers = tile / groups;
     for (unsigned lane = 0; lane < wave.lanes; ++lane) {
       unsigned group = lane / tile;
+      // The result may overlap the addends in part.
+      std::array<u32, tile> addends = {};
+      for (unsigned i = 0; i < registers; ++i)
+        addends[i] = c.kind == Operand::Vector ? wave.vgprs[c.index + i][lane]
+                                               : readScalar(wave, c);
       for (unsigned i = 0; i < registers; ++i) {
         unsigned row = isGfx11 ? i * groups + group : group * registers + i;
-        u32 addend = c.kind == Operand::Vector ? wave.vgprs[c.index + i][lane]
-                                               : readScalar(wave, c);
+        u32 addend = addends[i];
         f64 sum = products[row][lane % tile];
         wave.vgprs[d.index + i][lane] =
             isByte(aElement) ? addend + i32(sum)
