@@ -13,6 +13,8 @@
 #include "mlir/IR/DialectResourceBlobManager.h"
 #include "llvm/ADT/TypeSwitch.h"
 
+#include <set>
+
 namespace mlir::fuse {
 
 static uint32_t getByteWidth(Type type) {
@@ -321,6 +323,21 @@ uint32_t EntryBuilder::addKernel(const Binary &binary) {
   return index;
 }
 
+/// Where the checks with `message` are that a launch makes: its location has a
+/// name for each check.
+static std::string getPlacesOfChecks(Location launch, StringRef message) {
+  SetVector<std::string, std::vector<std::string>, std::set<std::string>>
+      places;
+  launch->walk([&](Location part) {
+    if (auto check = dyn_cast<NameLoc>(part);
+        check && check.getName() == message)
+      places.insert(getPlace(check));
+    return WalkResult::advance();
+  });
+  places.remove("");
+  return llvm::join(places, " or ");
+}
+
 LogicalResult EntryBuilder::visit(gpu::LaunchFuncOp op) {
   auto code = symbols.lookupNearestSymbolFrom<gpu::BinaryOp>(
       op, op.getKernelModuleName());
@@ -351,6 +368,10 @@ LogicalResult EntryBuilder::visit(gpu::LaunchFuncOp op) {
       entry.signature.arguments[argument->buffer.index].written = true;
     step.arguments.push_back(*argument);
   }
+  for (const auto &[fault, message] : entry.faults)
+    if (std::string places = getPlacesOfChecks(op.getLoc(), message);
+        !places.empty())
+      step.faults[fault] = (places + ": " + Twine(message)).str();
   entry.steps.push_back(std::move(step));
   return success();
 }

@@ -4,6 +4,7 @@
 
 #include "Compiler/EntryBuilder.h"
 #include "Compiler/Source.h"
+#include "Transforms/Fusion/SizeChecks.h"
 #include "mlir-fuse/Dialect/Dialect.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -85,13 +86,17 @@ LogicalResult EntryBuilder::visit(cf::AssertOp op) {
   ExprId holds = scalars[op.getArg()];
   bool isGuard = op->hasAttr(guardAttrName) && !expressions.varies(holds);
   mlir_fuse::Assertion assertion{holds, op.getMsg().str(), isGuard};
-  auto test = op.getArg().getDefiningOp<arith::CmpIOp>();
-  if (!isGuard)
-    assertion.message = withPlace(op.getLoc(), op.getMsg());
+  SizeCheck check = parseSizeCheck(op);
+  auto test = check.condition.getDefiningOp<arith::CmpIOp>();
+  if (!isGuard) {
+    assertion.message = withPlace(op.getLoc(), check.message);
+    assertion.values = getExprs(getAsOpFoldResult(check.extents));
+  }
   if (!isGuard && test && test.getPredicate() == arith::CmpIPredicate::eq &&
       test.getLhs().getType().isIndex()) {
     assertion.message += ": {} and {}";
-    assertion.values = {scalars[test.getLhs()], scalars[test.getRhs()]};
+    for (Value side : test.getOperands())
+      assertion.values.push_back(scalars[side]);
   }
   bool isBranchKnown = !condition || !expressions.varies(*condition);
   if (!isGuard && (isInLoop || !isBranchKnown || expressions.varies(holds))) {

@@ -112,6 +112,30 @@ void mapFields(IO &io, ResultRef &result) {
   io.field("strides", result.strides);
 }
 
+namespace {
+struct Fault {
+  uint32_t code = 0;
+  std::string message;
+};
+
+template <typename IO>
+void mapFields(IO &io, Fault &fault) {
+  io.field("code", fault.code);
+  io.field("message", fault.message);
+}
+} // namespace
+
+template <typename IO>
+static void mapFaults(IO &io, std::map<uint32_t, std::string> &messages) {
+  std::vector<Fault> faults;
+  for (const auto &[code, message] : messages)
+    faults.push_back({code, message});
+  io.field("faults", faults);
+  if constexpr (IO::kReads)
+    for (const Fault &fault : faults)
+      messages[fault.code] = fault.message;
+}
+
 template <typename IO>
 void mapFields(IO &io, Step &step) {
   using enum Step::Kind;
@@ -128,6 +152,8 @@ void mapFields(IO &io, Step &step) {
   fieldOf({Launch}, "kernel", step.kernel);
   fieldOf({Launch}, "blocks", step.blocks);
   fieldOf({Launch}, "arguments", step.arguments);
+  if (step.kind == Launch && (IO::kReads || !step.faults.empty()))
+    mapFaults(io, step.faults);
   fieldOf({Assign, Read, Call}, "sources", step.sources);
   fieldOf({Assign, Read, Call}, "targets", step.targets);
   fieldOf({Read}, "offset", step.offset);
@@ -135,19 +161,6 @@ void mapFields(IO &io, Step &step) {
   fieldOf({Loop}, "length", step.length);
   fieldOf({Call}, "function", step.function);
 }
-
-namespace {
-struct Fault {
-  uint32_t code = 0;
-  std::string message;
-};
-
-template <typename IO>
-void mapFields(IO &io, Fault &fault) {
-  io.field("code", fault.code);
-  io.field("message", fault.message);
-}
-} // namespace
 
 template <typename IO>
 void mapFields(IO &io, Entry &entry) {
@@ -160,14 +173,7 @@ void mapFields(IO &io, Entry &entry) {
   io.field("traces", entry.traces);
   io.field("whole_program", entry.wholeProgram);
   io.field("external", entry.external);
-
-  std::vector<Fault> faults;
-  for (const auto &[code, message] : entry.faults)
-    faults.push_back({code, message});
-  io.field("faults", faults);
-  if constexpr (IO::kReads)
-    for (const Fault &fault : faults)
-      entry.faults[fault.code] = fault.message;
+  mapFaults(io, entry.faults);
 }
 
 template <typename IO>

@@ -4,23 +4,40 @@
 #include "Runtime/State.h"
 #include "Runtime/System.h"
 
+#include <algorithm>
+
 namespace mlir_fuse {
 
 using detail::DeviceState;
 using Folders = std::span<const std::string>;
 
-void DeviceState::addFaultMessages(
-    const std::map<uint32_t, std::string> &messages) {
+void DeviceState::addFaultMessages(const detail::FaultMessages &messages) {
   std::lock_guard lock(faultMutex);
   for (const auto &[code, message] : messages)
-    faultMessages[code] = message;
+    faultMessages.front()[code] = message;
 }
 
-Error DeviceState::makeFaultError(uint32_t code) {
+uint32_t DeviceState::assignFaultWord(const detail::FaultMessages &messages) {
+  if (messages.empty())
+    return 0;
   std::lock_guard lock(faultMutex);
-  auto found = faultMessages.find(code);
+  auto known =
+      std::find(faultMessages.begin() + 1, faultMessages.end(), messages);
+  if (known != faultMessages.end())
+    return known - faultMessages.begin();
+  if (faultMessages.size() == detail::kFaultWords)
+    return 0;
+  faultMessages.push_back(messages);
+  return faultWordsInUse++;
+}
+
+Error DeviceState::makeFaultError(uint32_t code, uint32_t word) {
+  std::lock_guard lock(faultMutex);
+  const detail::FaultMessages &messages =
+      faultMessages[faultMessages[word].contains(code) ? word : 0];
+  auto found = messages.find(code);
   return {ErrorCode::KernelFault,
-          "a kernel failed: " + (found != faultMessages.end()
+          "a kernel failed: " + (found != messages.end()
                                      ? found->second
                                      : "code " + std::to_string(code))};
 }

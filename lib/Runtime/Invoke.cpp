@@ -251,8 +251,9 @@ private:
       } else if (argument.kind == LaunchArgument::Kind::Scalar) {
         bits = getScalarBits(arguments[argument.buffer.index]);
       } else {
-        FUSE_TRY_VALUE(word, stream.state->getFaultWord());
-        bits = reinterpret_cast<uintptr_t>(word);
+        FUSE_TRY_VALUE(words, stream.state->getFaultWords());
+        bits = reinterpret_cast<uintptr_t>(
+            words + routine.faultWords[&step - entry.steps.data()]);
       }
       size_t bytes = getPackedBytes(argument, entry.signature);
       size = alignUp(size, bytes);

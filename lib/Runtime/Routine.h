@@ -32,6 +32,8 @@ struct Routine {
   std::vector<std::vector<ExprId>> outdatedBy;
   /// For each expression, whether it is or depends on a variable.
   std::vector<bool> varies;
+  /// For each step, the fault word that it is given, once it has a device.
+  std::vector<uint32_t> faultWords;
 };
 
 /// The error for an assertion that does not hold.

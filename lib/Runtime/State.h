@@ -19,14 +19,23 @@ private:
   std::atomic<int64_t> value{0};
 };
 
+using FaultMessages = std::map<uint32_t, std::string>;
+
+/// A kernel knows nothing of the source, so that programs can share it. Which
+/// of a stream's words it is given tells where it was launched from. The first
+/// word is for launches with no place, and for those that find none left.
+constexpr uint32_t kFaultWords = 1024;
+
 struct DeviceState {
   explicit DeviceState(std::unique_ptr<Driver> opened)
       : driver(std::move(opened)), pool(*driver), kernels(*driver) {}
 
   bool isCpu() const { return driver->info.kind == DeviceKind::Cpu; }
 
-  void addFaultMessages(const std::map<uint32_t, std::string> &messages);
-  Error makeFaultError(uint32_t code);
+  void addFaultMessages(const FaultMessages &messages);
+  /// The number of the word for launches that have these messages.
+  uint32_t assignFaultWord(const FaultMessages &messages);
+  Error makeFaultError(uint32_t code, uint32_t word = 0);
 
   const std::unique_ptr<Driver> driver;
   Pool pool;
@@ -35,10 +44,12 @@ struct DeviceState {
       argumentCopies, schedulesTimed, hostOps, externalCalls, readbacks;
   /// `auto` chose this CPU for want of a library for the machine's GPU.
   std::atomic<bool> passedOverGpu{false};
+  std::atomic<uint32_t> faultWordsInUse{1};
 
 private:
   std::mutex faultMutex;
-  std::map<uint32_t, std::string> faultMessages;
+  /// For each word in use.
+  std::vector<FaultMessages> faultMessages{1};
 };
 
 struct StreamState {
@@ -55,8 +66,8 @@ struct StreamState {
 
   /// Where kernels store a fault's code. It is pinned host memory, so reading
   /// it takes no copy, and is made on first use, since that is slow.
-  Expected<uint32_t *> getFaultWord();
-  /// Reports and clears the code that finished work stored.
+  Expected<uint32_t *> getFaultWords();
+  /// Reports one of the codes that finished work stored, and clears them all.
   Status takeFault();
 
   void count(Counter &counter, int64_t amount) const {
@@ -79,7 +90,7 @@ struct StreamState {
   const bool owned;
   /// Its work is autotuning's, and is not counted.
   bool isTrial = false;
-  /// If set, the stream whose fault word this one uses.
+  /// If set, the stream whose fault words this one uses.
   std::shared_ptr<StreamState> sibling;
 
   std::mutex mutex;
@@ -88,7 +99,7 @@ struct StreamState {
 
 private:
   FreeLists freeLists;
-  std::atomic<uint32_t *> faultWord{nullptr};
+  std::atomic<uint32_t *> faultWords{nullptr};
 };
 
 } // namespace mlir_fuse::detail

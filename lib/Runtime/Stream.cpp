@@ -31,36 +31,42 @@ static Error misuse(const char *message) {
 }
 
 StreamState::~StreamState() {
-  // Only finished work leaves its blocks and its fault word free.
-  if (!freeLists.empty() || faultWord || sibling)
+  // Only finished work leaves its blocks and its fault words free.
+  if (!freeLists.empty() || faultWords || sibling)
     (void)driver.synchronize(native);
   device.state->pool.adopt(freeLists);
-  if (faultWord)
-    driver.freePinned(faultWord);
+  if (faultWords)
+    driver.freePinned(faultWords);
   if (owned)
     driver.destroyStream(native);
 }
 
-Expected<uint32_t *> StreamState::getFaultWord() {
+Expected<uint32_t *> StreamState::getFaultWords() {
   if (sibling)
-    return sibling->getFaultWord();
-  if (uint32_t *word = faultWord)
-    return word;
+    return sibling->getFaultWords();
+  if (uint32_t *words = faultWords)
+    return words;
   std::lock_guard lock(mutex);
-  if (!faultWord) {
-    FUSE_TRY_VALUE(data, driver.allocatePinned(sizeof(uint32_t)));
-    faultWord = new (data) uint32_t(0);
+  if (!faultWords) {
+    FUSE_TRY_VALUE(
+        data, driver.allocatePinned(sizeof(uint32_t[detail::kFaultWords])));
+    faultWords = new (data) uint32_t[detail::kFaultWords]();
   }
-  return faultWord.load();
+  return faultWords.load();
 }
 
 Status StreamState::takeFault() {
   if (sibling)
     return sibling->takeFault();
-  uint32_t *word = faultWord;
-  if (uint32_t code = word ? std::atomic_ref(*word).exchange(0) : 0)
-    return device.state->makeFaultError(code);
-  return {};
+  uint32_t *words = faultWords;
+  Status status;
+  // The lowest word is reported, since a program's launches take theirs in
+  // order and one fault may cause others.
+  for (uint32_t i = words ? device.state->faultWordsInUse.load() : 0; i-- > 0;)
+    if (std::atomic_ref word(words[i]); word.load(std::memory_order_relaxed))
+      if (uint32_t code = word.exchange(0))
+        status = device.state->makeFaultError(code, i);
+  return status;
 }
 
 Buffer::Buffer(const Buffer &other) : block(other.block) {
@@ -205,7 +211,7 @@ Expected<Graph> Stream::endCapture() const {
 }
 
 Status Stream::replay(const Graph &graph) const {
-  // Its buffers and its fault word are that stream's.
+  // Its buffers and its fault words are that stream's.
   if (graph.state->stream != *this)
     return misuse("a graph replays only on the stream that captured it");
   return state->driver.launchGraph(graph.state->native, state->native);

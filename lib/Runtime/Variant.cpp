@@ -157,6 +157,13 @@ Status Variant::prepare(ConstantTable &table,
     constants.push_back({data, bytes.size()});
   }
   constantData.clear();
+  auto assignFaultWords = [&](Routine &routine) {
+    routine.faultWords.clear();
+    for (const Step &step : routine.entry.steps)
+      routine.faultWords.push_back(device->assignFaultWord(step.faults));
+  };
+  assignFaultWords(*this);
+  std::ranges::for_each(functions, assignFaultWords);
   for (const Routine *routine : getReachable()) {
     device->addFaultMessages(routine->entry.faults);
     if (routine->entry.external)

@@ -12,6 +12,7 @@ fuse_mlir_library(MLIRFuseTransforms
   Fusion/ReduceOnRead.cpp
   Fusion/ResolveSizes.cpp
   Fusion/Segments.cpp
+  Fusion/SizeChecks.cpp
   Fusion/WriteTraces.cpp
   Host/AssignDestinations.cpp
   Host/Boxes.cpp

@@ -262,7 +262,7 @@ def test_a_size_may_depend_on_data(machine, random):
     for i in range(3):
         outcome = machine.call(program, x, sizes, np.int64(i))
         np.testing.assert_array_equal(outcome.results[0], -x[: sizes[i]])
-    with pytest.raises(FuseError, match="a slice or view lies outside its source"):
+    with pytest.raises(FuseError, match=r"outside its source .*\[301\] of \[300\]"):
         machine.call(program, x, sizes, np.int64(3))
     with pytest.raises(FuseError, match="an element lies outside its tensor"):
         machine.call(program, x, sizes, np.int64(4))
@@ -384,7 +384,7 @@ def test_an_error_names_its_place_and_both_shapes(machine, random):
   %r = tensor.cast %x : !v to tensor<4xf32> loc("model.py":12:3)
   return %r : tensor<4xf32>""",
     )
-    expected = r"model.py:12:3: .*\(\[\?\] to \[4\]\): 3 and 4; .*f32\[3\]"
+    expected = r"model.py:12:3: .*\(\[3\] to \[4\]\): 3 and 4; .*f32\[3\]"
     with pytest.raises(FuseError, match=expected):
         machine.run(source, random((3,)))
 

@@ -55,6 +55,59 @@ def test_an_assertion_in_a_body(machine):
     check(machine, lambda xp, x: x + 1, x)
 
 
+LOOKUP = """
+!v = tensor<?xf32>
+func.func @main(%x: !v, %i: tensor<?xi64>, %j: tensor<9x1xi64>, %u: tensor<9x1xf32>)
+    -> (!v, tensor<5x1xf32>) {
+  %g = fuse.take_along_axis %x, %i axis 0 : (!v, tensor<?xi64>) -> !v loc("FILE":3:1)
+  %zero = arith.constant dense<0.0> : tensor<5x1xf32>
+  %s = fuse.scatter_add %zero, %j, %u axis 0
+      : (tensor<5x1xf32>, tensor<9x1xi64>, tensor<9x1xf32>) -> tensor<5x1xf32>
+      loc("FILE":4:2)
+  return %g, %s : !v, tensor<5x1xf32>
+}"""
+
+
+def test_a_fault_names_its_place_though_kernels_are_shared(machine):
+    x, i, j, u = f32(7), np.zeros(7, np.int64), np.zeros((9, 1), np.int64), f32(9, 1)
+    first, second = (machine.compile(LOOKUP.replace("FILE", name)) for name in "ab")
+    machine.call(first, x, i, j, u)
+    assert machine.call(second, x, i, j, u).counters["compilations"] == 0
+    for name, program in [("a", first), ("b", second)]:
+        with pytest.raises(FuseError, match=f"failed: {name}:3:1: gather index out"):
+            machine.call(program, x, i + 7, j, u)
+        with pytest.raises(FuseError, match=f"failed: {name}:4:2: scatter index out"):
+            machine.call(program, x, i, j + 5, u)
+
+
+@pytest.mark.parametrize("specialize", [True, False])
+@pytest.mark.parametrize(
+    ("op", "message"),
+    [
+        (
+            "fuse.add %x, %y : (!m, !m) -> !m",
+            r"broadcast \(\[2, 6\] against \[3, 6\]\)",
+        ),
+        ("arith.addf %x, %y : !m", r"axis 0 \(\[2, 6\] against \[3, 6\]\): 2 and 3"),
+        ("fuse.reshape %x sizes(%n, %n) : !m to !m", r"\(\[2, 6\] to \[3, 3\]\)"),
+        (
+            "tensor.extract_slice %x[0, 0] [%n, %n] [1, 1] : !m to !m",
+            r"axis 0 \(\[3, 3\] of \[2, 6\]\)",
+        ),
+    ],
+    ids=["broadcast", "map", "reshape", "slice"],
+)
+def test_a_size_error_names_its_place_and_both_shapes(machine, op, message, specialize):
+    source = f"""
+!m = tensor<?x?xf32>
+func.func @main(%x: !m, %y: !m, %n: index) -> !m {{
+  %r = {op} loc("model.py":12:3)
+  return %r : !m
+}}"""
+    with pytest.raises(FuseError, match=f"model.py:12:3: .*{message}"):
+        machine.run(source, f32(2, 6), f32(3, 6), np.int64(3), specialize=specialize)
+
+
 @pytest.mark.parametrize("shapes", ["static", "dynamic", "ahead-of-time"])
 def test_a_slice_that_leaves_its_tensor(machine, shapes):
     with pytest.raises(FuseError, match=r"slice|outside|bounds"):

@@ -36,7 +36,7 @@ func.func @a_size_does_not_keep_its_tensor(%x: !t) -> index {
 }
 
 // CHECK-LABEL: func @without_examples_either_may_broadcast
-// CHECK: cf.assert %{{.+}}, "the operands' sizes do not broadcast"{{$}}
+// CHECK: cf.assert %{{.+}}, "the operands' sizes do not broadcast ([?] against [?])"{{$}}
 // CHECK: arith.select
 func.func @without_examples_either_may_broadcast(%x: !t, %y: !t) -> !t {
   %a = fuse.add %x, %y : (!t, !t) -> !t
@@ -54,7 +54,7 @@ func.func @examples_settle_a_broadcast(%x: !t {fuse.example = array<i64: 7>},
 }
 
 // CHECK-LABEL: func @a_view_is_checked_against_its_source
-// CHECK: cf.assert %{{.+}}, "a slice or view lies outside its source along axis 0"
+// CHECK: cf.assert %{{.+}}, "a slice or view lies outside its source along axis 0 ([4] of [?])"
 func.func @a_view_is_checked_against_its_source(%x: !t) -> tensor<4xf32> {
   %a = fuse.view %x at affine_map<(i) -> (2 * i + 1)> : !t to tensor<4xf32>
   return %a : tensor<4xf32>

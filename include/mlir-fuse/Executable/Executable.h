@@ -98,6 +98,9 @@ struct Step {
   uint32_t kernel = 0;
   ExprId blocks = 0;
   std::vector<LaunchArgument> arguments;
+  /// The entry's `faults` that it may report, each after its place in the
+  /// source.
+  std::map<uint32_t, std::string> faults;
 
   /// A target is a variable, or else an allocation. That takes over the memory
   /// of a dense tensor, whose extents go to the variables in its shape.

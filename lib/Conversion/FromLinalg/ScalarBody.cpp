@@ -131,8 +131,8 @@ SmallVector<Value> ScalarBody::importOp(Operation &op, IRMapping &mapping,
     Value holds = condition
                       ? scalars.either(scalars.invert(condition), operands[0])
                       : operands[0];
-    assertions.push_back(
-        cf::AssertOp::create(scalars, holds, assertion.getMsg()));
+    assertions.push_back(cf::AssertOp::create(scalars, assertion.getLoc(),
+                                              holds, assertion.getMsg()));
     return {};
   }
   auto branch = dyn_cast<scf::IfOp>(op);

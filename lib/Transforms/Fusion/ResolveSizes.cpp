@@ -4,6 +4,7 @@
 #include "Transforms/Fusion/ResolveSizes.h"
 
 #include "Analysis/IterationSpace.h"
+#include "Transforms/Fusion/SizeChecks.h"
 #include "mlir-fuse/Transforms/Passes.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
@@ -25,6 +26,16 @@ using Predicate = arith::CmpIPredicate;
 constexpr double maxElements = 0x1p56;
 constexpr int64_t maxRank = 32;
 
+/// What is wrong if a check fails, and the tensors whose shapes it shows.
+struct Complaint {
+  std::string text;
+  SmallVector<Value, 2> tensors;
+  const char *separator = " against ";
+
+  /// "sizes differ ([8, ?] against [4, ?])".
+  std::string str() const;
+};
+
 class Resolver {
 public:
   explicit Resolver(Block &block)
@@ -42,11 +53,12 @@ private:
   void replace(Operation *op, ValueRange values);
 
   void noteAssertion(Value condition);
-  void requireEqual(Index a, Index b, const Twine &message);
-  void requireNonNegative(Index index, const Twine &message,
+  void requireEqual(Index a, Index b, const Complaint &complaint);
+  void requireNonNegative(Index index, const Complaint &complaint,
                           Index unlessZero = {});
   Value compare(Predicate predicate, Index a, Index b);
-  void assertThat(Value condition, const Twine &message, bool guard = false);
+  void assertThat(Value condition, const Complaint &complaint,
+                  bool guard = false);
   void reject(const Twine &message);
   Index constant(int64_t value) { return extents.getSpace().constant(value); }
 
@@ -69,6 +81,13 @@ std::string formatShape(Value tensor) {
   return "[" + llvm::join(extents, ", ") + "]";
 }
 
+std::string Complaint::str() const {
+  if (tensors.empty())
+    return text;
+  return text + " (" +
+         llvm::join(llvm::map_range(tensors, formatShape), separator) + ")";
+}
+
 void Resolver::reject(const Twine &message) {
   if (!std::exchange(rejected, true))
     emitError(subject->getLoc(), message);
@@ -81,9 +100,13 @@ Value Resolver::compare(Predicate predicate, Index a, Index b) {
                                extents.build(builder, loc, b));
 }
 
-void Resolver::assertThat(Value condition, const Twine &message, bool guard) {
-  auto assertion = cf::AssertOp::create(builder, subject->getLoc(), condition,
-                                        message.str());
+void Resolver::assertThat(Value condition, const Complaint &complaint,
+                          bool guard) {
+  SizeCheck check{condition, complaint.str()};
+  for (Value tensor : complaint.tensors)
+    llvm::append_range(check.extents,
+                       extents.buildSizes(builder, subject->getLoc(), tensor));
+  cf::AssertOp assertion = createSizeCheck(builder, subject->getLoc(), check);
   if (guard)
     assertion->setAttr(guardAttrName, builder.getUnitAttr());
   extents.visit(assertion);
@@ -110,26 +133,26 @@ void Resolver::noteAssertion(Value condition) {
     asserted.insert({index, unlessZero});
 }
 
-void Resolver::requireEqual(Index a, Index b, const Twine &message) {
+void Resolver::requireEqual(Index a, Index b, const Complaint &complaint) {
   a = extents.refresh(a);
   b = extents.refresh(b);
   if (a == b)
     return;
   if (a.getConstant() && b.getConstant())
-    return reject(message + ": " + Twine(*a.getConstant()) + " and " +
+    return reject(complaint.str() + ": " + Twine(*a.getConstant()) + " and " +
                   Twine(*b.getConstant()));
   if (asserted.insert({a - b, Index()}).second)
-    assertThat(compare(Predicate::eq, a, b), message);
+    assertThat(compare(Predicate::eq, a, b), complaint);
 }
 
-void Resolver::requireNonNegative(Index index, const Twine &message,
+void Resolver::requireNonNegative(Index index, const Complaint &complaint,
                                   Index unlessZero) {
   index = extents.refresh(index);
   unlessZero = unlessZero ? extents.refresh(unlessZero) : constant(1);
   if (index.isNonNegative() || unlessZero.is(0))
     return;
   if (index.getConstant() && unlessZero.getConstant())
-    return reject(message);
+    return reject(complaint.str());
   if (unlessZero.getConstant())
     unlessZero = constant(1);
   if (!asserted.insert({index, unlessZero}).second)
@@ -139,7 +162,7 @@ void Resolver::requireNonNegative(Index index, const Twine &message,
     holds =
         arith::OrIOp::create(builder, subject->getLoc(), holds,
                              compare(Predicate::eq, unlessZero, constant(0)));
-  assertThat(holds, message);
+  assertThat(holds, complaint);
 }
 
 /// All extents along one iteration axis must agree, among them those that the
@@ -161,9 +184,8 @@ void Resolver::checkIterationSpace(PrimitiveOpInterface op) {
       }
       if (space[axis] != extent)
         requireEqual(space[axis], extent,
-                     "sizes differ along axis " + Twine(own) + " (" +
-                         formatShape(origins[axis]) + " against " +
-                         formatShape(tensor) + ")");
+                     {"sizes differ along axis " + std::to_string(own),
+                      {origins[axis], tensor}});
     }
   };
   auto resultAxes = llvm::seq<int64_t>(space.size());
@@ -224,15 +246,16 @@ void Resolver::checkView(ViewOp view) {
               substitute(index, own[0], own[0].getUpperBound())};
     if (!ends[0] || !ends[1])
       return reject("the indices of this view have no known bounds");
-    std::string message =
-        ("a slice or view lies outside its source along axis " + Twine(axis))
-            .str();
+    Complaint complaint{"a slice or view lies outside its source along axis " +
+                            std::to_string(axis),
+                        {view, view.getSource()},
+                        " of "};
     Index count = extents.countOf(view);
     for (Index end : ends) {
       if (!index.isNonNegative())
-        requireNonNegative(end, message, count);
+        requireNonNegative(end, complaint, count);
       if (!(last - index).isNonNegative())
-        requireNonNegative(last - end, message, count);
+        requireNonNegative(last - end, complaint, count);
     }
   }
 }
@@ -256,7 +279,7 @@ void Resolver::check(Operation *op) {
     checkIterationSpace(primitive);
   else
     for (Index extent : extents.shapeOf(op->getResult(0)))
-      requireNonNegative(extent, "a size is negative");
+      requireNonNegative(extent, {"a size is negative"});
 
   // The axes that are indexed in some other way have rules of their own.
   TypeSwitch<Operation *>(op)
@@ -264,23 +287,25 @@ void Resolver::check(Operation *op) {
       .Case([&](ReshapeOp reshape) {
         requireEqual(extents.countOf(reshape.getSource()),
                      extents.countOf(reshape),
-                     "a reshape changes the number of elements (" +
-                         formatShape(reshape.getSource()) + " to " +
-                         formatShape(reshape) + ")");
+                     {"a reshape changes the number of elements",
+                      {reshape.getSource(), reshape},
+                      " to "});
       })
       .Case([&](SortByOp sort) {
         Index spare = constant(sort.getCapacityAttr().getInt()) -
                       extents.shapeOf(sort.getResult(0))[sort.getAxis()];
-        requireNonNegative(spare, "a sorted row is longer than its capacity");
+        requireNonNegative(spare, {"a sorted row is longer than its capacity",
+                                   {sort.getOperand(0)}});
         if (sort.getBitonic())
           requireNonNegative(spare * -1,
-                             "a bitonic row is shorter than its capacity");
+                             {"a bitonic row is shorter than its capacity",
+                              {sort.getOperand(0)}});
       })
       .Case([&](GatherOp gather) {
         Indices table = extents.shapeOf(gather.getTable());
         table.truncate(gather.getIndices().size());
         for (Index extent : table)
-          requireNonNegative(extent - 1, "a gather reads an empty table",
+          requireNonNegative(extent - 1, {"a gather reads an empty table"},
                              extents.countOf(gather));
       });
 }
@@ -322,6 +347,21 @@ bool Resolver::replaceIfEmpty(Operation *op) {
   return true;
 }
 
+/// The operands of the named op that `op` comes from.
+SmallVector<Value, 2> findBroadcast(BroadcastSizeOp op) {
+  llvm::SmallSetVector<Value, 2> tensors;
+  // The views that repeat them follow, and have the same location.
+  for (Operation *next = op; next && next->getLoc() == op.getLoc() &&
+                             (!isPrimitive(next) || isView(next));
+       next = next->getNextNode())
+    if (auto view = dyn_cast<ViewOp>(next))
+      if (Operation *source = view.getSource().getDefiningOp();
+          !source || source->getBlock() != op->getBlock() ||
+          source->isBeforeInBlock(op))
+        tensors.insert(view.getSource());
+  return tensors.size() > 1 ? tensors.takeVector() : SmallVector<Value, 2>();
+}
+
 void Resolver::resolveBroadcast(BroadcastSizeOp op) {
   Index a = extents.valueOf(op.getLhs()), b = extents.valueOf(op.getRhs());
   if (a == b || b.is(1))
@@ -338,7 +378,7 @@ void Resolver::resolveBroadcast(BroadcastSizeOp op) {
   if (x && y && (x == y || x == 1 || y == 1)) {
     assertThat(x == y ? compare(Predicate::eq, a, b)
                       : compare(Predicate::eq, x == 1 ? a : b, one),
-               "other operands broadcast", /*guard=*/true);
+               {"other operands broadcast"}, /*guard=*/true);
     return replace(op, x == 1 ? op.getRhs() : op.getLhs());
   }
   Location loc = op.getLoc();
@@ -347,7 +387,7 @@ void Resolver::resolveBroadcast(BroadcastSizeOp op) {
                                       compare(Predicate::eq, b, one));
   assertThat(
       arith::OrIOp::create(builder, loc, either, compare(Predicate::eq, a, b)),
-      "the operands' sizes do not broadcast");
+      {"the operands' sizes do not broadcast", findBroadcast(op)});
   if (a.getConstant() || b.getConstant())
     return replace(op, a.getConstant() ? op.getLhs() : op.getRhs());
   replace(op, arith::SelectOp::create(builder, loc, lhsIsOne, op.getRhs(),
@@ -361,7 +401,7 @@ void Resolver::resolve(Operation *op) {
   if (auto broadcast = dyn_cast<BroadcastSizeOp>(op))
     return resolveBroadcast(broadcast);
   if (auto assertion = dyn_cast<cf::AssertOp>(op))
-    noteAssertion(assertion.getArg());
+    noteAssertion(parseSizeCheck(assertion).condition);
   if (auto dim = dyn_cast<tensor::DimOp>(op)) {
     Operation *source = dim.getSource().getDefiningOp();
     if (source && (isPrimitive(source) || isa<TraceOp>(source))) {

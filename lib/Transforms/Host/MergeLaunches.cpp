@@ -94,6 +94,7 @@ void merge(MutableArrayRef<Member> batch, SymbolTable &symbols) {
     }
     for (NamedAttribute fault : launch.getFaults())
       faults.set(fault.getName(), fault.getValue());
+    host.setLoc(host.getFusedLoc({host.getLoc(), launch.getLoc()}));
     llvm::append_range(resultTypes, launch.getResultTypes());
     descriptions.push_back(
         kernel->getAttrOfType<StringAttr>(descriptionAttrName));

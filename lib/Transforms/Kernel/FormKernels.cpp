@@ -64,7 +64,8 @@ private:
   SmallVector<Value> inlineBody(Operation *op, ValueRange arguments,
                                 ArrayRef<Index> guard);
   Value capture(Value outer);
-  void require(Value condition, ArrayRef<Index> guard, StringRef message);
+  void require(Location loc, Value condition, ArrayRef<Index> guard,
+               StringRef message);
   /// Renumbers the subscripts in `indices` as the operands `with`.
   Indices bind(ArrayRef<Index> indices, SmallVectorImpl<Value> &with);
   Value position(Index index);
@@ -130,13 +131,13 @@ Value Outliner::within(ArrayRef<Index> conditions) {
   return mask;
 }
 
-void Outliner::require(Value condition, ArrayRef<Index> guard,
+void Outliner::require(Location loc, Value condition, ArrayRef<Index> guard,
                        StringRef message) {
   if (Value mask = within(guard))
     condition = arith::SelectOp::create(
         builder, kernel.getLoc(), mask, condition,
         arith::ConstantIntOp::create(builder, kernel.getLoc(), 1, 1));
-  RequireOp::create(builder, kernel.getLoc(), condition, message);
+  RequireOp::create(builder, loc, condition, message);
 }
 
 SmallVector<Value> Outliner::inlineBody(Operation *op, ValueRange arguments,
@@ -149,7 +150,8 @@ SmallVector<Value> Outliner::inlineBody(Operation *op, ValueRange arguments,
   });
   for (Operation &inner : body.without_terminator())
     if (auto assertion = dyn_cast<cf::AssertOp>(inner))
-      require(mapping.lookup(assertion.getArg()), guard, assertion.getMsg());
+      require(assertion.getLoc(), mapping.lookup(assertion.getArg()), guard,
+              assertion.getMsg());
     else
       builder.clone(inner, mapping);
   return llvm::map_to_vector(
@@ -217,7 +219,7 @@ Value Outliner::emitSubscript(const Step &step, Value value) {
                                         declared.isInteger(1));
   Value valid = arith::CmpIOp::create(
       b, Predicate::ult, wide, position(step.indices.front().getAtom()->limit));
-  require(valid, step.guard, "gather index out of range");
+  require(b.getLoc(), valid, step.guard, "gather index out of range");
   return arith::SelectOp::create(b, valid, wide,
                                  arith::ConstantIntOp::create(b, 0, 64));
 }

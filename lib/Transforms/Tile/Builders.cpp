@@ -238,7 +238,7 @@ Values applyCombiner(ImplicitLocOpBuilder &b, Block &body,
       return widen(b, locals.lookupOrDefault(operand), lanes);
     });
     if (auto assertion = dyn_cast<cf::AssertOp>(op)) {
-      RequireOp::create(b, operands.front(), assertion.getMsg());
+      RequireOp::create(b, op.getLoc(), operands.front(), assertion.getMsg());
       continue;
     }
     Operation *copy = b.clone(op, locals);

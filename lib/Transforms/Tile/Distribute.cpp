@@ -285,7 +285,8 @@ void Distributor::distributeSinks(ArrayRef<Operation *> sinks) {
       if (reg >= countOf(sink))
         continue;
       if (auto require = dyn_cast<RequireOp>(sink)) {
-        RequireOp::create(b, read(require.getCondition(), reg),
+        RequireOp::create(b, require.getLoc(),
+                          read(require.getCondition(), reg),
                           require.getMessage());
         continue;
       }

@@ -64,6 +64,9 @@ private:
   DenseMap<Value, Value> pointers;
   Value faultWord, workgroupMemory;
   NamedAttrList faults;
+  /// Each check's location, named by its message. The launch keeps them, since
+  /// the kernel's code must not depend on them.
+  SetVector<Location> checks;
 };
 
 Value Lowering::pass(Value outer) {
@@ -231,6 +234,7 @@ void Lowering::lowerRequire(RequireOp require) {
   // A code that comes from the message lets programs share the kernel.
   int64_t code = llvm::xxh3_64bits(require.getMessage()) % INT32_MAX + 1;
   faults.set(std::to_string(code), require.getMessageAttr());
+  checks.insert(NameLoc::get(require.getMessageAttr(), require.getLoc()));
   Value all;
   for (int64_t lane : llvm::seq(lanesOf(require.getCondition())))
     all = both(b, all, laneOf(b, require.getCondition(), lane));
@@ -370,9 +374,11 @@ void Lowering::run(gpu::GPUModuleOp module) {
 
   auto symbol = SymbolRefAttr::get(module.getNameAttr(),
                                    SymbolRefAttr::get(function.getNameAttr()));
+  Location loc =
+      b.getFusedLoc({kernel.getLoc(), b.getFusedLoc(checks.getArrayRef())});
   kernel.getOp().replaceAllUsesWith(
       LaunchOp::create(
-          host, kernel.getLoc(), kernel->getResultTypes(), symbol,
+          host, loc, kernel->getResultTypes(), symbol,
           kernel.buildOnHost(kernel.fromMap(kernel->getGrid()).front()),
           threads, arguments, writes, faults.getDictionary(b.getContext()))
           .getResults());
