@@ -12,6 +12,11 @@ if(NOT nanobind_FOUND AND NOT SKBUILD)
   return()
 endif()
 
+# Debian's pyconfig.h includes a header of the system, which a sysroot hides.
+if(CMAKE_CXX_FLAGS MATCHES "--sysroot")
+  add_compile_options(-idirafter/usr/include)
+endif()
+
 nanobind_add_module(MLIRFusePython NOMINSIZE NB_SUPPRESS_WARNINGS
   NB_DOMAIN mlir_fuse
   native/Control.cpp
@@ -51,8 +56,3 @@ set_target_properties(fuse-compile fuse-run PROPERTIES
 install(TARGETS fuse-compile fuse-run COMPONENT Python DESTINATION mlir_fuse/bin)
 install(PROGRAMS $<TARGET_FILE:fuse-opt-release> RENAME fuse-opt
   COMPONENT Python DESTINATION mlir_fuse/bin)
-# Of the code that is compiled in.
-foreach(part libclc-22 libxxhash-dev llvm-22-dev nlohmann-json3-dev)
-  install(FILES /usr/share/doc/${part}/copyright OPTIONAL RENAME ${part}
-    COMPONENT Python DESTINATION ${SKBUILD_METADATA_DIR}/licenses)
-endforeach()

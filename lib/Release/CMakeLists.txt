@@ -23,7 +23,14 @@ target_link_libraries(MLIRFuseReleaseCompiler PRIVATE
   MLIRFuseMLIROptions MLIRFuseExecutable MLIRFuseLLD ${archives})
 target_link_options(MLIRFuseReleaseCompiler PRIVATE -fuse-ld=lld
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/Exports.map
-  LINKER:--no-undefined,--gc-sections,--strip-all,-z,pack-relative-relocs)
+  LINKER:--no-undefined,--gc-sections,--strip-all)
+# Packed relocations load faster, but only with glibc 2.36 or later.
+include(CheckSymbolExists)
+check_symbol_exists(DT_RELR elf.h MLIR_FUSE_HAS_RELR)
+if(MLIR_FUSE_HAS_RELR)
+  target_link_options(MLIRFuseReleaseCompiler PRIVATE
+    LINKER:-z,pack-relative-relocs)
+endif()
 
 # lld refers to every back end and to Polly for link-time optimization, which it
 # is never asked for. Empty functions of those names keep their code out.

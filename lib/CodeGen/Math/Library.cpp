@@ -1,5 +1,5 @@
 // The math library behind f64 and the rarer f32 functions: on GPUs the part of
-// libclc that CMakeLists.txt cuts out, and on the CPU the system's libm.
+// libclc that libclc/extract cuts out, and on the CPU the system's libm.
 
 #include "CodeGen/Math/Formulas.h"
 #include "llvm/Bitcode/BitcodeReader.h"
