@@ -48,7 +48,19 @@ def sync() -> None:
 
 
 def stats() -> dict[str, int]:
-    """Totals of the process, over all devices and threads."""
+    """Totals of the process, over all devices and threads.
+
+    launches, compilations, cache_hits: kernels launched, compiled, and taken from
+        the disk instead.
+    schedules_timed: trials of autotuning.
+    plan_hits, plan_misses, plans: windows whose plan was in memory or was not, and
+        the plans there now.
+    allocations, driver_allocations, bytes_in_use, bytes_cached: buffers from the
+        pool, those that it got anew, and its size.
+    queued_ops: ops that wait in this thread.
+    retries: failed windows that were run again one result at a time.
+    fallback_ops: calls of ops that `torch.compile` left to PyTorch.
+    """
     return {**_native.counters(), **counters}
 
 

@@ -44,8 +44,8 @@ SHORTENED = {
     "lit ": "--show-tests",
     "ctest ": "--show-only",
 }
-# These would run this test.
-NOT_RUN = "tools/check"
+# The first would run this test, and the second build everything again.
+NOT_RUN = "tools/check|MLIR_FUSE_TOOLCHAIN=conda"
 GPU_FILES = ["/dev/kfd", "/dev/nvidiactl"]
 INSTALLED = """
 import importlib.metadata, mlir_fuse as mf
@@ -90,7 +90,7 @@ def run(tmp_path):
         tmp_path / "program.mlir",
     )
     (tmp_path / "schedules.txt").write_text(
-        blocks(ROOT / "docs/benchmarks.md", "text")[0]
+        blocks(ROOT / "docs/debugging.md", "text")[0]
     )
     (tmp_path / "contest/benchmarks").mkdir(parents=True)
     shutil.copy(

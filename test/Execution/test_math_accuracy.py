@@ -1,6 +1,6 @@
 """Every math op on every float type, against NumPy in a wider type.
 
-With `-s`, prints the worst errors, which docs/numerics.md quotes.
+With `-s`, prints the worst errors.
 """
 
 import math
