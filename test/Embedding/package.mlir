@@ -10,6 +10,14 @@
 // RUN:   | FileCheck %s --check-prefix=NORM
 // RUN: %t/installed/tiny-compiler-c | FileCheck %s --check-prefix=C
 
+// The C example of version 0.1 still builds and runs as it was.
+// RUN: %{cc} %S/Inputs/TinyCompiler-0.1.c -I%t/prefix/include -I%{llvm-lib}/../include \
+// RUN:   -L%t/prefix/lib -L%{llvm-lib} -Wl,-rpath,%t/prefix/lib,-rpath,%{llvm-lib} -lMLIRFuseCAPI \
+// RUN:   -lMLIRCAPIFunc -lMLIRCAPIIR -lMLIR -lLLVM -lstdc++ -o %t/released
+// RUN: %t/released | FileCheck %s --check-prefix=RELEASED
+// RELEASED: linalg.generic
+// RELEASED: // {{[1-9][0-9]*}} fusions were offered
+
 // They need neither the code generators nor the runtime.
 // RUN: ldd %t/installed/tiny-compiler | FileCheck %s --check-prefix=LINKED \
 // RUN:   --implicit-check-not=CodeGen --implicit-check-not=Runtime --implicit-check-not=Executable

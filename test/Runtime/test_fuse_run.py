@@ -263,3 +263,14 @@ def test_leaves_no_half_written_output(fuse_run, inputs):
 @pytest.mark.parametrize("name", ["format-1.fuse", "format-1.mlir"])
 def test_still_runs_files_of_the_first_release(fuse_run, inputs, name):
     assert fuse_run.get(STORED / name, *inputs)[0].tolist() == SUMS
+
+
+def test_still_runs_a_trace_of_the_first_release(fuse_run, inputs):
+    result, _ = fuse_run.get(STORED / "format-1-trace.mlir", *inputs)
+    assert result.tolist() == [321 + 201, 654 + 200, -4.5 + 201]
+
+
+def test_still_runs_the_walkthrough_of_the_first_release(fuse_run):
+    x = np.linspace(-1, 1, 3 * 2048, dtype=np.float32).reshape(3, 2048)
+    words = [STORED / "walkthrough-0.1.mlir", "--input", fuse_run.write("x.npy", x)]
+    np.testing.assert_allclose(fuse_run.get(*words)[0], np.exp(x).sum(1), rtol=1e-5)
