@@ -95,7 +95,7 @@ static Tensor applyTo(OpKind kind, Caller caller,
                       std::initializer_list<nb::handle> sources) {
   Operand operands[3];
   size_t count = 0;
-  bool hasFloats = false, hasHugeInteger = false;
+  bool hasFloats = false, hasHugeInteger = false, allBools = true;
   for (nb::handle source : sources) {
     Operand &operand = operands[count++];
     if (!loadOperand(source, operand)) {
@@ -103,6 +103,8 @@ static Tensor applyTo(OpKind kind, Caller caller,
         throw nb::next_overload();
       refuseOperand(kind, source);
     }
+    allBools &= operand.tensor ? operand.tensor->getDType() == DType::I1
+                               : std::holds_alternative<bool>(operand.scalar);
     if (operand.tensor)
       hasFloats |= isFloat(operand.tensor->getDType());
     else if (std::holds_alternative<double>(operand.scalar))
@@ -111,6 +113,9 @@ static Tensor applyTo(OpKind kind, Caller caller,
   // Python's `/` is no op of the table, since that one keeps integers.
   if (kind == OpKind::Div)
     return checked(divide(operands[0], operands[1]));
+  // The standard leaves these open, and its clients count on NumPy's meaning.
+  if (allBools && (kind == OpKind::Add || kind == OpKind::Mul))
+    kind = kind == OpKind::Add ? OpKind::Or : OpKind::And;
   if (hasHugeInteger && !hasFloats)
     raise({ErrorCode::InvalidArgument,
            std::string(getOpInfo(kind).name) +
@@ -141,7 +146,12 @@ static nb::object makeElementwise(Op op, const char *name, const char *doc) {
 }
 
 /// Values never change, so an operator in place rebinds the Python object.
+/// As in NumPy, it may narrow a float to a float, and an integer to an integer.
 static void assign(Tensor &self, Tensor value) {
+  DType from = value.getDType(), to = self.getDType();
+  if ((isFloat(from) && isFloat(to)) ||
+      (isInteger(from) && isInteger(to) && isUnsigned(from) == isUnsigned(to)))
+    value = checked(cast(value, to));
   if (value.getDType() != self.getDType() ||
       !std::ranges::equal(value.getShape(), self.getShape()))
     raise({ErrorCode::InvalidArgument,

@@ -37,7 +37,6 @@ SHORTENED = {
     "tools/lint": "--help",
     "differential.py": "--count 2",
     "conformance.py": "--samples 1 add",
-    "FuzzNpy": "-runs=100",
     # Its own folder keeps the build, so that only the first run is long.
     "pip install": "--no-build-isolation --no-deps -Cbuild-dir=build/wheel -t site",
     "pytest ": "--collect-only -q -n 0",

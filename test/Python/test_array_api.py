@@ -86,6 +86,25 @@ def test_operators_in_place_keep_the_object_the_type_and_the_shape():
         x /= 2
 
 
+def test_operators_in_place_narrow_within_a_kind():
+    x, n = mf.ones(1), mf.ones(1, dtype=mf.int8)
+    # Rounding this to float32 first would give a tie, and so 1.
+    x += mf.asarray([2**-24 + 2**-50], dtype=mf.float64)
+    n += mf.asarray([257])
+    assert (x.dtype, x.tolist()) == (mf.float32, [1 + 2**-23])
+    assert (n.dtype, n.tolist()) == (mf.int8, [2])
+    unsigned = mf.ones(1, dtype=mf.uint8)
+    with pytest.raises(TypeError, match="cannot change"):
+        unsigned += n
+
+
+def test_booleans_add_and_multiply_as_in_numpy():
+    a, b = np.array([False, False, True, True]), np.array([False, True, False, True])
+    x, y = mf.asarray(a), mf.asarray(b)
+    for got, want in [(x + y, a + b), (x * y, a * b), (x * True, a), (x + 1, a + 1)]:
+        assert (got.dtype.name, got.tolist()) == (want.dtype.name, want.tolist())
+
+
 def test_promotion_follows_the_standard():
     integers = [x for x in mf.DType if mf.isdtype(x, "integral")]
     for kind in (integers, [mf.float16, mf.float32, mf.float64]):

@@ -7,6 +7,7 @@ SciPy needs SCIPY_ARRAY_API=1 from its start, so this is a process of its own.
 import sys
 import traceback
 import warnings
+from functools import partial
 
 import array_api_extra as xpx
 import numpy as np
@@ -14,7 +15,14 @@ import sklearn
 from numpy.testing import assert_allclose
 from scipy import cluster, differentiate, integrate, signal, special, stats
 from scipy.optimize import elementwise as optimize
-from sklearn import metrics, model_selection, naive_bayes, preprocessing
+from sklearn import (
+    calibration,
+    linear_model,
+    metrics,
+    model_selection,
+    naive_bayes,
+    preprocessing,
+)
 from sklearn.metrics import pairwise
 
 import mlir_fuse as mf
@@ -28,6 +36,8 @@ LIBRARIES = {
     "signal": signal,
     "special": special,
     "stats": stats,
+    "calibrated": partial(calibration.CalibratedClassifierCV, method="temperature"),
+    "linear_model": linear_model,
     "metrics": metrics,
     "model_selection": model_selection,
     "naive_bayes": naive_bayes,
@@ -56,7 +66,10 @@ preprocessing.LabelBinarizer().fit_transform(a)
 naive_bayes.GaussianNB().fit(X, a).predict_proba(X)
 model_selection.train_test_split(X, a, random_state=0)
 model_selection.cross_val_predict(naive_bayes.GaussianNB(), X, a, cv=2)
+linear_model.LogisticRegression(max_iter=5).fit(X, a).predict_proba(X)
+calibrated(naive_bayes.GaussianNB(), cv=2).fit(X, a).predict_proba(X)
 metrics.accuracy_score(a, b)
+metrics.f1_score(P > 0.3, P > 0.4, average="samples")
 metrics.f1_score(a, b, average="macro")
 metrics.jaccard_score(a, b, average=None)
 metrics.confusion_matrix(a, b)
@@ -116,6 +129,7 @@ integrate.trapezoid(X, axis=0)
 integrate.cumulative_trapezoid(u)
 integrate.simpson(u)
 integrate.tanhsinh(lambda x: x * x, u[:3], u[:3] + 1).integral
+integrate.nsum(lambda k: 1 / k**2, u[:2], 20).sum
 differentiate.derivative(lambda x: x * x * x, u).df
 optimize.find_root(lambda x, c: x * x - c, (u * 0, u + 1), args=(u,)).x
 cluster.vq.whiten(X)
