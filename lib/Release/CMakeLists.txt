@@ -20,7 +20,8 @@ file(GLOB archives
   ${LLVM_LIBRARY_DIR}/libMLIR*.a ${LLVM_LIBRARY_DIR}/libLLVM*.a)
 list(FILTER archives EXCLUDE REGEX "TableGen|Tblgen")
 target_link_libraries(MLIRFuseReleaseCompiler PRIVATE
-  MLIRFuseMLIROptions MLIRFuseExecutable MLIRFuseLLD ${archives})
+  MLIRFuseMLIROptions MLIRFuseExecutable MLIRFuseLLD ${archives}
+  ${CMAKE_DL_LIBS})
 target_link_options(MLIRFuseReleaseCompiler PRIVATE -fuse-ld=lld
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/Exports.map
   LINKER:--no-undefined,--gc-sections,--strip-all)

@@ -19,7 +19,8 @@ set(CMAKE_C_FLAGS ${flags} CACHE STRING "")
 set(CMAKE_CXX_FLAGS ${flags} CACHE STRING "")
 # The system's libstdc++ may be too old. Ours is hidden, so that it cannot stand
 # in for the one that PyTorch or JAX loads.
+string(JOIN " " flags -fuse-ld=lld -pthread -static-libstdc++
+  -Wl,--exclude-libs,ALL,--gc-sections,--strip-debug)
 foreach(kind EXE MODULE SHARED)
-  set(CMAKE_${kind}_LINKER_FLAGS
-    "-fuse-ld=lld -pthread -static-libstdc++ -Wl,--exclude-libs,ALL" CACHE STRING "")
+  set(CMAKE_${kind}_LINKER_FLAGS ${flags} CACHE STRING "")
 endforeach()
