@@ -7,6 +7,7 @@
 #include <future>
 #include <thread>
 
+#include <sys/syscall.h>
 #include <unistd.h>
 
 namespace mlir_fuse::python {
@@ -81,8 +82,9 @@ static struct sigaction pythonAction;
 /// only notes the signal, and Python's handler runs once the call has returned.
 static bool runUntilInterrupt(std::function<void()> job) {
   constexpr std::chrono::milliseconds kPollPeriod(20);
-  // Python handles signals in the main thread only.
-  if (gettid() != getpid() || sigaction(SIGINT, nullptr, &pythonAction) != 0 ||
+  // Python handles signals in the main thread only. glibc 2.28 has no gettid.
+  if (syscall(SYS_gettid) != getpid() ||
+      sigaction(SIGINT, nullptr, &pythonAction) != 0 ||
       pythonAction.sa_flags & SA_SIGINFO ||
       pythonAction.sa_handler == SIG_DFL ||
       pythonAction.sa_handler == SIG_IGN) {
