@@ -17,7 +17,8 @@ struct Target {
   enum class Kind { Cpu, Amd, Nvidia };
 
   /// Looks up "cpu", "gfx942", "sm_90" and the like. An unknown name is an
-  /// error that says which names are known.
+  /// error that says which names are known. A GPU's name may end in the compute
+  /// units of a part that is not the usual one, as in "gfx942:units=228".
   static llvm::Expected<Target> get(llvm::StringRef name);
 
   bool isGpu() const { return kind != Kind::Cpu; }

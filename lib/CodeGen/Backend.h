@@ -25,6 +25,9 @@ public:
   virtual void prepare(llvm::Function &function) const {}
   virtual void finish(llvm::Function &function) const = 0;
 
+  /// Those that go right before `getFunctionPasses`.
+  virtual void rewriteVectors(llvm::Function &function) const {}
+
   /// What the optimizer runs last on each function, and then on the module, as
   /// `opt -passes` takes them; or "".
   virtual llvm::StringRef getFunctionPasses() const { return ""; }

@@ -14,6 +14,9 @@ target_link_options(MLIRFuseLLD INTERFACE
 fuse_mlir_library(MLIRFuseCodeGen
   Amd/Backend.cpp
   Amd/ConvertToRocdl.cpp
+  Amd/FloatPairs.cpp
+  Amd/LoadBatches.cpp
+  Amd/NaNChecks.cpp
   Amd/Shuffles.cpp
   Binaries.cpp
   CodeGen.cpp

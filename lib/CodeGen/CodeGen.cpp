@@ -184,8 +184,6 @@ static FailureOr<CodeObject> runLLVM(Operation *module,
       return module->emitError(llvm::toString(std::move(error)));
 
   machine.optimize(*code);
-  for (llvm::Function &function : *code)
-    backend->finish(function);
   CodeObject object;
   if (options.listings)
     llvm::raw_string_ostream(object.llvmIR) << *code;

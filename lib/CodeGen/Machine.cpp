@@ -66,12 +66,12 @@ void Machine::adopt(Module &module) const {
 }
 
 namespace {
-struct RemoveOptimizationBarriers : PassInfoMixin<RemoveOptimizationBarriers> {
+struct Rewrite : PassInfoMixin<Rewrite> {
   PreservedAnalyses run(Function &function, FunctionAnalysisManager &) const {
-    removeOptimizationBarriers(function, target);
+    rewrite(function);
     return PreservedAnalyses::none();
   }
-  const Target &target;
+  std::function<void(Function &)> rewrite;
 };
 } // namespace
 
@@ -104,17 +104,21 @@ void Machine::optimize(Module &module) {
   hoist.addPass(
       createFunctionToLoopPassAdaptor(std::move(loop), /*UseMemorySSA=*/true));
   hoist.addPass(SimplifyCFGPass());
+  hoist.addPass(Rewrite{{}, [&](Function &function) {
+                          if (target.isGpu())
+                            removeOptimizationBarriers(function, target);
+                          backend.rewriteVectors(function);
+                        }});
   if (StringRef last = backend.getFunctionPasses(); !last.empty())
     cantFail(builder.parsePassPipeline(hoist, last));
+  hoist.addPass(
+      Rewrite{{}, [&](Function &function) { backend.finish(function); }});
 
   ModulePassManager passes;
   passes.addPass(createModuleToFunctionPassAdaptor(std::move(fold)));
   passes.addPass(AlwaysInlinerPass());
   passes.addPass(GlobalDCEPass());
   passes.addPass(createModuleToFunctionPassAdaptor(std::move(hoist)));
-  if (target.isGpu())
-    passes.addPass(createModuleToFunctionPassAdaptor(
-        RemoveOptimizationBarriers{{}, target}));
   if (StringRef last = backend.getModulePasses(); !last.empty())
     cantFail(builder.parsePassPipeline(passes, last));
   passes.run(module, modules);

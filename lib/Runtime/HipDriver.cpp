@@ -31,7 +31,8 @@ public:
     FUSE_TRY_VALUE(waveSize, getAttribute(hip::kWaveSize, info.ordinal));
     FUSE_TRY_VALUE(units, getAttribute(hip::kComputeUnitCount, info.ordinal));
     info.waveSize = waveSize;
-    info.computeUnits = units;
+    // On RDNA, HIP counts workgroup processors, which are pairs of units.
+    info.computeUnits = waveSize == 32 ? 2 * units : units;
     return {};
   }
 

@@ -85,7 +85,10 @@ struct detail::ProgramState {
   Status openSource(std::string text) {
     // Editors on Windows put a byte order mark first.
     source = std::move(text.erase(0, text.starts_with("\xEF\xBB\xBF") ? 3 : 0));
-    options.targets = {device.getInfo().target};
+    const DeviceInfo &info = device.getInfo();
+    options.targets = {info.target};
+    if (info.kind != DeviceKind::Cpu)
+      options.targets[0] += ":units=" + std::to_string(info.computeUnits);
     if (device.state->driver->lacksBulkCopies)
       options.schedule.insert(0, "bulk=0,");
     cache = Cache::get();

@@ -18,6 +18,12 @@ struct CodeGenFeatures {
   bool hasRowXorMask = false;
   /// AMD: `v_permlane16_swap` and `v_permlane32_swap`.
   bool hasLaneSwaps = false;
+  /// AMD: additions and multiplications of two f32 at once.
+  bool hasPackedFloats = false;
+  /// AMD: a maximum and a minimum that let NaN through.
+  bool hasMaximum = false;
+  /// AMD: a conversion from f32 to bf16.
+  bool roundsToBFloat16 = false;
 
   /// NVIDIA: `tanh.approx`.
   bool hasTanh = false;

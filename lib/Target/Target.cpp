@@ -89,14 +89,25 @@ static llvm::Expected<Target> getCpuTarget(llvm::StringRef name,
   return target;
 }
 
+/// Of the largest part with each chip.
 static int64_t getAmdComputeUnits(llvm::StringRef chip) {
   return llvm::StringSwitch<int64_t>(chip)
+      .Case("gfx906", 60)
       .Case("gfx908", 120)
       .Case("gfx90a", 110)
       .Case("gfx942", 304)
       .Cases({"gfx950", "gfx1250", "gfx1251"}, 256)
       .Case("gfx1030", 80)
+      .Cases({"gfx1010", "gfx1011", "gfx1031", "gfx1151"}, 40)
+      .Cases({"gfx1032", "gfx1102", "gfx1200"}, 32)
+      .Case("gfx1012", 24)
+      .Cases({"gfx1034", "gfx1150"}, 16)
+      .Cases({"gfx1035", "gfx1103"}, 12)
+      .Cases({"gfx1033", "gfx1152"}, 8)
+      .Case("gfx1153", 4)
+      .Case("gfx1036", 2)
       .Case("gfx1100", 96)
+      .Case("gfx1101", 60)
       .Default(64);
 }
 
@@ -122,7 +133,7 @@ static llvm::Expected<Target> getAmdTarget(llvm::StringRef name) {
   target.maxThreads = 1024;
   target.computeUnits = getAmdComputeUnits(chip);
   target.threadsPerUnit = wave32 ? 1024 : 2048;
-  target.workgroupBytes = 64 * kKiB;
+  target.workgroupBytes = (chip == "gfx950" ? 160 : 64) * kKiB;
   return target;
 }
 
@@ -165,9 +176,20 @@ llvm::Expected<Target> Target::get(llvm::StringRef name) {
     return getCpuTarget(name, "");
   if (name.starts_with("cpu:x"))
     return getCpuTarget(name, name.split(':').second);
-  if (name.starts_with("gfx"))
-    return getAmdTarget(name);
-  return getNvidiaTarget(name);
+  auto [chip, count] = name.split(":units=");
+  llvm::Expected<Target> target =
+      name.starts_with("gfx") ? getAmdTarget(chip) : getNvidiaTarget(chip);
+  if (!target || chip == name)
+    return target;
+  constexpr int64_t mostUnits = 4096;
+  int64_t units = 0;
+  if (count.getAsInteger(10, units) || units < 1 || units > mostUnits)
+    return llvm::createStringError("expected 1 to " + llvm::Twine(mostUnits) +
+                                   " compute units in the target '" + name +
+                                   "'");
+  if (std::exchange(target->computeUnits, units) != units)
+    target->name += ":units=" + std::to_string(units);
+  return target;
 }
 
 CodeGenFeatures getCodeGenFeatures(const Target &target) {
@@ -178,6 +200,12 @@ CodeGenFeatures getCodeGenFeatures(const Target &target) {
     features.simdsPerUnit = isRdna ? 2 : 4;
     features.hasRowXorMask = isRdna;
     features.hasLaneSwaps = target.chip == "gfx950";
+    features.hasPackedFloats = llvm::is_contained(
+        {"gfx90a", "gfx942", "gfx950"}, llvm::StringRef(target.chip));
+    features.hasMaximum =
+        target.chip == "gfx950" || target.chip.starts_with("gfx12");
+    features.roundsToBFloat16 =
+        target.chip == "gfx950" || target.chip.starts_with("gfx125");
     features.float8 = llvm::StringSwitch<Float8>(target.chip)
                           .Case("gfx942", Float8::Fnuz)
                           .Cases({"gfx950", "gfx1200", "gfx1201"}, Float8::Ocp)

@@ -57,7 +57,6 @@ void bindControl(nb::module_ &module) {
   module.def("load", load)
       .def("flush", [] { check(withoutGil(tryFlush)); })
       .def("synchronize", [] { check(withoutGil(synchronize)); })
-      .def("release_caches", [] { check(withoutGil(releaseCaches)); })
       .def("set_fusion",
            [](bool enabled) {
              check(withoutGil(tryFlush));

@@ -112,6 +112,13 @@ static nb::dict getCounters() {
   return counters;
 }
 
+/// The streams know only the devices that they ran on, and not PyTorch's.
+static void releaseAllCaches() {
+  check(withoutGil(releaseCaches));
+  for (const Device &device : std::vector(getDevices()))
+    check(withoutGil([&] { return device.trim(); }));
+}
+
 NB_MODULE(_native, module) {
   // Memory that a queued op or another library holds may outlive Python.
   nb::set_leak_warnings(false);
@@ -121,7 +128,7 @@ NB_MODULE(_native, module) {
   bindTensors(module);
   bindExchange(module);
   bindControl(module);
-  module.def("counters", getCounters);
+  module.def("counters", getCounters).def("release_caches", releaseAllCaches);
   bindTorch(module);
 }
 

@@ -13,6 +13,7 @@ GROUPS = {
     "gpu": lambda name: name != "cpu",
     "real": lambda name: name not in machines.CHIPS,
     "simulated": lambda name: name in machines.CHIPS,
+    "gfx942": lambda name: name == "gfx942",
 }
 
 

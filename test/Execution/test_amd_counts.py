@@ -26,9 +26,9 @@ def test_the_loads_of_a_map_are_one_round_trip(count, random):
     assert counts["round_trips"] == counts["waves"]
 
 
-def test_a_held_row_is_one_round_trip_and_its_weights_another(count, random):
+def test_a_held_row_and_its_weights_are_one_round_trip(count, random):
     counts = count(rmsnorm, random((64, 4096), "bf16"), random((4096,), "bf16"))
-    assert counts["round_trips"] <= 2 * counts["waves"]
+    assert counts["round_trips"] == counts["waves"]
 
 
 @pytest.mark.parametrize("rhs_axes", [(0, 1), (1, 0)])
@@ -43,4 +43,6 @@ def test_workgroup_memory_keeps_up_with_mfma(
     counts = count(product, x, x, schedule="tile_height=128,tile_width=128,split_k=1")
     # An RDNA wave is half as wide, and both its halves load each operand.
     budget = 4 if machine.name.startswith("gfx9") else 8
-    assert counts["lds_cycles"] <= budget * counts["matrix_instructions"]
+    # That is for 16 by 16 by 16, and gfx950's instruction is twice as deep.
+    products = counts["matrix_instructions"] * (2 if machine.name == "gfx950" else 1)
+    assert counts["lds_cycles"] <= budget * products

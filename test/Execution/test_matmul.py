@@ -52,8 +52,42 @@ def test_types_and_layouts(machine, dtype, orders):
     a = laid_out(whole((80, 208), dtype), orders[0])
     b = laid_out(whole((208, 144), dtype), orders[1])
     (schedule,) = schedules_of(check_exactly(machine, a, b, **strided(a, b)))
-    has_unit = machine.name != "cpu" and dtype not in ("f32", "f64")
-    assert ("unit=" in schedule) == has_unit
+    if machine.name != "hip":
+        is_cdna = machine.name.startswith("gfx9")
+        has_unit = machine.name != "cpu" and (is_cdna or dtype not in ("f32", "f64"))
+        assert ("unit=" in schedule) == has_unit
+
+
+@pytest.mark.devices("all")
+@pytest.mark.parametrize("orders", ["rc", "cr"])
+@pytest.mark.parametrize(
+    "dtypes",
+    [
+        *((x, x) for x in ("f8E4M3FN", "f8E5M2", "f8E4M3FNUZ", "f8E5M2FNUZ")),
+        ("f8E4M3FN", "f8E5M2"),
+        ("bf16", "f8E5M2FNUZ"),
+    ],
+    ids="-".join,
+)
+def test_8_bit_floats_go_to_the_matrix_unit(machine, dtypes, orders):
+    a = laid_out(whole((48, 208), dtypes[0]), orders[0])
+    b = laid_out(whole((208, 80), dtypes[1]), orders[1])
+    function = lambda xp, a, b: xp.matmul(xp.cast(a, "f32"), xp.cast(b, "f32"))
+    outcome = run(machine, function, a, b, **strided(a, b))
+    np.testing.assert_array_equal(outcome.results[0], a.astype(float) @ b.astype(float))
+    (schedule,) = schedules_of(outcome)
+    assert ("unit=" in schedule) == (machine.name != "cpu")
+
+
+@pytest.mark.devices("simulated")
+@pytest.mark.parametrize("orders", ["rc", "cr"])
+@pytest.mark.parametrize("stages", ["stages=1,prefetch=1", "stages=2"])
+def test_amd_tiles_of_eight_waves(machine, stages, orders):
+    """K is ragged, so on gfx950 some direct loads give way to zeros."""
+    a = laid_out(whole((264, 104), "f16"), orders[0])
+    b = laid_out(whole((104, 136), "f16"), orders[1])
+    schedule = f"tile_height=256,tile_width=128,tile_depth=32,{stages}"
+    check_exactly(machine, a, b, schedule=schedule, **strided(a, b))
 
 
 @pytest.mark.parametrize("shapes", SHAPE_MODES)

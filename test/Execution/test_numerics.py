@@ -222,3 +222,18 @@ def test_fast_math_stays_near(machine, random):
 @pytest.mark.devices("all")
 def test_rounding_a_value_that_all_threads_share_to_f16(machine, random):
     check(machine, lambda xp, x: xp.tanh(x), random((), "f16"))
+
+
+@pytest.mark.devices("all")
+def test_every_nan_survives_the_rounding_to_bf16(machine):
+    """Adding half a unit to such bits would carry them to an infinity or a zero."""
+    bits = np.uint32([0x7F800001, 0x7FFFFFFF, 0xFFFFFFFF, 0x7FFF8000] * 16)
+    nans = bits.view(np.float32)
+    ones = np.ones((64, 64), DTYPES["bf16"])
+
+    def function(xp, ones, rows, columns):
+        wide = xp.cast(ones, "f32")
+        return [xp.cast(x, "bf16") for x in (wide * rows, wide + columns, columns)]
+
+    for result in run(machine, function, ones, nans[:, None], nans).results:
+        assert np.isnan(result.astype(np.float32)).all()

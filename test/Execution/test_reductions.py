@@ -40,6 +40,12 @@ def test_each_set_of_three_axes(machine, random, axes, shapes):
     assert outcome.counters["traces"] == 1
 
 
+@pytest.mark.parametrize("shapes", SHAPE_MODES)
+def test_a_mean_of_f64(machine, random, shapes):
+    function = lambda xp, x: (xp.mean(x, 0), xp.mean(x, 1), xp.mean(x, (0, 1)))
+    check(machine, function, random((37, 300), "f64"), shapes=shapes)
+
+
 @pytest.mark.parametrize("axes", axis_sets(4), ids=str)
 def test_each_set_of_four_axes(machine, random, axes):
     check(machine, lambda xp, x: xp.sum(x, axes), random((5, 6, 7, 8), "i32"))

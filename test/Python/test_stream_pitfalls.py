@@ -204,6 +204,17 @@ class TestCaches:
         mf.release_caches()
         assert (mf.stats()["plans"], mf.stats()["bytes_cached"]) == (0, 0)
 
+    @pytest.mark.devices("cpu")
+    def test_memory_that_only_pytorch_used_is_released(self):
+        script = """
+import torch
+torch.compile(lambda x: x.sum() * 2, backend="fuse")(torch.ones(1 << 20))
+before = mf.stats()["bytes_cached"]
+mf.release_caches()
+print(before > 0, mf.stats()["bytes_cached"])
+"""
+        assert run_script("import mlir_fuse.torch" + script) == "True 0\n"
+
 
 class TestLimits:
     @real

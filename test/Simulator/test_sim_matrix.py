@@ -12,21 +12,39 @@ TYPES = {
     "f16": (np.float16, np.float32),
     "bf16": (ml_dtypes.bfloat16, np.float32),
     "i8": (np.int8, np.int32),
+    "wide_f16": (np.float16, np.float32),
+    "wide_i8": (np.int8, np.int32),
+    "f8": (ml_dtypes.float8_e4m3fn, np.float32),
+    "f32": (np.float32, np.float32),
+    "f64": (np.float64, np.float64),
+}
+CDNA = ["gfx90a", "gfx942", "gfx950"]
+# The kernels that not every chip has.
+ONLY = {
+    "wide_f16": ["gfx950"],
+    "wide_i8": ["gfx950"],
+    "f8": ["gfx942", "gfx950", "gfx1201"],
+    "f32": CDNA,
+    "f64": CDNA,
 }
 
 
 def multiply(kernel, chip, *flags, block=None):
     """The simulator's product and NumPy's, of integers whose sums are exact."""
     element, accumulator = TYPES[kernel]
-    a, b = np.random.default_rng(0).integers(-128, 128, (2, 16, 64))
+    if kernel == "f8" and chip == "gfx942":
+        element = ml_dtypes.float8_e4m3fnuz
+    most = 16 if kernel == "f8" else 128
+    a, b = np.random.default_rng(0).integers(-most, most, (2, 16, 64))
     arrays = [np.ones((16, 16), accumulator), a.astype(element), b.astype(element)]
     code = build_for_chip(SOURCE, chip, *flags)
     results = simulator(chip).run(code, kernel, arrays, 1, block or WAVE_SIZES[chip])
     return results[0], a @ b.T + 1
 
 
-@pytest.mark.parametrize("chip", CHIPS)
-@pytest.mark.parametrize("kernel", TYPES)
+@pytest.mark.parametrize(
+    ("kernel", "chip"), [(x, chip) for x in TYPES for chip in ONLY.get(x, CHIPS)]
+)
 def test_product(kernel, chip):
     np.testing.assert_array_equal(*multiply(kernel, chip))
 

@@ -103,3 +103,30 @@ def test_value_used_before_its_wait(chip):
     assert run(0) == 5
     with pytest.raises(HipError, match=r"v_xor.*uses v\d+ before the wait for its"):
         run(1)
+
+
+DIRECT = """
+kernel void copy(global uint4 *data) {
+  local uint4 shared[128];
+  __asm__ volatile("s_mov_b32 m0, %1\\n s_nop 0\\n global_load_lds_dwordx4 %0, off\\n" WAIT
+                   : : "v"(data + LOCAL_ID),
+                       "s"(__builtin_amdgcn_readfirstlane((uint)(shared + LOCAL_ID)))
+                   : "memory");
+  __builtin_amdgcn_s_barrier();
+  uint4 x = *(volatile local uint4 *)&shared[127 - LOCAL_ID];
+  __asm__ volatile("s_waitcnt vmcnt(0)" : : : "memory");
+  data[128 + LOCAL_ID] = x;
+}
+"""
+
+
+def test_a_direct_load_lands_at_its_wait():
+    def reverse(wait):
+        code = build_for_chip(DIRECT, "gfx950", f'-DWAIT="{wait}"')
+        data = np.arange(1024, dtype=np.uint32).reshape(256, 4)
+        (result,) = simulator("gfx950").run(code, "copy", [data], 1, 128)
+        np.testing.assert_array_equal(result[128:], data[127::-1])
+
+    reverse("s_waitcnt vmcnt(0)")
+    with pytest.raises(HipError, match="workgroup-memory race"):
+        reverse("")

@@ -2,6 +2,7 @@
 
 #include "CodeGen/Backend.h"
 
+#include "CodeGen/Amd/Rewrites.h"
 #include "CodeGen/Math/Lanes.h"
 #include "CodeGen/Resources.h"
 #include "Target/CodeGenFeatures.h"
@@ -111,15 +112,30 @@ public:
                      std::to_string(divideCeil(waves, simdsPerUnit)));
   }
 
-  void finish(Function &function) const override {
-    hideSignBytes(function);
-    widenBFloat16InPairs(function);
+  void prepare(Function &function) const override { hideMaskedLoads(function); }
+
+  void rewriteVectors(Function &function) const override {
+    mlir::fuse::CodeGenFeatures features = getCodeGenFeatures(target);
+    if (!features.roundsToBFloat16)
+      roundToBFloat16WithIntegers(function);
+    if (features.hasPackedFloats)
+      hideFloatPairs(function);
   }
 
   /// LLVM 22 can mistake a vector wider than a register for an f64, and then
   /// negates only its last element. Loads and stores stay wide.
   StringRef getFunctionPasses() const override {
     return "scalarizer<min-bits=32>";
+  }
+
+  void finish(Function &function) const override {
+    revealFloatPairs(function);
+    if (!getCodeGenFeatures(target).hasMaximum)
+      mergeNaNChecks(function);
+    hideSignBytes(function);
+    widenBFloat16InPairs(function);
+    deferUsesOfLoads(function);
+    separateDirectLoads(function);
   }
 
   /// Finds that the kernel needs no hidden arguments and no dispatch packet.

@@ -237,8 +237,15 @@ static Lanes polynomialLog(Lanes x, double lnBase) {
 Lanes Formulas::log(Lanes x) const {
   if (approximate)
     return hardwareLog2(x) * ln2;
-  if (isAmd)
-    return x.call(Intrinsic::log);
+  if (isAmd) {
+    // The product with ln 2 in two parts is rounded once. Both parts are
+    // positive, so infinities pass.
+    constexpr double kLn2High = 0x1.62e42ep-1;
+    Lanes isDenormal = x < kSmallestNormal;
+    Lanes l = hardwareLog2(x * x.like(1).unless(isDenormal, 0x1p24));
+    Lanes offset = x.like(0).unless(isDenormal, -24 * ln2);
+    return l.fma(kLn2High, l.fma(ln2 - kLn2High, offset));
+  }
   if (!isNvidia)
     return polynomialLog(x, 1);
   // NVIDIA's lg2 has an absolute error, which is too large next to 1.

@@ -65,7 +65,8 @@ def Kernel_Intrinsic : Kernel_Enum<"Intrinsic", "a matrix instruction", [
   I32EnumAttrCase<"Mfma2", 3, "mfma_cdna2">,
   I32EnumAttrCase<"Mfma3", 4, "mfma_cdna3">,
   I32EnumAttrCase<"Wmma3", 5, "wmma_rdna3">,
-  I32EnumAttrCase<"Wmma4", 6, "wmma_rdna4">]>;
+  I32EnumAttrCase<"Wmma4", 6, "wmma_rdna4">,
+  I32EnumAttrCase<"Mfma4", 7, "mfma_cdna4">]>;
 
 def Kernel_ScheduleAttr : AttrDef<Kernel_Dialect, "Schedule"> {
   let mnemonic = "schedule";

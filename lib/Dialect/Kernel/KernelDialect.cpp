@@ -94,6 +94,8 @@ void LayoutAttr::print(AsmPrinter &printer) const {
           printer << digitNames[digit.kind] << ' ' << digit.size;
           if (digit.kind == Digit::Thread)
             printer << " by " << digit.stride;
+          if (digit.swizzle)
+            printer << " xor " << digit.swizzle;
         });
         printer << ']';
       });
@@ -110,9 +112,11 @@ static ParseResult parseDigit(AsmParser &parser, Digit &digit) {
   if (found == std::end(digitNames))
     return parser.emitError(where, "expected reg, thread, lane or splat");
   digit = {static_cast<Digit::Kind>(found - std::begin(digitNames)), size};
-  return failure(
-      digit.kind == Digit::Thread &&
-      (parser.parseKeyword("by") || parser.parseInteger(digit.stride)));
+  return failure(digit.kind == Digit::Thread &&
+                 (parser.parseKeyword("by") ||
+                  parser.parseInteger(digit.stride) ||
+                  (succeeded(parser.parseOptionalKeyword("xor")) &&
+                   parser.parseInteger(digit.swizzle))));
 }
 
 Attribute LayoutAttr::parse(AsmParser &parser, Type) {
@@ -197,8 +201,8 @@ LogicalResult SharedType::verify(function_ref<InFlightDiagnostic()> emitError,
       columns % run != 0 || stages < 1 || stages > mostStages)
     return emitError() << "expected whole panels of at most 2^24 elements, in "
                           "1 to 8 stages";
-  if (padding < 0 || padding > 8 * lineBytes || padding % pieceBytes != 0)
-    return emitError() << "expected padding of whole pieces, within 8 lines";
+  if (padding < 0 || padding > 8 * lineBytes || padding % (pieceBytes / 2) != 0)
+    return emitError() << "expected padding in half pieces, within 8 lines";
   if (swizzle != 1 &&
       (!llvm::isPowerOf2_64(swizzle) || swizzle > lineBytes / pieceBytes ||
        padding != 0 || !llvm::isPowerOf2_64(rows) ||

@@ -656,7 +656,7 @@ static LogicalResult verifyFragments(ContractOp op, Type element) {
                            getOperandLayout(schedule, bytes, side, depth) &&
                        !shared
         : op.getChained() && side == matmul::M
-            ? layoutOf(type) == getChainedLayout(schedule, bytes)
+            ? layoutOf(type) == getWholeLhsLayout(schedule, bytes, depth)
             : shared && shared.getSwizzle() == lineBytes / pieceBytes &&
                   shared.getStages() == 1;
     if (!isRight)
@@ -672,7 +672,8 @@ LogicalResult ContractOp::verify() {
     return shared ? shared.getElementType() : getElementTypeOrSelf(value);
   };
   Type operand = elementOf(getLhs()), sum = elementOf(getResult());
-  bool isWidened = (sum.isF32() && (operand.isF16() || operand.isBF16())) ||
+  bool isWidened = (sum.isF32() && (operand.isF16() || operand.isBF16() ||
+                                    isFloat8(operand))) ||
                    (sum.isInteger(32) && operand.isInteger(8));
   if (operand != elementOf(getRhs()) || !isElementType(sum) ||
       sum.getIntOrFloatBitWidth() < 32 || (operand != sum && !isWidened))

@@ -12,8 +12,8 @@ llvm::hash_code hash_value(const Layout &layout) {
   llvm::hash_code hash(0);
   for (unsigned axis : llvm::seq(maxTileAxes))
     for (Digit digit : layout[axis])
-      hash =
-          llvm::hash_combine(hash, axis, digit.kind, digit.size, digit.stride);
+      hash = llvm::hash_combine(hash, axis, digit.kind, digit.size,
+                                digit.stride, digit.swizzle);
   return hash;
 }
 
@@ -184,6 +184,9 @@ const char *Layout::findFault() const {
       if (!llvm::isPowerOf2_64(digit.stride) ||
           digit.stride > mostThreads / digit.size)
         return "expected a stride that is a power of two, within 1024 threads";
+      if (digit.swizzle && (!llvm::isPowerOf2_64(digit.swizzle) ||
+                            digit.swizzle < digit.size * digit.stride))
+        return "expected a swizzle by a power of two above the digit's bits";
       if (threadBits & (digit.size - 1) * digit.stride)
         return "expected thread digits to use different bits of the ID";
       threadBits |= (digit.size - 1) * digit.stride;

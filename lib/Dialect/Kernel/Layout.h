@@ -25,7 +25,9 @@ struct Digit {
   enum Kind {
     /// Values of one thread, each a scalar or a vector.
     Register,
-    /// The digit is `thread ID / stride % size`.
+    /// The digit is `thread ID / stride % size`. With a swizzle it is
+    /// `(thread ID / stride ^ thread ID / swizzle) % size`, which deals the
+    /// same elements to the threads in another order.
     Thread,
     /// The lanes of a vector. A layout has at most one such digit.
     Lane,
@@ -41,7 +43,7 @@ struct Digit {
   bool operator==(const Digit &) const = default;
 
   Kind kind;
-  int64_t size, stride = 0;
+  int64_t size, stride = 0, swizzle = 0;
 };
 
 /// From slow to fast.

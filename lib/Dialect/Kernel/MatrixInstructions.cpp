@@ -14,7 +14,11 @@ static bool takesBlocksInTurn(const Schedule &schedule) {
 }
 
 int64_t getMfmaLanes(int64_t intrinsic, int64_t operandBytes) {
-  return intrinsic == Tiling::Mfma2 ? 4 : 8 / operandBytes;
+  if (operandBytes >= 4)
+    return 1;
+  if (intrinsic == Tiling::Mfma2)
+    return 4;
+  return (intrinsic == Tiling::Mfma4 ? 16 : 8) / operandBytes;
 }
 
 MatrixInstruction MatrixInstruction::get(const Schedule &schedule,
@@ -55,17 +59,23 @@ MatrixInstruction MatrixInstruction::get(const Schedule &schedule,
     return wgmma;
   }
   case Tiling::Mfma2:
-  case Tiling::Mfma3: {
+  case Tiling::Mfma3:
+  case Tiling::Mfma4: {
     // The order along K is free, so a thread loads 16 adjacent bytes for
     // several instructions. Loads of 8 bytes would meet in the banks. Along N
     // the order is that in which the sums already lie.
     int64_t least = getMfmaLanes(tiling.intrinsic, operandBytes);
-    int64_t lanes =
-        depth == N
-            ? least
-            : std::max(std::min(tiling.tile[K] / 4, 16 / operandBytes), least);
-    return row(amdLine, {thread(4, 16), lane(4)}, amdLine, amdLine,
-               {thread(4, 16), lane(lanes)});
+    Digits sums = {thread(4, 16), lane(4)};
+    if (operandBytes == 8)
+      std::swap(sums[0], sums[1]);
+    Digits terms = {
+        thread(4, 16),
+        lane(std::max(std::min(tiling.tile[K] / 4, 16 / operandBytes), least))};
+    if (depth == N) {
+      terms = sums;
+      terms.insert(terms.begin(), reg(std::max<int64_t>(least / 4, 1)));
+    }
+    return row(amdLine, sums, amdLine, amdLine, terms);
   }
   case Tiling::Wmma3:
     return row(amdLine, {lane(8), thread(2, 16)}, amdLine, amdLine, {lane(16)});
@@ -124,8 +134,17 @@ Layout getOperandLayout(const Schedule &schedule, int64_t operandBytes,
       side, schedule);
 }
 
-Layout getChainedLayout(const Schedule &schedule, int64_t operandBytes) {
-  return repeat(getOperandLayout(schedule, operandBytes, M, N), N, schedule);
+Layout getWholeLhsLayout(const Schedule &schedule, int64_t operandBytes,
+                         unsigned depth) {
+  Layout one = getOperandLayout(schedule, operandBytes, M, depth);
+  return repeat(one, depth, schedule);
+}
+
+int64_t getChainedPadding(const Tiling &tiling, int64_t operandBytes) {
+  // With twice the banks, gfx950 serves two such reads of a row at once.
+  return !tiling.isMfma() || operandBytes != 2 ? 0
+         : tiling.intrinsic == Tiling::Mfma4   ? 16
+                                               : 8;
 }
 
 const char *findTilingFault(const Schedule &schedule, int64_t operandBytes,
@@ -133,13 +152,10 @@ const char *findTilingFault(const Schedule &schedule, int64_t operandBytes,
   const Tiling &t = schedule.tiling;
   bool isNvidia =
       t.intrinsic == Tiling::MmaSync || t.intrinsic == Tiling::Wgmma;
-  if (t.intrinsic != Tiling::Fma &&
+  if (t.intrinsic != Tiling::Fma && !t.isMfma() &&
       operandBytes > (t.intrinsic == Tiling::MmaSync ? 4 : 2))
     return "has a matrix instruction that takes narrower operands";
-  if (t.intrinsic != Tiling::Fma &&
-      schedule.wave !=
-          (t.intrinsic == Tiling::Mfma2 || t.intrinsic == Tiling::Mfma3 ? 64
-                                                                        : 32))
+  if (t.intrinsic != Tiling::Fma && schedule.wave != (t.isMfma() ? 64 : 32))
     return "has a matrix instruction for waves of another size";
   // `wgmma` works on four waves, and on operands in whole lines.
   constexpr int64_t wgmmaSide = 64;

@@ -24,7 +24,8 @@ struct MatrixInstruction {
   Layout accumulator;
 };
 
-/// The elements of each operand that a thread gives to one MFMA instruction.
+/// The most elements of each operand that a thread gives to one MFMA
+/// instruction.
 int64_t getMfmaLanes(int64_t intrinsic, int64_t operandBytes);
 
 /// The least that a schedule may give a wave along each axis.
@@ -40,9 +41,15 @@ Layout getAccumulatorLayout(const Schedule &schedule, int64_t operandBytes,
 Layout getOperandLayout(const Schedule &schedule, int64_t operandBytes,
                         unsigned side, unsigned depth = matmul::K);
 
-/// How they hold the `lhs` of a chained contraction, for a whole tile. Most
-/// instructions leave their sums in just the threads that need them for this.
-Layout getChainedLayout(const Schedule &schedule, int64_t operandBytes);
+/// How they hold `lhs` for a whole tile. Most instructions leave their sums in
+/// just the threads that need them as the `lhs` of a chained contraction.
+Layout getWholeLhsLayout(const Schedule &schedule, int64_t operandBytes,
+                         unsigned depth);
+
+/// The bytes after each row of a chained `rhs` in workgroup memory. MFMA reads
+/// it in half pieces, which a swizzle of whole ones would not spread over the
+/// banks.
+int64_t getChainedPadding(const Tiling &tiling, int64_t operandBytes);
 
 /// Why the tiling of `schedule` cannot be built; null if it can.
 const char *findTilingFault(const Schedule &schedule, int64_t operandBytes,

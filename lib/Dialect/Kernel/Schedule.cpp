@@ -11,8 +11,8 @@ namespace mlir::fuse {
 constexpr llvm::StringLiteral axisNames[] = {"rows", "inner"};
 constexpr llvm::StringLiteral holdNames[] = {"nowhere", "registers", "shared"};
 constexpr llvm::StringLiteral intrinsicNames[] = {
-    "fma",        "mma_sync",   "wgmma",     "mfma_cdna2",
-    "mfma_cdna3", "wmma_rdna3", "wmma_rdna4"};
+    "fma",        "mma_sync",   "wgmma",      "mfma_cdna2",
+    "mfma_cdna3", "wmma_rdna3", "wmma_rdna4", "mfma_cdna4"};
 
 llvm::SmallVector<Schedule::Field, 0> Schedule::getFields() {
   return {
@@ -46,7 +46,7 @@ llvm::SmallVector<Schedule::Field, 0> Schedule::getFields() {
       {"stages", &tiling.stages, 1, 8},
       {"split_k", &tiling.splitK, 1, 1024},
       {"tile_order", &tiling.gridSwizzle, 1, 1024},
-      {"unit", &tiling.intrinsic, Tiling::Fma, Tiling::Wmma4, false,
+      {"unit", &tiling.intrinsic, Tiling::Fma, Tiling::Mfma4, false,
        intrinsicNames},
       {"tf32", &tiling.tf32, 0, 1},
       {"lhs_width", &tiling.lanes[matmul::M], 1, 64, true},

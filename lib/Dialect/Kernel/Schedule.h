@@ -17,7 +17,16 @@ namespace mlir::fuse {
 /// How a matrix product is tiled. Sizes are powers of two.
 struct Tiling {
   /// The instructions that multiply; see MatrixInstructions.h.
-  enum Intrinsic : int64_t { Fma, MmaSync, Wgmma, Mfma2, Mfma3, Wmma3, Wmma4 };
+  enum Intrinsic : int64_t {
+    Fma,
+    MmaSync,
+    Wgmma,
+    Mfma2,
+    Mfma3,
+    Wmma3,
+    Wmma4,
+    Mfma4
+  };
 
   /// [tiled] Whether the kernel is a tiled product. Forcing 0 makes a plain
   /// reduction of it, and 1 tiles even a small one.
@@ -56,6 +65,13 @@ struct Tiling {
   /// copies that it can make.
   int64_t bulk = 0;
 
+  bool isMfma() const {
+    return intrinsic == Mfma2 || intrinsic == Mfma3 || intrinsic == Mfma4;
+  }
+  bool isAmds() const {
+    return isMfma() || intrinsic == Wmma3 || intrinsic == Wmma4;
+  }
+
   bool operator==(const Tiling &) const = default;
 };
 
@@ -80,7 +96,8 @@ struct Schedule {
   int64_t split = 0;
   /// [groups] The most workgroups that share reductions along the rows.
   int64_t groups = 0;
-  /// [hold] 0, 1 or 2. A row held in registers is one tile long.
+  /// [hold] 0, 1 or 2. A row held in registers is one tile long. With 1, a
+  /// product's sweep keeps its `lhs` in registers.
   int64_t hold = Nowhere;
   /// [held_tiles] The longest row that workgroup memory holds, in tiles.
   int64_t heldTiles = 0;
@@ -98,7 +115,8 @@ struct Schedule {
   int64_t wave = 1;
   /// [resident] Workgroups that a compute unit must fit; 0 sets no limit.
   int64_t resident = 0;
-  /// [prefetch] Whether a workgroup loads its next rows before it works.
+  /// [prefetch] Whether a workgroup loads its next rows before it works. A
+  /// product with one stage then keeps its next tiles in registers.
   int64_t prefetch = 0;
   /// [streaming] Whether the last sweep over a row goes backwards, to find what
   /// caches still hold, and asks them to keep nothing.
@@ -110,7 +128,8 @@ struct Schedule {
   /// reduction do not depend on how many rows there are.
   int64_t batchInvariant = 0;
   /// Of the other fields, a tiled product heeds only `width` (of the vectors
-  /// that its epilogue loads and stores), `index_bits`, `wave` and `resident`.
+  /// that its epilogue loads and stores), `index_bits`, `wave`, `resident`,
+  /// `hold` and `prefetch`.
   Tiling tiling;
 
   int64_t lanes(unsigned axis) const { return axis == vectorAxis ? width : 1; }

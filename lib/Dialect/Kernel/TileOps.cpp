@@ -276,8 +276,8 @@ LogicalResult MmaOp::verify() {
   unsigned depth = getChained() ? matmul::N : matmul::K;
   if (getIntrinsic() == Intrinsic::Fma ||
       schedule.tiling.intrinsic != static_cast<int64_t>(getIntrinsic()) ||
-      !(element.isF16() || element.isBF16() || element.isF32() ||
-        element.isInteger(8)) ||
+      !isElementType(element) ||
+      !(isa<FloatType>(element) || element.isInteger(8)) ||
       findTilingFault(schedule, element.getIntOrFloatBitWidth() / 8, depth))
     return emitOpError("expected the matrix instruction of its schedule");
   MatrixInstruction instruction = MatrixInstruction::get(
@@ -290,6 +290,7 @@ LogicalResult MmaOp::verify() {
   };
   Builder builder(getContext());
   Type sum = element.isInteger() ? Type(builder.getI32Type())
+             : element.isF64()   ? element
                                  : Type(builder.getF32Type());
   Type rhs = isWgmma ? builder.getI64Type() : element;
   if (!holds(getLhs(), instruction.operands[0], getChained() ? element : rhs) ||

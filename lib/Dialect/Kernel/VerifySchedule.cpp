@@ -124,6 +124,11 @@ static LogicalResult verifyTiled(KernelOp kernel, const Variation &variation) {
             : std::min<int64_t>(
                   getElementTypeOrSelf(op.getLhs()).getIntOrFloatBitWidth() / 8,
                   getElementTypeOrSelf(op.getType()).isF32() ? 2 : 1);
+    // MFMA takes wide operands as well, and with those asks the least of a
+    // tile.
+    if (Type lhs = getElementTypeOrSelf(op.getLhs());
+        tiling.isMfma() && isa<FloatType>(lhs))
+      bytes = lhs.getIntOrFloatBitWidth() / 8;
     if (const char *fault = findTilingFault(*schedule, bytes, op.getDepth()))
       return kernel.emitOpError("has a schedule that ") << fault;
     last = std::max(last, op.getSide(1));
@@ -213,8 +218,10 @@ static const char *findScheduleFault(KernelOp kernel, const Schedule &s) {
       (s.hold != Schedule::InRegisters || s.vectorAxis != Inner || s.peel ||
        s.rowTiles != 1 || !isMultiple(kernel, Inner, s.width)))
     return "has groups, which need rows of whole vectors held in registers";
-  if (s.prefetch && (!s.groups || rangeOf(kernel, Rows).least < 1))
-    return "prefetches, which needs groups and at least one row";
+  if (s.prefetch && (s.groups ? rangeOf(kernel, Rows).least < 1
+                              : s.hold != Schedule::InRegisters))
+    return "prefetches, which needs rows in registers, and at least one row "
+           "if it has groups";
   for (ReduceOp reduce : kernel.getOps<ReduceOp>()) {
     if (reduce.getAxis() == Rows && !s.groups)
       return "has no groups to share a reduction along the rows";

@@ -127,10 +127,43 @@ Value narrowed(Value operand) {
   Operation *op = operand.getDefiningOp();
   if (!isa_and_nonnull<arith::ExtFOp, arith::ExtSIOp>(op))
     return operand;
-  // No matrix instruction takes these yet.
   Value source = op->getOperand(0);
   return isFloat8(source.getType()) || isPacked(source.getType()) ? operand
                                                                   : source;
+}
+
+Value findFloat8Source(Value operand) {
+  while (auto extension = operand.getDefiningOp<arith::ExtFOp>())
+    operand = extension.getIn();
+  return isFloat8(operand.getType()) ? operand : Value();
+}
+
+CodeGenFeatures::Float8 findFloat8Operands(const IndexedKernel &kernel) {
+  using Float8 = CodeGenFeatures::Float8;
+  Type type;
+  for (ContractOp contraction : kernel.getBody().getOps<ContractOp>())
+    for (Value operand : {contraction.getLhs(), contraction.getRhs()}) {
+      Value source = findFloat8Source(operand);
+      if (!source || !contraction.getType().isF32() ||
+          (type && type != source.getType()))
+        return Float8::None;
+      type = source.getType();
+    }
+  return isa<Float8E4M3FNType, Float8E5M2Type>(type) ? Float8::Ocp
+                                                     : Float8::Fnuz;
+}
+
+/// Every 8-bit float is an f16, and a bf16 too.
+Type findHalfType(ContractOp contraction) {
+  Type half;
+  for (Value operand : {contraction.getLhs(), contraction.getRhs()}) {
+    Type type = narrowed(operand).getType();
+    if (bytesOf(type) == 2 && (!half || half == type))
+      half = type;
+    else if (bytesOf(type) == 2 || !findFloat8Source(operand))
+      return {};
+  }
+  return half ? half : Float16Type::get(contraction.getContext());
 }
 
 } // namespace mlir::fuse::kernel

@@ -3,6 +3,7 @@
 #ifndef MLIR_FUSE_TRANSFORMS_KERNEL_CONTRACTIONS_H
 #define MLIR_FUSE_TRANSFORMS_KERNEL_CONTRACTIONS_H
 
+#include "Target/CodeGenFeatures.h"
 #include "Transforms/Kernel/IndexedKernel.h"
 
 namespace mlir::fuse::kernel {
@@ -33,7 +34,18 @@ std::optional<Objection> findObjection(const IndexedKernel &kernel,
                                        StringRef forced);
 
 /// What `operand` was before it was extended without loss.
+/// 8-bit floats and packed integers stay extended.
 Value narrowed(Value operand);
+
+/// The 8-bit float that `operand` was extended from, or null.
+Value findFloat8Source(Value operand);
+
+/// The kind of 8-bit float that all operands of all contractions are, if they
+/// have one type.
+CodeGenFeatures::Float8 findFloat8Operands(const IndexedKernel &kernel);
+
+/// The 16-bit float that holds both operands exactly, or null.
+Type findHalfType(ContractOp contraction);
 
 } // namespace mlir::fuse::kernel
 

@@ -1,7 +1,7 @@
 // Computes in narrower types where the schedule allows it.
 
 #include "Analysis/Cost.h"
-#include "Target/CodeGenFeatures.h"
+#include "Target/MatrixFeatures.h"
 #include "Transforms/Kernel/Contractions.h"
 #include "Transforms/Kernel/Reductions.h"
 #include "Transforms/KernelPasses.h"
@@ -108,6 +108,39 @@ static void narrowMaximum(WeightOp weight) {
       arith::ExtFOp::create(b, weight.getType(), maximum));
 }
 
+/// A matrix instruction extends its operands by itself. All contractions take
+/// the same one, so they are narrowed only if all can be.
+static void narrowOperands(IndexedKernel &kernel, const Target &target) {
+  auto contractions = kernel.getBody().getOps<ContractOp>();
+  CodeGenFeatures::Float8 float8 = findFloat8Operands(kernel);
+  bool takesFloat8 = float8 != CodeGenFeatures::Float8::None &&
+                     float8 == getMatrixFeatures(target).float8;
+  if (llvm::any_of(contractions, [](ContractOp op) {
+        return op.getLhs().getType() != op.getType() ||
+               (op.getType().isF32() ? !findHalfType(op)
+                                     : op.getType().isF64() ||
+                                           narrowed(op.getLhs()).getType() !=
+                                               narrowed(op.getRhs()).getType());
+      }))
+    return;
+  DenseMap<std::pair<Value, Type>, Value> halves;
+  for (ContractOp op : contractions) {
+    Type half = op.getType().isF32() ? findHalfType(op) : Type();
+    for (OpOperand &operand : op->getOpOperands()) {
+      Value wide = operand.get();
+      Value narrow = takesFloat8 ? findFloat8Source(wide) : narrowed(wide);
+      if (half && !takesFloat8 && narrow.getType() != half) {
+        ImplicitLocOpBuilder b(op.getLoc(), wide.getDefiningOp());
+        Value &known = halves[{wide, half}];
+        if (!known)
+          known = arith::ExtFOp::create(b, half, findFloat8Source(wide));
+        narrow = known;
+      }
+      operand.set(narrow);
+    }
+  }
+}
+
 static LogicalResult narrowTypes(IndexedKernel &kernel, const Target &target) {
   const Schedule &schedule = kernel.getSchedule();
   if (getCodeGenFeatures(target).comparesBFloat16Pairs) {
@@ -117,17 +150,9 @@ static LogicalResult narrowTypes(IndexedKernel &kernel, const Target &target) {
   }
   if (schedule.indexBits == 32)
     narrowPositions(kernel);
-  // A matrix instruction extends its operands by itself.
-  if (!schedule.tiling.enabled || schedule.tiling.intrinsic == Tiling::Fma ||
-      schedule.tiling.tf32)
-    return success();
-  for (ContractOp contraction : kernel.getBody().getOps<ContractOp>()) {
-    Value lhs = narrowed(contraction.getLhs()),
-          rhs = narrowed(contraction.getRhs());
-    if (contraction.getLhs().getType() == contraction.getType() &&
-        lhs.getType() == rhs.getType())
-      contraction->setOperands({lhs, rhs});
-  }
+  if (schedule.tiling.enabled && schedule.tiling.intrinsic != Tiling::Fma &&
+      !schedule.tiling.tf32)
+    narrowOperands(kernel, target);
   kernel.eraseDeadOps();
   return success();
 }

@@ -125,7 +125,9 @@ static void alignContraction(IndexedKernel &kernel, const Target &target) {
   if (target.isGpu())
     for (Value operand : findContraction(kernel.getOp()).getOperands())
       leastBytes = std::min({leastBytes, profile.writeBytes,
-                             bytesOf(narrowed(operand).getType())});
+                             findFloat8Source(operand)
+                                 ? 1
+                                 : bytesOf(narrowed(operand).getType())});
   int64_t most = target.vectorBytes / leastBytes;
   Facts facts = proposeFacts(kernel, most, 2);
   dropIdleFacts(facts, [&](const Facts &some) {

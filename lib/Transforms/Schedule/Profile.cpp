@@ -211,7 +211,9 @@ static matmul::Profile::Operands kindOf(ContractOp contraction) {
   Type narrow = narrowed(contraction.getLhs()).getType();
   bool agree = narrow == narrowed(contraction.getRhs()).getType();
   if (sum.isF32())
-    return agree && bytesOf(narrow) == 2 ? Operands::Half : Operands::Single;
+    return findHalfType(contraction) ? Operands::Half : Operands::Single;
+  if (sum.isF64())
+    return Operands::Double;
   return agree && sum.isInteger(32) && narrow.isInteger(8) ? Operands::Byte
                                                            : Operands::Other;
 }
@@ -248,6 +250,7 @@ matmul::Profile profileOfContraction(const IndexedKernel &kernel) {
     if (kindOf(contraction) != profile.operands)
       profile.operands =
           contraction.getType().isF32() ? Operands::Single : Operands::Other;
+  profile.float8 = findFloat8Operands(kernel);
   profile.first = std::ssize(slices.first);
   profile.chained = std::ssize(slices.chained);
   profile.sweeps = std::ssize(slices.sweeps);

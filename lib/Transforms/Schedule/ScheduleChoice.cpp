@@ -19,6 +19,8 @@ constexpr int64_t loadsInFlight = 4;
 constexpr int64_t rowSegmentBytes = 64, columnSegmentBytes = 256;
 /// Registers that a thread gives to its share of a row.
 constexpr int64_t usualHeldWords = 16, maxHeldWords = 32;
+/// Those that it may fill with all that it loads, and keep eight waves a SIMD.
+constexpr int64_t mostPrefetchedWords = 40;
 /// Elements that a thread without reductions loads for one vector of points.
 constexpr int64_t mostLoadedLanes = 40;
 /// What a GPU moves in about the time of two launches.
@@ -513,7 +515,8 @@ llvm::Error Chooser::makeLegal() {
     return illegal("it needs " + llvm::Twine(heldRowBytes() + exchangeBytes()) +
                    " bytes of workgroup memory, of " +
                    llvm::Twine(target.workgroupBytes));
-  s.prefetch &= s.groups > 0 && p.extents[Rows].least > 0;
+  s.prefetch &=
+      s.groups ? p.extents[Rows].least > 0 : s.hold == Schedule::InRegisters;
   if (s.groups)
     s.rowTiles = 1;
   s.resident = std::min(s.resident, target.threadsPerUnit / s.workgroupSize());
@@ -555,6 +558,16 @@ llvm::Expected<Schedule> Chooser::run() {
   s.maskedTail = target.isGpu() && s.unroll[Inner] > 1 &&
                  s.hold != Schedule::InRegisters &&
                  (s.vectorAxis == Inner || tiles(Inner) < splitTiles);
+  // AMD is short of arithmetic, and a tail of one vector takes one trip anyway.
+  int64_t tail =
+      vectors(Inner) % std::max<int64_t>(s.threads[Inner] * s.unroll[Inner], 1);
+  if (target.kind == Target::Kind::Amd && p.extents[Inner].isExact() &&
+      tail > 0 && tail <= s.threads[Inner])
+    s.maskedTail = 0;
+  // AMD has the registers to load for all sweeps at once, in one trip.
+  if (target.kind == Target::Kind::Amd && p.sweeps > 1 && !reduces(Rows))
+    s.prefetch = p.readBytes * s.width * s.unroll[Rows] * s.unroll[Inner] <=
+                 4 * mostPrefetchedWords;
   llvm::cantFail(s.update(forced));
   if (int64_t alternative = std::exchange(s.alternative, 0)) {
     Schedule usual = s;

@@ -17,6 +17,8 @@ constexpr int64_t kiB = 1024;
 constexpr int64_t lineBytes = 128;
 /// `wgmma` works on four waves, and on operands in whole lines.
 constexpr int64_t wgmmaSide = 64;
+/// Two waves for each of four SIMDs.
+constexpr int64_t amdWaves = 8;
 
 static int64_t fit(int64_t extent, int64_t least, int64_t most) {
   return std::clamp<int64_t>(llvm::PowerOf2Ceil(extent), least,
@@ -62,6 +64,9 @@ private:
            profile.ranges[axis].most <= t.tile[axis];
   }
   int64_t countTiles() const;
+  int64_t countRounds() const {
+    return llvm::divideCeilSigned(countTiles(), target.computeUnits);
+  }
   /// The trips of a workgroup's innermost loop.
   int64_t countSteps() const;
   /// The most parts into which the last sum is worth splitting.
@@ -75,7 +80,27 @@ private:
   }
   int64_t countScratchBytes() const;
   bool keepsTermsInRegisters() const;
-  bool fits() const;
+  int64_t countSharedBytes() const;
+  bool fits() const {
+    return countSharedBytes() <=
+           (isNvidia() ? features.workgroupBytes : target.workgroupBytes);
+  }
+  /// AMD: the workgroups that give four SIMDs two waves each, so that one
+  /// multiplies while the other waits; and whether so many fit.
+  int64_t countResident() const {
+    return std::max<int64_t>(amdWaves / (t.waves[M] * t.waves[N]), 1);
+  }
+  bool leavesRoom() const {
+    return fits() && countSharedBytes() * countResident() <= features.unitBytes;
+  }
+  /// The registers of a thread that its sums and a held `lhs` take.
+  int64_t countKeptRegisters() const;
+  /// Of a wave's 256, with which LLVM does not spill. The instructions of the
+  /// later chips take wider fragments.
+  int64_t limitKeptRegisters() const {
+    return t.intrinsic == Tiling::Mfma2 || t.intrinsic == Tiling::Mfma3 ? 176
+                                                                        : 152;
+  }
   bool isNvidia() const {
     return t.intrinsic == Tiling::MmaSync || t.intrinsic == Tiling::Wgmma;
   }
@@ -102,9 +127,11 @@ private:
   void tileForCpu();
   void chooseArea();
   void adaptAreaToWgmma();
+  void adaptAreaToMfma();
   void chooseWaves();
   void chooseDepth();
   void tileSweeps();
+  void fitSweepToAmd(int64_t leastColumns);
   void shareUnit();
   void chooseProducer();
   void chooseSplitK();
@@ -131,6 +158,8 @@ Tiling::Intrinsic Chooser::chipIntrinsic() const {
     return Tiling::Mfma2;
   case MatrixUnit::Cdna3:
     return Tiling::Mfma3;
+  case MatrixUnit::Cdna4:
+    return Tiling::Mfma4;
   case MatrixUnit::Rdna3:
     return Tiling::Wmma3;
   case MatrixUnit::Rdna4:
@@ -141,8 +170,12 @@ Tiling::Intrinsic Chooser::chipIntrinsic() const {
 
 int64_t Chooser::operandBytes() const {
   if (t.intrinsic == Tiling::Fma ||
-      profile.operands == Profile::Operands::Single)
+      profile.operands == Profile::Operands::Single ||
+      profile.operands == Profile::Operands::Double)
     return profile.sumBytes;
+  if (profile.float8 != CodeGenFeatures::Float8::None &&
+      profile.float8 == features.float8)
+    return 1;
   return profile.operands == Profile::Operands::Half ? 2 : 1;
 }
 
@@ -188,23 +221,42 @@ bool Chooser::keepsTermsInRegisters() const {
   Schedule any = s;
   any.tiling.tile.fill(wgmmaSide);
   any.tiling.waves.fill(1);
-  return kernel::getChainedLayout(any, operandBytes())
+  return kernel::getWholeLhsLayout(any, operandBytes(), N)
       .hasSameThreads(kernel::getAccumulatorLayout(any, operandBytes()));
 }
 
-bool Chooser::fits() const {
+int64_t Chooser::countKeptRegisters() const {
+  // Both halves of a gfx11 wave hold the same operands.
+  int64_t threads = t.waves[M] * (t.intrinsic == Tiling::Wmma3 ? 16 : s.wave);
+  int64_t held = s.hold ? profile.sides[M].count * t.tile[M] * t.tile[K] *
+                              operandBytes() / threads
+                        : 0;
+  // A sweep's sums are there a second time, narrowed.
+  int64_t narrowed = isSwept() ? profile.first * t.tile[M] * t.tile[N] *
+                                     operandBytes() / (t.waves[M] * s.wave)
+                               : 0;
+  return (countSums() * profile.sumBytes + narrowed + held) / 4;
+}
+
+int64_t Chooser::countSharedBytes() const {
   // A sweep keeps its `lhs` if that is one tile. What a loop along K stands
   // beside is not pipelined. With one step a sweep is no loop, and a producer
   // runs ahead with all operands alike.
   bool isResident = isSwept() && holds(K) && !(t.producer && holds(N));
   int64_t stages = isResident && holds(N) ? 1 : t.stages;
   auto count = [&](unsigned side, bool isPipelined) {
-    return profile.sides[side].count * t.tile[side] * t.tile[depthOf(side)] *
-           operandBytes() * (isPipelined ? stages : 1);
+    int64_t row = t.tile[depthOf(side)] * operandBytes();
+    if (side == L)
+      row += llvm::divideCeilSigned(row, lineBytes) *
+             kernel::getChainedPadding(t, operandBytes());
+    return profile.sides[side].count * t.tile[side] * row *
+           (isPipelined ? stages : 1);
   };
   // Each sweep has a copy of it, and a persistent workgroup the next one too.
-  int64_t copies =
-      isResident ? std::max<int64_t>(profile.sweeps, 1) + t.persistent : 1;
+  int64_t copies = s.hold ? 0
+                   : isResident
+                       ? std::max<int64_t>(profile.sweeps, 1) + t.persistent
+                       : 1;
   int64_t total = count(M, !isResident) * copies + count(N, true) +
                   count(L, isResident || t.producer);
   if (target.isGpu() && profile.chained && !keepsTermsInRegisters())
@@ -222,17 +274,19 @@ bool Chooser::fits() const {
     // The epilogue takes the place of the operands once those are done with.
     total = std::max(total, countScratchBytes());
   }
-  return total <=
-         (isNvidia() ? features.workgroupBytes : target.workgroupBytes);
+  return total;
 }
 
 void Chooser::chooseIntrinsic() {
   t.tf32 = w.tf32 == 1 && profile.operands == Profile::Operands::Single &&
            chipIntrinsic() == Tiling::MmaSync;
-  if (w.intrinsic != Tiling::Fma &&
-      (t.tf32 || profile.operands == Profile::Operands::Half ||
-       profile.operands == Profile::Operands::Byte))
-    t.intrinsic = chipIntrinsic();
+  t.intrinsic = chipIntrinsic();
+  bool isWide = profile.operands == Profile::Operands::Single ||
+                profile.operands == Profile::Operands::Double;
+  if (w.intrinsic == Tiling::Fma ||
+      profile.operands == Profile::Operands::Other ||
+      (isWide && !t.tf32 && !t.isMfma()))
+    t.intrinsic = Tiling::Fma;
 }
 
 /// A vector lies wholly inside its extent, or wholly outside.
@@ -294,7 +348,9 @@ void Chooser::tileForCpu() {
 void Chooser::chooseArea() {
   kernel::Offsets step = kernel::getWaveStep(s, operandBytes());
   int64_t most =
-      profile.sumBytes > 4 || isNarrow() || limitSums(128) < 64 ? 64 : 128;
+      (profile.sumBytes > 4 && !t.isMfma()) || isNarrow() || limitSums(128) < 64
+          ? 64
+          : 128;
   for (unsigned side : {M, N})
     t.tile[side] = fit(extents[side], step[side], most);
   while (countTiles() * profile.first < target.computeUnits * 3 / 4 &&
@@ -306,6 +362,8 @@ void Chooser::chooseArea() {
   // Products side by side share the registers of one.
   if (profile.first > (hasWgmma ? 2 : 1))
     t.tile[N] = fit(t.tile[N], step[N], most / 2);
+  if (t.isMfma() && t.tile[M] == 128 && t.tile[N] * profile.first == 128)
+    adaptAreaToMfma();
   for (unsigned side : {M, N})
     t.tile[side] = either(w.tile[side], t.tile[side]);
   if (hasWgmma && std::min(t.tile[M], t.tile[N]) >= wgmmaSide)
@@ -322,13 +380,26 @@ void Chooser::adaptAreaToWgmma() {
     t.tile[M] /= 2;
   if (extents[K] < longSum || w.tile[M] > 0 || limitSums(128) < 128)
     return;
-  auto countRounds = [&] {
-    return llvm::divideCeilSigned(countTiles(), target.computeUnits);
-  };
   int64_t rounds = countRounds();
   t.tile[N] *= 2;
   if (countRounds() * wideTileTime > rounds)
     t.tile[N] /= 2;
+}
+
+/// Twice the side halves the loads of one operand for each MFMA. That is taken
+/// to be worth a tenth, so the last round of tiles must not waste more.
+void Chooser::adaptAreaToMfma() {
+  constexpr int64_t longSum = 256;
+  constexpr double largeTileTime = 2 * 0.9;
+  if (extents[K] < longSum || w.tile[M] > 0 || w.tile[N] > 0 ||
+      limitSums(128) < 128 || profile.sumBytes > 4)
+    return;
+  for (unsigned side : {M, N}) {
+    int64_t rounds = countRounds();
+    t.tile[side] *= 2;
+    if (countRounds() * largeTileTime > rounds)
+      t.tile[side] /= 2;
+  }
 }
 
 void Chooser::chooseWaves() {
@@ -340,6 +411,8 @@ void Chooser::chooseWaves() {
   // Sums that a thread keeps. Only `mma.sync` gains from so many registers.
   int64_t sums = t.intrinsic == Tiling::MmaSync ? 128 : 256 / profile.sumBytes;
   int64_t count = std::max<int64_t>(4, countSums() / sums);
+  if (t.isMfma())
+    count = std::min(count, amdWaves);
   kernel::Offsets step = kernel::getWaveStep(s, operandBytes());
   for (; count > 1; count /= 2) {
     auto own = [&](unsigned side) {
@@ -361,7 +434,7 @@ void Chooser::chooseDepth() {
                       : kernel::getWaveStep(s, operandBytes())[K];
   int64_t most = t.intrinsic == Tiling::Fma ? 16 : isNarrow() ? 32 : line;
   t.tile[K] = fit(extents[K], least, most);
-  t.stages = either(w.stages, isNvidia() ? 3 : 2);
+  t.stages = either(w.stages, isNvidia() ? 3 : t.isAmds() ? 1 : 2);
   while (!fits() && t.tile[K] > least)
     t.tile[K] /= 2;
   t.tile[K] = either(w.tile[K], t.tile[K]);
@@ -424,7 +497,9 @@ void Chooser::tileSweeps() {
   if (!isWgmma)
     t.waves[M] = either(w.waves[M], t.waves[M]);
 
-  t.stages = either(w.stages, 2);
+  t.stages = either(w.stages, t.isAmds() ? 1 : 2);
+  if (t.isAmds())
+    fitSweepToAmd(least[N]);
   chooseProducer();
   if (isWgmma && profile.chained == 1 && profile.first == 1 && !t.producer)
     shareUnit();
@@ -440,6 +515,43 @@ void Chooser::tileSweeps() {
       if (w.waves[M] < 0 || isWgmma)
         t.waves[M] = std::min(t.waves[M], t.tile[M] / 16);
       chooseSubtiles();
+    }
+}
+
+/// Workgroup memory is the limit on AMD. So `lhs` stays in registers, and a
+/// wave takes two blocks of rows if it can, to use what it reads twice.
+void Chooser::fitSweepToAmd(int64_t leastColumns) {
+  constexpr int64_t blockRows = 16, mostHeld = 64, usualColumns = 32;
+  int64_t unheld = countKeptRegisters();
+  s.hold = holds(K) && t.alongDepth[M] && wish.hold != Schedule::Nowhere;
+  if (countKeptRegisters() - unheld >
+      mostHeld * t.tile[M] / t.waves[M] / blockRows)
+    s.hold = Schedule::Nowhere;
+  if (w.tile[M] > 0 || w.tile[N] > 0 || w.waves[M] > 0)
+    return;
+  auto isCrowded = [&] {
+    return countKeptRegisters() > limitKeptRegisters() ||
+           t.tile[M] * t.tile[N] / (t.waves[M] * s.wave) >
+               limitSums(limitKeptRegisters());
+  };
+  int64_t columns = t.tile[N];
+  // Several sweeps over one tile would else compute its sums again.
+  int64_t fewest = profile.sweeps > 1 && holds(N)
+                       ? columns
+                       : std::max(leastColumns, usualColumns);
+  for (int64_t rows : {2 * blockRows, blockRows})
+    for (int64_t waves : {amdWaves, amdWaves / 2}) {
+      Tiling before = t;
+      t.tile[M] = rows * waves;
+      t.waves[M] = waves;
+      chooseSubtiles();
+      while ((isCrowded() || !leavesRoom()) && t.tile[N] > fewest)
+        t.tile[N] /= 2;
+      if (!isCrowded() && leavesRoom() && t.tile[M] < 2 * extents[M] &&
+          countTiles() * countParts() * waves >=
+              target.computeUnits * amdWaves * 3 / 4)
+        return;
+      t = before;
     }
 }
 
@@ -540,7 +652,11 @@ void Chooser::chooseStages() {
       t.stages = 2;
     }
   }
+  if (t.isAmds() && !leavesRoom())
+    t.stages = 1;
   t.stages = either(w.stages, t.stages);
+  s.prefetch = t.isAmds() && t.stages == 1 &&
+               either(wish.prefetch, w.stages < 0 && countSteps() > 1);
   // Writing tensor maps delays a workgroup's first copy, which one tile does
   // not make up for. Products side by side measure 3% slower with them.
   t.bulk = t.producer && either(w.bulk, t.persistent && profile.first == 1);
@@ -556,7 +672,8 @@ const char *Chooser::findFault() const {
                      ? countSums()
                      : t.tile[M] * t.tile[N] / (t.waves[M] * t.waves[N]);
   if (sums > (isSwept() ? 512 : 256) ||
-      (target.isGpu() && !isSwept() && sums * s.workgroupSize() > 32 * kiB))
+      (target.isGpu() && !isSwept() &&
+       sums * s.workgroupSize() > (t.isMfma() ? 64 : 32) * kiB))
     return "needs too many registers";
   return fits() ? nullptr : "does not fit in workgroup memory";
 }
@@ -586,6 +703,9 @@ llvm::Expected<Schedule> Chooser::run() {
     // producer hands over must be counted for one.
     bool isCapped = target.kind == Target::Kind::Nvidia &&
                     t.intrinsic == Tiling::Fma && s.workgroupSize() == 256;
+    if (t.isMfma() && countResident() == 2 && leavesRoom() &&
+        countKeptRegisters() <= limitKeptRegisters())
+      s.resident = 2;
     s.resident =
         t.producer ? 1 : either(wish.resident, isCapped ? 2 : s.resident);
   } else {

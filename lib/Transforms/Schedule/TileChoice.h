@@ -5,13 +5,13 @@
 #define MLIR_FUSE_TRANSFORMS_SCHEDULE_TILECHOICE_H
 
 #include "Dialect/Kernel/Schedule.h"
-#include "mlir-fuse/Target.h"
+#include "Target/CodeGenFeatures.h"
 
 namespace mlir::fuse::matmul {
 
 /// What matters to a tiling about a product and its shape class.
 struct Profile {
-  enum class Operands { Half, Byte, Single, Other };
+  enum class Operands { Half, Byte, Single, Double, Other };
 
   /// What is known of the operands that run along one axis.
   struct Side {
@@ -28,8 +28,11 @@ struct Profile {
   int64_t batch = 1;
   /// The largest power of two known to divide each of those.
   std::array<int64_t, 4> divisors;
-  /// The narrowest type that holds all operands: f16 or bf16, i8, f32 or other.
+  /// The narrowest type that holds all operands: f16 or bf16, i8, f32, f64 or
+  /// other.
   Operands operands;
+  /// Whether they are all 8-bit floats of one type, too.
+  CodeGenFeatures::Float8 float8 = CodeGenFeatures::Float8::None;
   int64_t sumBytes;
   /// The sizes of the narrowest element that the epilogue stores, and of the
   /// widest that it loads or stores.

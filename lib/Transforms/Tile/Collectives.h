@@ -35,6 +35,10 @@ void createNvvmBulkCopy(ImplicitLocOpBuilder &b, BulkCopyOp op);
 /// The result of a matrix instruction, as an `amdgpu` op.
 Value createAmdgpuMma(ImplicitLocOpBuilder &b, MmaOp op);
 
+/// A copy as a direct load to workgroup memory, and the wait for all of those.
+void createAmdgpuCopy(ImplicitLocOpBuilder &b, CopyOp op, int64_t wave);
+void createAmdgpuAwaitCopies(ImplicitLocOpBuilder &b);
+
 /// Keeps LLVM from moving instructions across it. To save registers, it would
 /// wait for each load before it issues the next, and before it multiplies.
 void createAmdgpuSchedulingBarrier(ImplicitLocOpBuilder &b);

@@ -98,11 +98,14 @@ Number Distributor::threadOffset(const Layout &layout, unsigned axis,
   for (WeightedDigit digit : layout.getDigits(Digit::Thread)) {
     if (digit.axis != axis || digit.stride < leastStride)
       continue;
-    Value &offset = digitOffsets[{digit.size, digit.stride, digit.weight}];
+    Value &offset =
+        digitOffsets[{digit.size, digit.stride, digit.swizzle, digit.weight}];
     if (!offset) {
       OpBuilder::InsertionGuard guard(b);
       b.setInsertionPointAfterValue(threadId);
       Number number = getThreadId() / digit.stride;
+      if (digit.swizzle)
+        number = number ^ (getThreadId() / digit.swizzle % digit.size);
       if (digit.size * digit.stride < schedule.workgroupSize())
         number = number % digit.size;
       offset = (number * digit.weight).value;

@@ -6,6 +6,8 @@
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
+#include <numeric>
+
 namespace mlir::fuse::kernel {
 
 /// The byte at which an element of a buffer lies.
@@ -92,9 +94,10 @@ int64_t SharedAccess::getPieceLanes() const {
   std::optional<WeightedDigit> lanes = layout.getLaneDigit();
   if (!lanes || lanes->axis != type.getFast() || lanes->weight != 1)
     return 1;
-  return std::min(lanes->size, type.getSwizzle() > 1
-                                   ? pieceBytes / type.getElementBytes()
-                                   : type.getRun());
+  if (type.getSwizzle() == 1 && type.getPadding() % pieceBytes == 0)
+    return std::min(lanes->size, type.getRun());
+  return std::min(lanes->size, std::gcd(type.getPadding(), pieceBytes) /
+                                   type.getElementBytes());
 }
 
 Value SharedAccess::isFirstCopy() {

@@ -64,7 +64,7 @@ private:
   /// By the op that needs them: a scalar in every lane, and a square of vectors
   /// turned around, by its first.
   DenseMap<std::pair<Operation *, Value>, Values> rearranged;
-  DenseMap<std::tuple<int64_t, int64_t, int64_t>, Value> digitOffsets;
+  DenseMap<std::tuple<int64_t, int64_t, int64_t, int64_t>, Value> digitOffsets;
   SmallVector<Operation *> replaced;
 };
 

@@ -1,5 +1,6 @@
 // Lowers the ops that threads carry out together to the chip's instructions.
 
+#include "Target/MatrixFeatures.h"
 #include "Transforms/Kernel/IndexedKernel.h"
 #include "Transforms/KernelPasses.h"
 #include "Transforms/Tile/Collectives.h"
@@ -69,12 +70,15 @@ static LogicalResult lowerCollectives(KernelOp kernel, const Target &target) {
 
   bool hasCopies = llvm::any_of(ops, llvm::IsaPred<CopyOp>);
   bool isNvidia = target.kind == Target::Kind::Nvidia;
+  bool loadsDirectly = getMatrixFeatures(target).unit == MatrixUnit::Cdna4;
   for (Operation *op : ops) {
     ImplicitLocOpBuilder b(op->getLoc(), op);
     auto mma = dyn_cast<MmaOp>(op);
+    auto copy = dyn_cast<CopyOp>(op);
+    bool isDirect = copy && loadsDirectly && copy.getBytes() == pieceBytes;
     if (mma ? !target.isGpu() || isNvidias(mma.getIntrinsic()) != isNvidia
             : (isa<LoadMatricesOp, CopyOp>(op) || isForProducers(op)) &&
-                  !isNvidia)
+                  !isNvidia && !isDirect)
       return op->emitOpError("has no instruction on ") << target.name;
     auto bulk = dyn_cast<BulkCopyOp>(op);
     if (bulk && !bulk.getSignal())
@@ -92,6 +96,10 @@ static LogicalResult lowerCollectives(KernelOp kernel, const Target &target) {
     else if (isNvidia)
       op->replaceAllUsesWith(createNvvmAsync(
           b, op, hasCopies, schedule.tiling.intrinsic == Tiling::Wgmma));
+    else if (copy)
+      createAmdgpuCopy(b, copy, target.waveSize);
+    else if (hasCopies && isa<AwaitCopiesOp>(op))
+      createAmdgpuAwaitCopies(b);
     else if (target.kind == Target::Kind::Amd && isa<WaveBarrierOp>(op))
       LLVM::FenceOp::create(b, LLVM::AtomicOrdering::acq_rel, "wavefront");
     else if (target.kind == Target::Kind::Amd &&

@@ -1,6 +1,7 @@
 // Software pipelining. The buffers of a loop become a ring of stages. While one
 // tile is multiplied, a later one goes into a stage that all waves had left by
-// the last barrier.
+// the last barrier. With one stage, the next tile waits in registers until a
+// second barrier.
 
 #include "Transforms/Kernel/IndexedKernel.h"
 #include "Transforms/KernelPasses.h"
@@ -76,7 +77,8 @@ public:
         isAsynchronous(tiling.intrinsic == Tiling::Wgmma),
         lagging(stages > 3 && onlyMultiplies(loop) ? findLastAwait(loop)
                                                    : nullptr),
-        ahead(stages - (lagging ? 2 : 1)), b(loop.getLoc(), loop),
+        ahead(std::max<int64_t>(stages - (lagging ? 2 : 1), 1)),
+        masksCopies(!tiling.isAmds()), b(loop.getLoc(), loop),
         begin{&b, loop.getLowerBound()}, end{&b, loop.getUpperBound()} {}
 
   void run();
@@ -96,6 +98,7 @@ private:
   AwaitProductsOp lagging;
   /// How many tiles are in flight.
   int64_t ahead;
+  bool masksCopies;
   ImplicitLocOpBuilder b;
   Number begin, end;
 };
@@ -113,12 +116,12 @@ IRMapping Pipeliner::mapStep(Number step, Number stage) {
 }
 
 /// Past the end, the last tile is asked for again, which keeps branches out of
-/// the loop. Only asynchronous copies can be masked for free.
+/// the loop. Only NVIDIA's asynchronous copies can be masked for free.
 IRMapping Pipeliner::startTransfer(Number step) {
   IRMapping mapping = mapStep(step.min(end - 1), step);
   for (Operation *op : staged.start) {
     auto copy = dyn_cast<AsyncCopyOp>(op);
-    if (!copy) {
+    if (!copy || !masksCopies) {
       b.clone(*op, mapping);
       continue;
     }
@@ -160,6 +163,8 @@ Values Pipeliner::runStep(Number step, ValueRange state) {
   }
   if (!transfer)
     transfer = startTransfer(step + ahead);
+  if (stages == 1)
+    gpu::BarrierOp::create(b);
   if (!isAsynchronous ||
       llvm::none_of(staged.consume, llvm::IsaPred<AwaitProductsOp>))
     finishTransfer(*transfer);
@@ -216,8 +221,9 @@ static void lowerToBarrier(ReleaseOp release) {
 }
 
 static LogicalResult pipeline(KernelOp kernel, const Target &) {
-  Tiling tiling = kernel.getSchedule()->tiling;
-  if (tiling.stages > 1) {
+  Schedule schedule = *kernel.getSchedule();
+  const Tiling &tiling = schedule.tiling;
+  if (tiling.stages > 1 || (tiling.isAmds() && schedule.prefetch)) {
     std::vector<StagedLoop> loops;
     kernel.walk([&](scf::ForOp loop) {
       if (std::optional<StagedLoop> staged = StagedLoop::match(loop))

@@ -111,6 +111,7 @@ private:
   void streamInOrder(Span &rows, const Layout &layout, Number begin,
                      Number end);
   void streamRow(Span &rows);
+  void loadAhead(MutableArrayRef<Tile> heldTiles);
   void runRows(Span &rows, SmallVector<Tile, 2> heldTiles);
   void runPersistent(Number group, Number tiles, ArrayRef<Operation *> sinks);
 
@@ -145,7 +146,8 @@ Span RowLoops::rowsOf(Number tile) {
       loops.createSpan(rowLayout, loops.evaluate(first) + tile * height +
                                       loops.threadOffset(rowLayout));
   rows.slots = zero.value;
-  if ((last - first).getKnownDivisor() % height == 0 && !s.prefetch)
+  if ((last - first).getKnownDivisor() % height == 0 &&
+      !(s.prefetch && s.groups))
     return rows;
   rows.active = rows.positions.isBelow(loops.evaluate(last));
   // Rows that are loaded sideways stay adjacent in an idle thread too.
@@ -470,9 +472,23 @@ void RowLoops::streamRow(Span &rows) {
                 span ? all.min(begin + span) : all);
 }
 
+/// Issues the loads of all sweeps together, but for those that need data.
+void RowLoops::loadAhead(MutableArrayRef<Tile> heldTiles) {
+  for (ArrayRef<Operation *> sinks : sweeps.sinks) {
+    auto loads =
+        llvm::filter_to_vector(sweeps.needsOf(sinks), [](Operation *op) {
+          return isa<LoadOp>(op) && op->getNumOperands() == 1;
+        });
+    for (Tile &tile : heldTiles)
+      emitter.load(loads, tile);
+  }
+}
+
 void RowLoops::runRows(Span &rows, SmallVector<Tile, 2> heldTiles) {
   Tile perRow{{&rows}};
   emitter.forgetStored();
+  if (s.prefetch && !s.groups)
+    loadAhead(heldTiles);
   for (sweep = 0; sweep < sweeps.sinks.size(); ++sweep) {
     ArrayRef<Operation *> sinks = sweeps.sinks[sweep];
     SmallVector<Operation *> needs = sweeps.needsOf(sinks);

@@ -144,12 +144,19 @@ void Stager::store(ImplicitLocOpBuilder &builder, Value operand, Value buffer) {
 }
 
 Value Stager::stageLoaded(Value operand, unsigned side) {
+  if (side == M && holdsLhs(schedule))
+    if (Layout layout = getWholeLhsLayout(schedule, bytes, depth);
+        layout.hasSameThreads(layoutOf(operand)))
+      return conform(b, operand, layout);
   Value buffer = allocate(operand, side);
   Operation *user =
       operand.getParentBlock()->findAncestorOpInBlock(*run.front());
   fills[user].push_back(buffer);
+  Type element = getElementTypeOrSelf(operand);
   bool canCopy =
-      intrinsic == Intrinsic::Wgmma || intrinsic == Intrinsic::MmaSync;
+      intrinsic == Intrinsic::Wgmma || intrinsic == Intrinsic::MmaSync ||
+      (takesDirectLoads(schedule, element, side) &&
+       layoutOf(operand) == getLoadLayout(schedule, element, side, target));
   if (ImplicitLocOpBuilder before(b.getLoc(), user);
       !canCopy || !tryAsyncCopy(operand, buffer))
     store(before, operand, buffer);
@@ -159,7 +166,7 @@ Value Stager::stageLoaded(Value operand, unsigned side) {
 /// The `lhs` of a chained contraction. A wave needs only its own rows of it,
 /// and most instructions need each element in the thread that has it.
 Value Stager::stageTerms(Value terms) {
-  Layout layout = getChainedLayout(schedule, bytes);
+  Layout layout = getWholeLhsLayout(schedule, bytes, depth);
   if (layout.hasSameThreads(layoutOf(terms)))
     return conform(b, terms, layout);
   Value buffer = allocate(terms, M);

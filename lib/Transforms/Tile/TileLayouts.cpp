@@ -68,10 +68,26 @@ SharedType getStagedType(const Schedule &schedule, Type element, unsigned side,
     run = tiling.tile[side] / tiling.waves[side];
   else if (!isFma || (!target.isGpu() && !alongK))
     run = std::min(run, lineBytes / bytes);
-  return SharedType::get(element.getContext(), element, tiling.tile[slow], slow,
-                         tiling.tile[fast], fast, run,
-                         /*swizzle=*/isFma ? 1 : run * bytes / pieceBytes,
-                         /*padding=*/0, /*stages=*/1);
+  int64_t padding = side == matmul::L ? getChainedPadding(tiling, bytes) : 0;
+  return SharedType::get(
+      element.getContext(), element, tiling.tile[slow], slow, tiling.tile[fast],
+      fast, run, /*swizzle=*/isFma || padding ? 1 : run * bytes / pieceBytes,
+      padding, /*stages=*/1);
+}
+
+bool holdsLhs(const Schedule &schedule) {
+  return schedule.tiling.isAmds() && schedule.hold == Schedule::InRegisters &&
+         schedule.tiling.alongDepth[M];
+}
+
+bool takesDirectLoads(const Schedule &schedule, Type element, unsigned side) {
+  const Tiling &tiling = schedule.tiling;
+  int64_t bytes = bytesOf(element);
+  int64_t run = std::min(tiling.tile[matmul::K] * bytes, lineBytes);
+  return tiling.intrinsic == Tiling::Mfma4 && tiling.stages > 1 &&
+         side != matmul::L && tiling.alongDepth[side] &&
+         tiling.lanes[side] * bytes == pieceBytes &&
+         tiling.tile[side] * run >= schedule.wave * pieceBytes;
 }
 
 /// Neighbouring threads follow memory.
@@ -86,9 +102,22 @@ Layout getLoadLayout(const Schedule &schedule, Type element, unsigned side,
       tiling.producer ? schedule.producerThreads() : schedule.workgroupSize();
   int64_t vectors = tiling.tile[along] / lanes, rows = tiling.tile[other];
   int64_t across = std::min(vectors, threads);
-  bool transposes =
-      getStagedType(schedule, element, side, depth, target).getFast() != along;
-  if (transposes && tiling.intrinsic >= Tiling::Mfma2) {
+  if (side == M && holdsLhs(schedule))
+    return withNeighboursAsLanes(
+        getWholeLhsLayout(schedule, bytesOf(element), depth), depth, lanes);
+  SharedType staged = getStagedType(schedule, element, side, depth, target);
+  if (takesDirectLoads(schedule, element, side)) {
+    // Each thread loads the piece that the buffer's swizzle puts in its place.
+    across = staged.getSwizzle();
+    Digits pieces = spread(vectors / across, across, 1, lanes);
+    pieces[1].swizzle = lineBytes / pieceBytes;
+    int64_t down = std::min(threads / across, rows);
+    return Layout()
+        .with(along, pieces)
+        .with(other, spread(rows / down, down, across, 1));
+  }
+  bool transposes = staged.getFast() != along;
+  if (transposes && tiling.isAmds()) {
     // AMD's instructions have no transposing load. A thread turns a few rows in
     // its registers and stores 8 bytes of each column, beside its neighbours'.
     int64_t square = std::max<int64_t>(

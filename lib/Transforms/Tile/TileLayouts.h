@@ -28,6 +28,13 @@ Layout getRowsLayout(const Schedule &schedule, bool transposes);
 SharedType getStagedType(const Schedule &schedule, Type element, unsigned side,
                          unsigned depth, const Target &target);
 
+/// Whether `lhs` is loaded straight into the threads that multiply it.
+bool holdsLhs(const Schedule &schedule);
+
+/// Whether the operand along `side` may go to workgroup memory by AMD's direct
+/// loads, where each thread of a wave writes right behind the one before it.
+bool takesDirectLoads(const Schedule &schedule, Type element, unsigned side);
+
 /// The layout in which an operand is loaded and computed.
 Layout getLoadLayout(const Schedule &schedule, Type element, unsigned side,
                      const Target &target);

@@ -62,3 +62,31 @@
 PRODUCT(f16, half, float, 16, F16)
 PRODUCT(bf16, short, float, 16, BF16)
 PRODUCT(i8, char, int, I8_DEPTH, I8)
+
+// Of 8-bit floats, the first kind that the chip has.
+#if defined(__GFX12__)
+#define F8(a, b, c)                                                            \
+  BUILTIN(wmma_f32_16x16x16_fp8_fp8_w32_gfx12)(as_int2(a), as_int2(b), c)
+PRODUCT(f8, char, float, 16, F8)
+#elif defined(__gfx942__) || defined(__gfx950__)
+#define F8(a, b, c)                                                            \
+  BUILTIN(mfma_f32_16x16x32_fp8_fp8)(as_long(a), as_long(b), c, 0, 0, 0)
+PRODUCT(f8, char, float, 32, F8)
+#endif
+
+#ifdef __gfx950__
+#define WIDE_F16(a, b, c) BUILTIN(mfma_f32_16x16x32_f16)(a, b, c, 0, 0, 0)
+#define WIDE_I8(a, b, c)                                                       \
+  BUILTIN(mfma_i32_16x16x64_i8)(as_int4(a), as_int4(b), c, 0, 0, 0)
+PRODUCT(wide_f16, half, float, 32, WIDE_F16)
+PRODUCT(wide_i8, char, int, 64, WIDE_I8)
+#endif
+
+#ifdef __GFX9__
+#define F32(a, b, c) BUILTIN(mfma_f32_16x16x4f32)(a[0], b[0], c, 0, 0, 0)
+PRODUCT(f32, float, float, 4, F32)
+#undef ROW
+#define ROW(i) (4 * (i) + LOCAL_ID / 16)
+#define F64(a, b, c) BUILTIN(mfma_f64_16x16x4f64)(a[0], b[0], c, 0, 0, 0)
+PRODUCT(f64, double, double, 4, F64)
+#endif

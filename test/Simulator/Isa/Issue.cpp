@@ -81,7 +81,8 @@ Issue decodeIssue(StringRef text, const DecodeContext &context) {
 
   // A load of half a register leaves the other half free to use, so it is not
   // followed. Nor is one into a register with a name, such as `vcc`.
-  bool hasResult = issue.queue && (isLoad || (family == "ds" && !isStore));
+  bool hasResult = issue.queue && !name.contains("_lds") &&
+                   (isLoad || (family == "ds" && !isStore));
   if (hasResult && !rest.starts_with("vcc")) {
     if (!name.contains("_d16"))
       issue.destination = issue.operands.front();

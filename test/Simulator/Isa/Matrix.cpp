@@ -7,14 +7,18 @@
 #include "Isa/Operand.h"
 #include "Machine/Violation.h"
 
+#include "llvm/ADT/APFloat.h"
+
+#include <cmath>
+
 using llvm::StringRef;
 
 namespace hip_sim {
 namespace {
 
-constexpr unsigned tile = 16, maxDepth = 32;
+constexpr unsigned tile = 16, maxDepth = 64;
 
-enum class MatrixElement { F16, Bf16, I8, U8 };
+enum class MatrixElement { F16, Bf16, F32, F64, Fp8, Bf8, I8, U8 };
 
 struct Shape {
   StringRef name;
@@ -30,6 +34,17 @@ constexpr Shape shapes[] = {
     {"v_mfma_f32_16x16x16_bf16", MatrixElement::Bf16, 16},
     {"v_mfma_i32_16x16x16i8", MatrixElement::I8, 16},
     {"v_mfma_i32_16x16x32_i8", MatrixElement::I8, 32},
+    {"v_mfma_i32_16x16x64_i8", MatrixElement::I8, 64},
+    {"v_mfma_f32_16x16x32_f16", MatrixElement::F16, 32},
+    {"v_mfma_f32_16x16x32_bf16", MatrixElement::Bf16, 32},
+    {"v_mfma_f32_16x16x32_fp8_fp8", MatrixElement::Fp8, 32},
+    {"v_mfma_f32_16x16x32_bf8_bf8", MatrixElement::Bf8, 32},
+    {"v_mfma_f32_16x16x4f32", MatrixElement::F32, 4},
+    {"v_mfma_f32_16x16x4_f32", MatrixElement::F32, 4},
+    {"v_mfma_f64_16x16x4f64", MatrixElement::F64, 4},
+    {"v_mfma_f64_16x16x4_f64", MatrixElement::F64, 4},
+    {"v_wmma_f32_16x16x16_fp8_fp8", MatrixElement::Fp8, 16},
+    {"v_wmma_f32_16x16x16_bf8_bf8", MatrixElement::Bf8, 16},
     {"v_wmma_f32_16x16x16_f16", MatrixElement::F16, 16},
     {"v_wmma_f32_16x16x16_bf16", MatrixElement::Bf16, 16},
     {"v_wmma_i32_16x16x16_iu8", MatrixElement::U8, 16},
@@ -39,16 +54,20 @@ bool isByte(MatrixElement element) {
   return element == MatrixElement::I8 || element == MatrixElement::U8;
 }
 
-/// By k, then by row of A or column of B. An f64 holds every element, every
-/// product and every integer sum exactly.
+/// By k, then by row of A or column of B. An f64 holds every element, and every
+/// narrower one's product and integer sum, exactly.
 using Factor = std::array<std::array<f64, tile>, maxDepth>;
 
 class MultiplyAccumulate {
 public:
   MultiplyAccumulate(const Shape &shape, Syntax &syntax)
       : depth(shape.depth), aElement(shape.element), bElement(shape.element),
-        isGfx11(syntax.context.chip->generation == 11), d(takeOperand(syntax)),
-        a(takeOperand(syntax)), b(takeOperand(syntax)), c(takeOperand(syntax)) {
+        isGfx11(syntax.context.chip->generation == 11),
+        hasFnuzFloats(syntax.context.chip->hasFnuzFloats()),
+        d(takeOperand(syntax)), a(takeOperand(syntax)), b(takeOperand(syntax)),
+        c(takeOperand(syntax, shape.element == MatrixElement::F64
+                                  ? typeOf<f64>
+                                  : typeOf<u32>)) {
     if (shape.element != MatrixElement::U8)
       return;
     unsigned signs = syntax.takeBits("neg_lo");
@@ -61,6 +80,8 @@ public:
       throw Violation("a matrix instruction needs all lanes active");
     Factor left = readFactor(wave, a, aElement);
     Factor right = readFactor(wave, b, bElement);
+    if (aElement == MatrixElement::F64)
+      return accumulateF64(wave, left, right);
     f64 products[tile][tile] = {};
     for (unsigned k = 0; k < depth; ++k)
       for (unsigned row = 0; row < tile; ++row)
@@ -87,8 +108,43 @@ public:
   }
 
 private:
-  static f64 readElement(const Row *rows, unsigned lane, unsigned index,
-                         MatrixElement element) {
+  /// Unlike the others, it takes every fourth row, and rounds each step.
+  void accumulateF64(Wave &wave, const Factor &left,
+                     const Factor &right) const {
+    constexpr unsigned registers = 4;
+    for (unsigned lane = 0; lane < wave.lanes; ++lane) {
+      std::array<f64, registers> sums;
+      for (unsigned i = 0; i < registers; ++i) {
+        sums[i] = c.kind == Operand::Vector
+                      ? readElement(&wave.vgprs[c.index], lane, i, aElement)
+                      : fromBits<f64>(readScalar(wave, c));
+        for (unsigned k = 0; k < depth; ++k)
+          sums[i] = std::fma(left[k][i * registers + lane / tile],
+                             right[k][lane % tile], sums[i]);
+      }
+      for (unsigned i = 0; i < 2 * registers; ++i)
+        wave.vgprs[d.index + i][lane] = bitsOf(sums[i / 2]) >> i % 2 * 32;
+    }
+  }
+
+  f64 readElement(const Row *rows, unsigned lane, unsigned index,
+                  MatrixElement element) const {
+    using llvm::APFloat;
+    if (element == MatrixElement::F64)
+      return fromBits<f64>(rows[2 * index][lane] |
+                           u64(rows[2 * index + 1][lane]) << 32);
+    if (element == MatrixElement::F32)
+      return fromBits<f32>(rows[index][lane]);
+    if (element == MatrixElement::Fp8 || element == MatrixElement::Bf8) {
+      const llvm::fltSemantics &format =
+          element == MatrixElement::Fp8
+              ? (hasFnuzFloats ? APFloat::Float8E4M3FNUZ()
+                               : APFloat::Float8E4M3FN())
+              : (hasFnuzFloats ? APFloat::Float8E5M2FNUZ()
+                               : APFloat::Float8E5M2());
+      u8 byte = rows[index / 4][lane] >> index % 4 * 8;
+      return APFloat(format, llvm::APInt(8, byte)).convertToDouble();
+    }
     if (isByte(element)) {
       u8 byte = rows[index / 4][lane] >> index % 4 * 8;
       return element == MatrixElement::I8 ? i8(byte) : byte;
@@ -116,7 +172,7 @@ private:
 
   unsigned depth;
   MatrixElement aElement, bElement;
-  bool isGfx11;
+  bool isGfx11, hasFnuzFloats;
   /// In the order of the text.
   Operand d, a, b, c;
 };

@@ -254,9 +254,41 @@ Action decodeAtomic(Syntax &syntax) {
   };
 }
 
+/// A load straight to workgroup memory, at M0 plus the lane's place in the
+/// wave. Its bytes are poison from its issue until the wait that covers it.
+Action decodeDirectLoad(Syntax &syntax, unsigned size) {
+  Operand laneTerm = takeOperand(syntax), base = takeOperand(syntax);
+  if (base.registers == 2)
+    base.type = typeOf<u64>;
+  i64 offset = syntax.takeInteger("offset");
+  return [=](Wave &wave) {
+    std::vector<std::pair<u32, std::vector<u8>>> pieces;
+    for (u64 left = wave.exec(); left; left &= left - 1) {
+      unsigned lane = std::countr_zero(left);
+      const Row *rows = &wave.vgprs[laneTerm.index];
+      u64 source = readScalar(wave, base) + offset + rows[0][lane] +
+                   (laneTerm.registers == 2 ? u64(rows[1][lane]) << 32 : 0);
+      u32 destination = wave.sgprs[sreg::m0] + offset + lane * size;
+      if (wave.profile) {
+        wave.profile->accessGlobal(source, size, /*isStore=*/false);
+        wave.profile->accessLds(lane, 0, destination, size, /*isStore=*/true);
+      }
+      const u8 *bytes = wave.global->access(source, size, /*isStore=*/false);
+      pieces.emplace_back(destination, std::vector(bytes, bytes + size));
+      std::memset(wave.lds->access(destination, size, true), 0xff, size);
+    }
+    wave.completion = [lds = wave.lds, pieces = std::move(pieces)] {
+      for (const auto &[destination, bytes] : pieces)
+        llvm::copy(bytes, lds->access(destination, bytes.size(), true));
+    };
+  };
+}
+
 } // namespace
 
 Action decodeMemory(Syntax &syntax) {
+  if (syntax.name == "global_load_lds_dwordx4")
+    return decodeDirectLoad(syntax, 16);
   if (syntax.name == "global_atomic_add" ||
       syntax.name == "global_atomic_add_u32")
     return decodeAtomic<std::plus<u32>>(syntax);

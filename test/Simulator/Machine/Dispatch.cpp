@@ -171,7 +171,8 @@ private:
     if (bytes)
       profile.costs.roundTrips += std::exchange(wave.hasWaited, false);
     if (issue.queue)
-      wave.scoreboard.push(issue, bytes);
+      wave.scoreboard.push(issue, bytes,
+                           std::exchange(wave.completion, nullptr));
     uint64_t inFlight = wave.scoreboard.getBytesInFlight();
     for (auto [queue, left] : issue.waits)
       wave.scoreboard.wait(queue, left);

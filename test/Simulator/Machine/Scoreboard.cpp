@@ -29,10 +29,11 @@ void Scoreboard::check(const Issue &issue) const {
   checkRegisters(issue.destination, issue.queue);
 }
 
-void Scoreboard::push(const Issue &issue, uint64_t bytes) {
+void Scoreboard::push(const Issue &issue, uint64_t bytes,
+                      std::function<void()> complete) {
   Queue queue = *issue.queue;
   auto [begin, end] = issue.destination;
-  queues[queue].push_back({issue.destination, bytes});
+  queues[queue].push_back({issue.destination, bytes, std::move(complete)});
   for (unsigned index = begin; index < end; ++index)
     ++writers[queue][index];
   loadsInFlight += begin != end;
@@ -51,10 +52,14 @@ void Scoreboard::wait(Queue queue, unsigned left) {
       --writers[queue][index];
     loadsInFlight -= begin != end;
     bytesInFlight -= pending.front().bytes;
+    if (pending.front().complete)
+      pending.front().complete();
   }
 }
 
 void Scoreboard::clear() {
+  for (Pending &pending : queues[VectorQueue])
+    pending.complete = nullptr;
   for (Queue queue : {VectorQueue, LdsQueue, ScalarQueue})
     wait(queue, 0);
 }

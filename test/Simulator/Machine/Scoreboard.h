@@ -7,6 +7,7 @@
 
 #include <array>
 #include <deque>
+#include <functional>
 
 namespace hip_sim {
 
@@ -18,7 +19,8 @@ public:
   void check(const Issue &issue) const;
 
   /// Notes that `issue` joined its queue, and asked global memory for `bytes`.
-  void push(const Issue &issue, uint64_t bytes);
+  /// `complete`, if any, is called at the wait that covers it.
+  void push(const Issue &issue, uint64_t bytes, std::function<void()> complete);
 
   /// Lets all but the `left` newest operations of `queue` complete.
   void wait(Queue queue, unsigned left);
@@ -32,6 +34,7 @@ private:
   struct Pending {
     Registers destination;
     uint64_t bytes;
+    std::function<void()> complete;
   };
 
   void checkRegisters(Registers registers, std::optional<Queue> except) const;

@@ -44,6 +44,8 @@ struct Wave {
   /// Null unless the launch is profiled.
   Profile *profile;
   Scoreboard scoreboard;
+  /// What the last instruction leaves to do when it is waited for.
+  std::function<void()> completion;
   /// Whether its next load from global memory starts another trip there.
   bool hasWaited;
   /// Private memory, lane after lane.

@@ -21,8 +21,12 @@ def linear_relu(x: Array, w: Array, bias: Array, gelu: bool = False) -> Call:
 
 
 def attention(q: Array, k: Array, v: Array, causal: bool = False) -> Call:
+    """cuDNN's kernel, or on ROCm the flash kernel."""
+    on_rocm = torch.version.hip is not None
+    kernel = SDPBackend.FLASH_ATTENTION if on_rocm else SDPBackend.CUDNN_ATTENTION
+
     def call() -> Array:
-        with sdpa_kernel(SDPBackend.CUDNN_ATTENTION):
+        with sdpa_kernel(kernel):
             return scaled_dot_product_attention(q, k, v, is_causal=causal)
 
     return call
