@@ -2,7 +2,7 @@
 
 // RUN: fuse-opt %s --fuse-fusion-pipeline --fuse-schedule=target=gfx942 | FileCheck %s --check-prefix=USUAL
 // RUN: fuse-opt %s --fuse-fusion-pipeline --fuse-schedule=target=gfx942:units=38 | FileCheck %s --check-prefix=FEW
-// RUN: not fuse-compile %s --target gfx942:units=0 2>&1 | FileCheck %s --check-prefix=NONE
+// RUN: not fuse-compile %s --target gfx942:units=0 -o %t 2>&1 | FileCheck %s --check-prefix=NONE
 
 // USUAL: tile_width = 64, tile_height = 64
 // FEW: tile_width = 128, tile_height = 256

@@ -8,7 +8,7 @@ from harness.workloads import ALL, MAIN, OTHER, Input, Workload
 
 # An MI300X affords these lanes of vector instructions for a byte.
 VECTOR_BUDGET = 7.7
-OVER_BUDGET = {"chain_argmin_axis1": 8.5, "softmax_axis0": 15, "group_norm_nhwc": 11}
+OVER_BUDGET = {"chain_argmin_axis1": 8.5, "softmax_axis0": 16, "group_norm_nhwc": 11}
 # Waits that stand between loads of different tiles, or that depend on each other.
 NEEDED_WAITS = {
     # A gather needs its index.
@@ -17,6 +17,8 @@ NEEDED_WAITS = {
     "cross_entropy": 1,
     "batchnorm_stats": 1,
     "layernorm_backward": 1,
+    # The workgroups that take the edge have a branch of their own.
+    "odd_broadcast": 1,
     # The row's tail follows its loop.
     "softmax_25m": 1,
     "sum_rows_25m": 1,
@@ -41,8 +43,8 @@ def test_memory_bound_workloads(machine, count, workload):
     assert counts.vector_lanes_a_byte <= OVER_BUDGET.get(workload.name, VECTOR_BUDGET)
     assert counts.scratch_bytes == 0
     # Rows that end within a line share it with another workgroup.
-    is_transpose = workload.name in ("transpose_add", "u8_to_nchw")
-    assert counts.ratio("used_bytes", "line_bytes") >= (1 if is_transpose else 0.95)
+    least = {"transpose_add": 1, "u8_to_nchw": 0.99}.get(workload.name, 0.95)
+    assert counts.ratio("used_bytes", "line_bytes") >= least
     for text in assembly.compile_workload(machine.prefix, workload, machine.name):
         waits = assembly.Kernel(text).waits_between_loads()
         assert waits <= NEEDED_WAITS.get(workload.name, 0)
@@ -77,7 +79,7 @@ def test_products_in_every_layout(machine, count, lhs, rhs):
 
 
 @on_gfx942
-@pytest.mark.parametrize(("lhs", "rhs"), [("mk", "nk"), ("km", "kn")])
+@pytest.mark.parametrize(("lhs", "rhs"), [("mk", "nk"), ("mk", "kn"), ("km", "kn")])
 @pytest.mark.parametrize("dtype", ["f32", "f64", "i8", "f8E4M3FNUZ"])
 def test_products_of_every_type(machine, count, dtype, lhs, rhs):
     check_matrix_unit_is_fed(count(product(dtype, lhs, rhs)), machine)

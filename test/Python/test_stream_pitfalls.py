@@ -6,6 +6,7 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -204,16 +205,21 @@ class TestCaches:
         mf.release_caches()
         assert (mf.stats()["plans"], mf.stats()["bytes_cached"]) == (0, 0)
 
-    @pytest.mark.devices("cpu")
-    def test_memory_that_only_pytorch_used_is_released(self):
-        script = """
-import torch
-torch.compile(lambda x: x.sum() * 2, backend="fuse")(torch.ones(1 << 20))
-before = mf.stats()["bytes_cached"]
-mf.release_caches()
-print(before > 0, mf.stats()["bytes_cached"])
-"""
-        assert run_script("import mlir_fuse.torch" + script) == "True 0\n"
+    @pytest.mark.devices("simulated")
+    def test_so_can_those_of_a_device_that_ran_no_stream(self, request):
+        """Other users of the runtime, such as PyTorch, share its pool."""
+        other = machines.open_machine(request.config.option.prefix, machines.CHIPS[-1])
+        with mock.patch.dict(os.environ, other.environment):
+            mf.Device(other.environment["FUSE_DEVICE"])
+        source = """func.func @main(%x: tensor<3xf32>) -> tensor<3xf32> {
+          %c = arith.constant dense<[1.0, 2.0, 7.0]> : tensor<3xf32>
+          %y = fuse.add %x, %c : tensor<3xf32>
+          return %y : tensor<3xf32>
+        }"""
+        other.run(source, np.ones(3, np.float32))
+        assert mf.stats()["bytes_cached"] > 0
+        mf.release_caches()
+        assert mf.stats()["bytes_cached"] == 0
 
 
 class TestLimits:

@@ -108,7 +108,8 @@ def test_value_used_before_its_wait(chip):
 DIRECT = """
 kernel void copy(global uint4 *data) {
   local uint4 shared[128];
-  __asm__ volatile("s_mov_b32 m0, %1\\n s_nop 0\\n global_load_lds_dwordx4 %0, off\\n" WAIT
+  __asm__ volatile("s_mov_b32 m0, %1\\n s_nop 0\\n"
+                   "global_load_lds_dwordx4 %0, off\\n" WAIT
                    : : "v"(data + LOCAL_ID),
                        "s"(__builtin_amdgcn_readfirstlane((uint)(shared + LOCAL_ID)))
                    : "memory");

@@ -137,6 +137,7 @@ private:
   void chooseSplitK();
   void chooseSubtiles();
   void chooseStages();
+  void shortenTransposedLoads();
   const char *findFault() const;
 
   const Profile &profile;
@@ -392,9 +393,14 @@ void Chooser::adaptAreaToMfma() {
   constexpr int64_t longSum = 256;
   constexpr double largeTileTime = 2 * 0.9;
   if (extents[K] < longSum || w.tile[M] > 0 || w.tile[N] > 0 ||
-      limitSums(128) < 128 || profile.sumBytes > 4)
+      limitSums(128) < 128)
     return;
+  // The largest tile leaves no registers for f64, or to transpose bytes.
+  bool isTight = profile.sumBytes > 4 ||
+                 (operandBytes() == 1 && !(t.alongDepth[M] && t.alongDepth[N]));
   for (unsigned side : {M, N}) {
+    if (isTight && t.tile[M] > 128)
+      break;
     int64_t rounds = countRounds();
     t.tile[side] *= 2;
     if (countRounds() * largeTileTime > rounds)
@@ -662,6 +668,19 @@ void Chooser::chooseStages() {
   t.bulk = t.producer && either(w.bulk, t.persistent && profile.first == 1);
 }
 
+/// A thread that transposes in its registers should have enough rows to store
+/// whole words.
+void Chooser::shortenTransposedLoads() {
+  constexpr int64_t word = 4;
+  for (unsigned side : {M, N, L}) {
+    int64_t bytes = t.tile[side] * t.tile[depthOf(side)] * operandBytes();
+    while (!t.alongDepth[side] && w.lanes[side] < 0 && t.lanes[side] > 1 &&
+           t.lanes[side] * operandBytes() > word &&
+           bytes / s.workgroupSize() / t.lanes[side] < word)
+      t.lanes[side] /= 2;
+  }
+}
+
 const char *Chooser::findFault() const {
   for (unsigned depth : {unsigned{K}, lastDepth()})
     if (const char *fault = kernel::findTilingFault(s, operandBytes(), depth))
@@ -729,6 +748,8 @@ llvm::Expected<Schedule> Chooser::run() {
          side != M && !target.isGpu()
              ? std::max<int64_t>(t.tile[side] / t.waves[side], 1)
              : INT64_MAX});
+  if (t.isAmds())
+    shortenTransposedLoads();
   s.width = std::min(
       s.width, std::max<int64_t>(
                    t.tile[lastAxis()] /
