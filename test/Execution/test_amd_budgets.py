@@ -1,9 +1,11 @@
 """What decides speed on AMD, counted on the simulator at the benchmark's sizes."""
 
+import numpy as np
 import pytest
 
 from checking import machines
 from harness.bench import assembly, simulate
+from harness.builder import Type, build
 from harness.workloads import ALL, MAIN, OTHER, Input, Workload
 
 # An MI300X affords these lanes of vector instructions for a byte.
@@ -103,3 +105,15 @@ def test_triton_is_counted_beside_us(machine):
     table = simulate.beside_triton(machine.prefix, [ALL["swiglu"]])
     cells = [cell.split(" / ") for cell in table.splitlines()[-1].split("|")[2:-1]]
     assert all(1 < float(count) < 20 for count in cells[0])
+
+
+@on_gfx942
+def test_the_device_says_how_many_units_it_has(commands):
+    function = lambda xp, x: xp.matmul(x, x)
+    source = commands.write("square.mlir", build(function, [Type("f16", (256, 256))]))
+    ones = commands.write("ones.npy", np.ones((256, 256), np.float16))
+    for units, height in (("304", 64), ("1", 256)):
+        commands.environment["FUSE_SIM_UNITS"] = units
+        (result,), report = commands.fuse_run(source, [ones], 1)
+        assert (result == 256).all()
+        assert f"tile_height={height}" in str(report)

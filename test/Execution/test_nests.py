@@ -141,6 +141,14 @@ def test_forced_schedules(machine, schedule):
     assert (outcome.counters["launches"] > 1) == ("split_k" in schedule)
 
 
+@pytest.mark.devices("simulated")
+@pytest.mark.parametrize("schedule", ["stages=1,prefetch=1", "stages=2,hold=0"])
+def test_amd_waves_of_two_blocks_of_rows(machine, schedule):
+    schedule += ",tile_height=256,height_waves=8,tile_width=32"
+    arguments = heads(264, 72, 64, batch=())
+    assert_one_kernel(check(machine, attend(), *arguments, schedule=schedule))
+
+
 BULK = "producer=1,bulk=1,persistent=1"
 
 

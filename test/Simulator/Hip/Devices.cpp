@@ -39,6 +39,8 @@ hipError_t hipDeviceGetAttribute(int *value, hipDeviceAttribute_t attribute,
     const Chip &chip = driver.getDevice(device).chip;
     if (attribute == hipDeviceAttributeMultiprocessorCount)
       *value = chip.units;
+      if (const char *chosen = std::getenv("FUSE_SIM_UNITS"))
+        *value = std::atoi(chosen);
     else if (attribute == hipDeviceAttributeWarpSize)
       *value = chip.waveSize;
     else
