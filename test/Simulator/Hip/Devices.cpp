@@ -7,6 +7,11 @@
 
 using namespace hip_sim;
 
+static int countUnits(const Chip &chip) {
+  const char *chosen = std::getenv("FUSE_SIM_UNITS");
+  return chosen ? std::atoi(chosen) : static_cast<int>(chip.units);
+}
+
 /// Fills the two texts of `hipDeviceProp_t`, whose layout changed in ROCm 6.
 /// The other fields stay poisoned: a portable caller asks for attributes.
 static hipError_t describe(const char *function, void *properties, int device,
@@ -38,9 +43,7 @@ hipError_t hipDeviceGetAttribute(int *value, hipDeviceAttribute_t attribute,
   return call(__func__, [&](Driver &driver) {
     const Chip &chip = driver.getDevice(device).chip;
     if (attribute == hipDeviceAttributeMultiprocessorCount)
-      *value = chip.units;
-      if (const char *chosen = std::getenv("FUSE_SIM_UNITS"))
-        *value = std::atoi(chosen);
+      *value = countUnits(chip);
     else if (attribute == hipDeviceAttributeWarpSize)
       *value = chip.waveSize;
     else
