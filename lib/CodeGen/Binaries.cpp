@@ -58,6 +58,32 @@ static std::string getDescription(const KernelInfo &kernel) {
   return llvm::join(parts, "; ");
 }
 
+/// The words of a description that tell most: a tiled product first, and no
+/// casts, comparisons or arithmetic on indices if there is anything else.
+static SmallVector<StringRef> findTellingWords(StringRef description,
+                                               StringRef schedule) {
+  static constexpr StringLiteral plumbing[] = {
+      "extf", "extsi", "extui",  "truncf", "trunci", "bitcast", "sitofp",
+      "cmpf", "cmpi",  "select", "addi",   "subi",   "muli",    "andi",
+      "ori",  "xori",  "shrui",  "minui",  "minsi",  "maxsi",   "assert"};
+  SmallVector<StringRef> all, telling;
+  for (StringRef rest = description.drop_until(llvm::isAlnum); !rest.empty();
+       rest = rest.drop_front(all.back().size()).drop_until(llvm::isAlnum))
+    all.push_back(rest.take_while(llvm::isAlnum));
+  bool isProduct = schedule.contains("tiled=1");
+  if (isProduct)
+    telling.push_back(schedule.contains("chained_tile") ? "matmuls" : "matmul");
+  // What follows "reduce" or "scan" is its combiner.
+  for (size_t i = 0; i < all.size(); ++i)
+    if (isProduct && ArrayRef(all).drop_front(i).take_front(3).equals(
+                         {"mulf", "reduce", "addf"}))
+      i += 2;
+    else if (!llvm::is_contained(plumbing, all[i]) ||
+             (i > 0 && (all[i - 1] == "reduce" || all[i - 1] == "scan")))
+      telling.push_back(all[i]);
+  return telling.empty() ? all : telling;
+}
+
 /// The name that profilers show: "fuse_exp_addf_5d41402a". It follows from what
 /// the ID covers, so a cached code object has it too. A kernel that was written
 /// by hand, with no description, keeps its own name.
@@ -65,14 +91,13 @@ static std::string getSymbol(const KernelInfo &kernel, StringRef id) {
   auto text = kernel.function->getAttrOfType<StringAttr>(descriptionAttrName);
   if (!text)
     return kernel.symbol;
+  auto schedule = kernel.function->getAttrOfType<StringAttr>(scheduleAttrName);
   std::string symbol = "fuse_";
-  StringRef rest = text.getValue().drop_until(llvm::isAlnum);
-  while (!rest.empty()) {
-    StringRef word = rest.take_while(llvm::isAlnum);
+  for (StringRef word :
+       findTellingWords(text, schedule ? schedule.getValue() : "")) {
     if (symbol.size() + word.size() >= kMostSymbolPrefixBytes)
       break;
     symbol += word.str() + "_";
-    rest = rest.drop_front(word.size()).drop_until(llvm::isAlnum);
   }
   return symbol + id.take_front(kShortIdDigits).str();
 }

@@ -13,3 +13,11 @@ func.func @main(%x: tensor<256xf32>) -> tensor<256xf32> {
   %y = arith.addf %e, %x : tensor<256xf32>
   return %y : tensor<256xf32>
 }
+
+// A tiled product says so, and its casts go without saying.
+// CHECK: gpu.launch_func @{{.+}}::@fuse_matmul_tanh_{{[0-9a-f]+}}
+func.func @layer(%x: tensor<256x256xf16>) -> tensor<256x256xf16> {
+  %p = fuse.matmul %x, %x : (tensor<256x256xf16>, tensor<256x256xf16>) -> tensor<256x256xf16>
+  %y = math.tanh %p : tensor<256x256xf16>
+  return %y : tensor<256x256xf16>
+}
