@@ -93,13 +93,14 @@ private:
   bool leavesRoom() const {
     return fits() && countSharedBytes() * countResident() <= features.unitBytes;
   }
-  /// The registers of a thread that its sums and a held `lhs` take.
+  /// The registers of a thread that its sums, a held `lhs` and a sweep's next
+  /// tiles take.
   int64_t countKeptRegisters() const;
   /// Of a wave's 256, with which LLVM does not spill. The instructions of the
   /// later chips take wider fragments.
   int64_t limitKeptRegisters() const {
-    return t.intrinsic == Tiling::Mfma2 || t.intrinsic == Tiling::Mfma3 ? 176
-                                                                        : 152;
+    return t.intrinsic == Tiling::Mfma2 || t.intrinsic == Tiling::Mfma3 ? 192
+                                                                        : 168;
   }
   bool isNvidia() const {
     return t.intrinsic == Tiling::MmaSync || t.intrinsic == Tiling::Wgmma;
@@ -233,10 +234,13 @@ int64_t Chooser::countKeptRegisters() const {
                               operandBytes() / threads
                         : 0;
   // A sweep's sums are there a second time, narrowed.
-  int64_t narrowed = isSwept() ? profile.first * t.tile[M] * t.tile[N] *
-                                     operandBytes() / (t.waves[M] * s.wave)
-                               : 0;
-  return (countSums() * profile.sumBytes + narrowed + held) / 4;
+  int64_t lines = profile.first * t.tile[M] +
+                  profile.sides[N].count * t.tile[K] +
+                  profile.sides[L].count * t.tile[L];
+  int64_t passing =
+      isSwept() ? lines * t.tile[N] * operandBytes() / (t.waves[M] * s.wave)
+                : 0;
+  return (countSums() * profile.sumBytes + passing + held) / 4;
 }
 
 int64_t Chooser::countSharedBytes() const {
@@ -479,8 +483,9 @@ void Chooser::tileSweeps() {
   t.tile[N] =
       fit(extents[N], least[N],
           profile.sweeps > 1 && extents[N] <= longestHeldAxis ? longestHeldAxis
-          : isWgmma ? (profile.chained || holds(K) ? 128 : 256)
-                    : 64);
+          : isWgmma                 ? (profile.chained || holds(K) ? 128 : 256)
+          : t.isAmds() && !holds(K) ? 128
+                                    : 64);
   t.tile[M] = 16;
   auto isCrowded = [&] {
     return countSums() > most ||
@@ -540,11 +545,10 @@ void Chooser::fitSweepToAmd(int64_t leastColumns) {
            t.tile[M] * t.tile[N] / (t.waves[M] * s.wave) >
                limitSums(limitKeptRegisters());
   };
-  int64_t columns = t.tile[N];
   // Several sweeps over one tile would else compute its sums again.
-  int64_t fewest = profile.sweeps > 1 && holds(N)
-                       ? columns
-                       : std::max(leastColumns, usualColumns);
+  if (profile.sweeps > 1 && holds(N))
+    leastColumns = t.tile[N];
+  int64_t fewest = std::max(leastColumns, usualColumns);
   for (int64_t rows : {2 * blockRows, blockRows})
     for (int64_t waves : {amdWaves, amdWaves / 2}) {
       Tiling before = t;
@@ -559,6 +563,13 @@ void Chooser::fitSweepToAmd(int64_t leastColumns) {
         return;
       t = before;
     }
+  // What is left of the aims is not to spill. More waves share the next tiles.
+  if (isCrowded() && extents[M] >= blockRows * amdWaves) {
+    t.tile[M] = blockRows * amdWaves;
+    t.waves[M] = amdWaves;
+  }
+  while (isCrowded() && t.tile[N] > leastColumns)
+    t.tile[N] /= 2;
 }
 
 /// Where the matrix unit is not the limit, it takes three or four groups of
