@@ -329,6 +329,31 @@ class Builder(Ops):
         zeros = self._emit(text, like.dtype, like.shape)
         return self.scatter("scatter_add", zeros, column, rows, 0)
 
+    def _window(
+        self, op: str, x: Value, w: Value, shape: Shape, stride: int = 1
+    ) -> Value:
+        """A convolution of linalg, which sums in f32."""
+        sums = self._emit("arith.constant dense<0.0> : {}", "f32", shape)
+        steps = f"dense<{stride}> : tensor<2xi64>"
+        text = (
+            f"linalg.{op} {{strides = {steps}}} ins({x.name}, {w.name} : {x.type}, "
+            f"{w.type}) outs({sums.name} : {{}}) -> {{}}"
+        )
+        return self.cast(self._emit(text, "f32", shape), x.dtype)
+
+    def conv(self, x: Value, w: Value, stride: int) -> Value:
+        count, height, width, _ = map(int, self._extents(x))
+        filters, side, *_ = map(int, self._extents(w))
+        border = (0, side // 2, side // 2, 0)
+        shape = (count, -(-height // stride), -(-width // stride), filters)
+        padded = self.pad(x, 0, border, border) if side > 1 else x
+        return self._window("conv_2d_nhwc_fhwc", padded, w, shape, stride)
+
+    def depthwise_conv(self, x: Value, w: Value) -> Value:
+        border = (0, 0, *(int(n) // 2 for n in self._extents(w)[1:]))
+        padded = self.pad(x, 0, border, border)
+        return self._window("depthwise_conv_2d_nchw_chw", padded, w, x.shape)
+
     def matmul(self, a: Value, b: Value, dtype: str | None = None) -> Value:
         """`dtype` is the result's, which may be wider than the factors'."""
         batch = _broadcast([a.shape[:-2], b.shape[:-2]])

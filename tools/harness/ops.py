@@ -48,6 +48,23 @@ class Ops:
     def concat(self, parts: Sequence[Array], axis: int) -> Array:
         raise NotImplementedError
 
+    def reshape(self, x: Array, shape: Axes) -> Array:
+        return x.reshape(shape)
+
+    def slice(self, x: Array, axis: int, start: int, size: int, step: int = 1) -> Array:
+        return x[(*[slice(None)] * axis, slice(start, start + size * step, step))]
+
+    def pad(self, x: Array, value: float, low: Axes, high: Axes) -> Array:
+        raise NotImplementedError
+
+    def conv(self, x: Array, w: Array, stride: int) -> Array:
+        """Of images [n, h, w, c] with filters [f, h, w, c], padded by half a filter."""
+        raise NotImplementedError
+
+    def depthwise_conv(self, x: Array, w: Array) -> Array:
+        """Of images [n, c, h, w] with filters [c, h, w], padded likewise."""
+        raise NotImplementedError
+
     def pick(self, x: Array, index: Array, axis: int) -> Array:
         """One element along `axis`, which `index` and the result lack."""
         raise NotImplementedError

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 
-from harness import nests
+from harness import nests, windows
 from harness.ops import Array, Ops
 
 # Of the largest error over the largest value, and of the error's 2-norm over
@@ -441,6 +441,49 @@ PRIMITIVES = [
     ),
 ]
 
+WINDOWS = [
+    Workload(
+        "int4_gemv",
+        windows.int4_gemv,
+        {"n": 28672, "k": 8192, "h": 4096, "g": 64},
+        (Input("bf16", "1k"), Input("ui8", "nh", _BYTES), Input("bf16", "ng1")),
+    ),
+    Workload(
+        "rmsnorm_fp8", windows.rmsnorm_fp8, _matrix(16384, 4096), (_BF16, _BF16_ROW)
+    ),
+    Workload(
+        "depthwise_conv_silu",
+        windows.depthwise_conv_silu,
+        {"n": 64, "c": 96, "h": 112, "w": 112, "s": 3},
+        (Input("bf16", "nchw"), Input("bf16", "css")),
+    ),
+    Workload(
+        "jacobi_4_steps", partial(windows.jacobi, steps=4), _matrix(8192, 8192), (_F32,)
+    ),
+]
+
+
+def _conv(pixels: int, channels: int, filters: int, side: int, stride: int) -> Workload:
+    return Workload(
+        f"conv_{side}x{side}_by_{stride}/{pixels}x{channels}x{filters}",
+        partial(windows.conv_relu, stride=stride),
+        {"n": 128, "p": pixels, "c": channels, "f": filters, "s": side},
+        (Input("bf16", "nppc"), Input("bf16", "fssc")),
+    )
+
+
+def _resnet_50() -> list[Workload]:
+    """Each of its distinct convolutions."""
+    layers, pixels, channels = [(224, 3, 64, 7, 2)], 56, 64
+    for width, stride in ((64, 1), (128, 2), (256, 2), (512, 2)):
+        layers += [(pixels, channels, width, 1, 1), (pixels, width, width, 3, stride)]
+        layers += [(pixels, channels, 4 * width, 1, stride)]
+        pixels, channels = pixels // stride, 4 * width
+        layers += [(pixels, width, channels, 1, 1), (pixels, channels, width, 1, 1)]
+        layers += [(pixels, width, width, 3, 1)]
+    return [_conv(*layer) for layer in dict.fromkeys(layers)]
+
+
 SWEEP_ELEMENTS = 2**26
 SWEEP_LENGTHS = [
     *(3, 4, 7, 16, 17, 33, 64, 127, 197, 256, 513, 768, 1024, 2049, 4096, 8191),
@@ -477,6 +520,8 @@ SETS = {
     "nests": NESTS,
     "sweep": SWEEP,
     "primitives": PRIMITIVES,
+    "windows": WINDOWS,
+    "convolutions": _resnet_50(),
     "row-sweep": ROW_SWEEP,
 }
 ALL = {workload.name: workload for group in SETS.values() for workload in group}

@@ -12,7 +12,13 @@ TORCH_DTYPES = {name: getattr(torch, dtype.name) for name, dtype in DTYPES.items
 _NAMES = {dtype: name for name, dtype in TORCH_DTYPES.items()}
 _ACTIVATIONS = ("gelu", "silu", "relu")
 # As PyTorch and NumPy call them.
-_RENAMED = {"select": "where", "and": "logical_and", "min": "amin", "max": "amax"}
+_RENAMED = {
+    "select": "where",
+    "and": "bitwise_and",
+    "shift_right": "bitwise_right_shift",
+    "min": "amin",
+    "max": "amax",
+}
 
 
 class TorchOps(Ops):
@@ -39,6 +45,17 @@ class TorchOps(Ops):
 
     def concat(self, parts: Sequence[Array], axis: int) -> Array:
         return torch.cat(parts, axis)
+
+    def pad(self, x: Array, value: float, low: Axes, high: Axes) -> Array:
+        sides = [n for pair in zip(low[::-1], high[::-1], strict=True) for n in pair]
+        return functional.pad(x, sides, value=value)
+
+    def conv(self, x: Array, w: Array, stride: int) -> Array:
+        x, w = x.permute(0, 3, 1, 2), w.permute(0, 3, 1, 2)
+        return functional.conv2d(x, w, None, stride, w.shape[2] // 2).permute(0, 2, 3, 1)
+
+    def depthwise_conv(self, x: Array, w: Array) -> Array:
+        return functional.conv2d(x, w[:, None], None, 1, w.shape[1] // 2, 1, w.shape[0])
 
     def pick(self, x: Array, index: Array, axis: int) -> Array:
         return x.gather(axis, index.long().unsqueeze(axis)).squeeze(axis)
@@ -124,6 +141,21 @@ class JaxOps(Ops):
 
     def concat(self, parts: Sequence[Array], axis: int) -> Array:
         return self.jax.numpy.concatenate(parts, axis)
+
+    def pad(self, x: Array, value: float, low: Axes, high: Axes) -> Array:
+        sides = list(zip(low, high, strict=True))
+        return self.jax.numpy.pad(x, sides, constant_values=value)
+
+    def conv(self, x: Array, w: Array, stride: int) -> Array:
+        border, axes = [(w.shape[1] // 2,) * 2] * 2, ("NHWC", "OHWI", "NHWC")
+        return self.jax.lax.conv_general_dilated(
+            x, w, (stride, stride), border, dimension_numbers=axes
+        )
+
+    def depthwise_conv(self, x: Array, w: Array) -> Array:
+        return self.jax.lax.conv_general_dilated(
+            x, w[:, None], (1, 1), "SAME", feature_group_count=w.shape[0]
+        )
 
     def pick(self, x: Array, index: Array, axis: int) -> Array:
         jnp = self.jax.numpy
