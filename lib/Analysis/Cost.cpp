@@ -105,14 +105,23 @@ static int64_t argumentBytesOf(Value tensor) {
   return 8;
 }
 
+/// Whether a masked read can take whole vectors, and drop some of their lanes.
+static bool isReadInPieces(const Step &read) {
+  constexpr int64_t lanes = 8;
+  auto type = cast<ShapedType>(read.tensor.getType());
+  return type.hasStaticShape() && type.getNumElements() % lanes == 0 &&
+         !getSignatureAttr(read.tensor, signature::strided);
+}
+
 /// The instructions of one step, with its run-time scalars added to `scalars`.
 static int64_t lengthOf(const Step &step, DenseSet<Value> &scalars) {
-  // A condition takes a compare and an `and`. A masked read also needs its mask
-  // for each lane: on an EPYC, ten of them take as long as moving 40 bytes or
-  // more.
+  // Most conditions hold alike for all lanes of a vector. With sizes that are
+  // not known, a masked read may need its mask for each lane: on an EPYC, ten
+  // of them take as long as moving 40 bytes or more.
   if (step.kind == Step::Kind::Choose)
-    return 2 * std::ssize(step.indices);
-  if (step.kind == Step::Kind::Read && !step.guard.empty())
+    return llvm::divideCeilSigned(std::ssize(step.indices), 2);
+  if (step.kind == Step::Kind::Read && !step.guard.empty() &&
+      !isReadInPieces(step))
     return 16 + 4 * std::ssize(step.guard);
   if (step.kind != Step::Kind::Compute && step.kind != Step::Kind::Reduce &&
       step.kind != Step::Kind::Row)

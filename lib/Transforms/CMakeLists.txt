@@ -38,10 +38,12 @@ fuse_mlir_library(MLIRFuseTransforms
   Kernel/Reductions.cpp
   Kernel/SeparateLayouts.cpp
   Kernel/Slices.cpp
+  Kernel/SlideWindows.cpp
   Kernel/SplitReductions.cpp
   Kernel/Splitting.cpp
   Kernel/Sweeps.cpp
   Kernel/UnnestReductions.cpp
+  Kernel/Unrolling.cpp
   SafeDivision.cpp
   Schedule/AssumeAlignment.cpp
   Schedule/ChooseSchedule.cpp

@@ -50,6 +50,20 @@ def UnnestReductionsPass : SmallPass<"unnest-reductions",
   }];
 }
 
+def SlideWindowsPass : SmallPass<"slide-windows",
+    "Write out a small window, and let neighbouring points share their loads"> {
+  let description = [{
+    ```
+    axes [1024, 1024, 3]                  axes [512, 1024, 1]
+    %a = load %x[d0 + d2, d1]             %a0 = load %x[d0 * 2, d1]  ...
+    %s = reduce %a over [2] { addf }  =>  %a3 = load %x[d0 * 2 + 3, d1]
+    store %s, %y[d0, d1]                  store %a0 + %a1 + %a2, %y[d0 * 2, d1]
+                                          store %a1 + %a2 + %a3, %y[d0 * 2 + 1, d1]
+    ```
+    A product that is worth tiles is left as it is.
+  }];
+}
+
 def HoistReciprocalsPass : SmallPass<"hoist-reciprocals",
     "Divide a row by its sum with one reciprocal"> {
   let description = [{

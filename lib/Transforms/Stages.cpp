@@ -129,8 +129,8 @@ private:
   LogicalResult runScheduling() {
     const std::string &forced = this->schedule;
     bool explain = this->explain;
-    if (failed(runPasses(createSeparateLayoutsPass(), createFindMasksPass(),
-                         createSpecializePass())))
+    if (failed(runPasses(createSeparateLayoutsPass(), createSlideWindowsPass(),
+                         createFindMasksPass(), createSpecializePass())))
       return failure();
     // A split leaves new kernels, which need schedules of their own.
     while (anyKernel(this->getOperation(), [](KernelOp kernel) {

@@ -5,6 +5,8 @@
 #include "Analysis/Cost.h"
 #include "llvm/ADT/SetVector.h"
 
+#include <numeric>
+
 namespace mlir::fuse::kernel {
 
 SmallVector<Access> accessesOf(const IndexedKernel &kernel) {
@@ -56,9 +58,18 @@ static int64_t offsetAt(const IndexedKernel &kernel, Index offset,
 }
 
 uint64_t strideOf(const IndexedKernel &kernel, Index offset, unsigned axis) {
-  uint64_t stride = std::abs(offsetAt(kernel, offset, axis, 1) -
-                             offsetAt(kernel, offset, axis, 0));
-  return stride ? stride : UINT64_MAX;
+  auto distanceAfter = [&](int64_t steps) {
+    return std::abs(offsetAt(kernel, offset, axis, steps) -
+                    offsetAt(kernel, offset, axis, 0));
+  };
+  if (uint64_t stride = distanceAfter(1))
+    return stride;
+  // Neighbours that share an element, as packed ones do, still follow memory.
+  constexpr int64_t mostSharing = 8;
+  for (int64_t steps = 2; steps <= mostSharing; ++steps)
+    if (uint64_t stride = distanceAfter(steps))
+      return stride == 1 ? stride : UINT64_MAX;
+  return UINT64_MAX;
 }
 
 int64_t fastestAxis(const IndexedKernel &kernel, Index offset,
@@ -79,6 +90,25 @@ AxisList inMemoryOrder(const IndexedKernel &kernel, Index lead) {
            std::pair(strideOf(kernel, lead, b), a);
   });
   return axes;
+}
+
+int64_t findMostPieceLanes(const IndexedKernel &kernel, LoadOp load,
+                           int64_t vectorBytes) {
+  auto buffer = cast<BlockArgument>(load.getBuffer());
+  Index offset = kernel.bufferOffset(buffer.getArgNumber());
+  Index count = kernel.host.countOf(kernel.outerOf(buffer));
+  Substitution first, last;
+  for (auto [axis, extent] :
+       llvm::enumerate(kernel.host.shapeOf(kernel.outerOf(buffer)))) {
+    first.set(kernel.coordinate(axis), kernel.getSpace().constant(0));
+    last.set(kernel.coordinate(axis), extent - 1);
+  }
+  if (isPacked(buffer.getType()) || !first(offset).is(0) ||
+      last(offset) + 1 != count)
+    return 1;
+  return std::gcd(
+      count.getKnownDivisor(),
+      std::max<int64_t>(vectorBytes / bytesOf(buffer.getType()), 1));
 }
 
 Indices exprsOf(const IndexedKernel &kernel) {

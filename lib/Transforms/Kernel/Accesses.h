@@ -42,6 +42,11 @@ int64_t fastestAxis(const IndexedKernel &kernel, Index offset,
 /// The axes longer than 1, from the slowest in memory to the fastest.
 AxisList inMemoryOrder(const IndexedKernel &kernel, Index lead);
 
+/// The lanes of the widest piece that `load` may read whole if it needs one
+/// element of it: its buffer is dense, and made of such pieces.
+int64_t findMostPieceLanes(const IndexedKernel &kernel, LoadOp load,
+                           int64_t vectorBytes);
+
 /// The offsets, positions and conditions of the body.
 Indices exprsOf(const IndexedKernel &kernel);
 

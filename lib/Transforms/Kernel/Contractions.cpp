@@ -4,8 +4,10 @@
 
 #include "Analysis/Cost.h"
 #include "Analysis/Products.h"
+#include "Dialect/Kernel/TileOps.h"
 #include "Transforms/Kernel/Accesses.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/Matchers.h"
 
 namespace mlir::fuse::kernel {
 
@@ -130,6 +132,24 @@ Value narrowed(Value operand) {
   Value source = op->getOperand(0);
   return isFloat8(source.getType()) || isPacked(source.getType()) ? operand
                                                                   : source;
+}
+
+LoadOp findPaddedLoad(Value operand, SmallVectorImpl<Value> &masks) {
+  auto add = [&](Value mask) {
+    if (mask && !llvm::is_contained(masks, skipBroadcast(mask)))
+      masks.push_back(skipBroadcast(mask));
+  };
+  while (auto select = operand.getDefiningOp<arith::SelectOp>()) {
+    Value other = skipBroadcast(select.getFalseValue());
+    if (!matchPattern(other, m_Zero()) &&
+        !matchPattern(other, m_PosZeroFloat()))
+      return nullptr;
+    add(select.getCondition());
+    operand = select.getTrueValue();
+  }
+  auto load = operand.getDefiningOp<LoadOp>();
+  add(load ? load.getMask() : Value());
+  return load;
 }
 
 Value findFloat8Source(Value operand) {

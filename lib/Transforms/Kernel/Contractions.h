@@ -37,6 +37,10 @@ std::optional<Objection> findObjection(const IndexedKernel &kernel,
 /// 8-bit floats and packed integers stay extended.
 Value narrowed(Value operand);
 
+/// The load that gives `operand`, but for zeros where one of `masks` is false,
+/// as in padding. Null if it is more than that.
+LoadOp findPaddedLoad(Value operand, SmallVectorImpl<Value> &masks);
+
 /// The 8-bit float that `operand` was extended from, or null.
 Value findFloat8Source(Value operand);
 

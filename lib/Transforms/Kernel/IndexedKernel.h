@@ -59,6 +59,8 @@ public:
   void setExtent(unsigned axis, Index extent);
   /// The expressions of `inner`; none unless it is an indexed op.
   Indices indicesOf(Operation *inner) const;
+  /// The element offset in a buffer, in coordinates.
+  Index bufferOffset(unsigned buffer) const;
   /// The element offset of a load or a store.
   Index offsetOf(Operation *access) const;
   Variation getVariation() const;
@@ -117,7 +119,6 @@ public:
 private:
   friend class TrialKernel;
   IndexedKernel withOp(KernelOp copy) const;
-  Index bufferOffset(unsigned buffer) const;
   void insertOffset(unsigned buffer, Index offset);
   void replaceOutputs(ValueRange outputs, ArrayRef<int64_t> newNumbers);
   AffineExpr toExpr(const Atom &atom);

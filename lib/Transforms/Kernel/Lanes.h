@@ -16,6 +16,21 @@ struct LanePattern {
   bool operator==(const LanePattern &) const = default;
 };
 
+/// Lanes that lie at constant distances from an aligned element: shifted,
+/// strided, repeated or reversed ones. Whole pieces of memory cover them.
+struct Cover {
+  /// The number of the piece that holds `lane`, which may be negative.
+  int64_t pieceOf(int64_t lane) const {
+    return llvm::divideFloorSigned(distances[lane], pieceLanes);
+  }
+  int64_t countPieces() const;
+
+  /// A multiple of `pieceLanes`, in terms of the vector's number.
+  Index base;
+  int64_t pieceLanes;
+  SmallVector<int64_t> distances;
+};
+
 /// Vectors of `width` lanes along the variable `axis`. They start at multiples
 /// of the width or, given `rowStart`, where that plus the axis is one.
 class Lanes {
@@ -24,6 +39,13 @@ public:
   LanePattern classify(Index index);
   /// Whether `condition >= 0` has one answer in all lanes.
   bool agreeOn(Index condition);
+  /// `index` at one lane, in terms of the vector's number. This simplifies what
+  /// divides the axis.
+  Index at(Index index, int64_t number);
+  /// Whether `atom` is that number.
+  static bool isVectorNumber(const Atom &atom);
+  /// With pieces of a divisor of `mostLanes`.
+  std::optional<Cover> cover(Index offset, int64_t mostLanes);
 
 private:
   int64_t width;

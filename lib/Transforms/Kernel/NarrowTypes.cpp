@@ -148,6 +148,14 @@ static LogicalResult narrowTypes(IndexedKernel &kernel, const Target &target) {
       narrowMaximum(weight);
     kernel.eraseDeadOps();
   }
+  // As in a tiled product, those of 16-bit floats need no rounding.
+  for (ReduceOp reduce : kernel.getBody().getOps<ReduceOp>())
+    if (auto product =
+            reduce.getInputs().front().getDefiningOp<arith::MulFOp>();
+        product && product.getLhs() != product.getRhs() &&
+        llvm::all_of(product->getOperands(),
+                     [](Value factor) { return narrowed(factor) != factor; }))
+      allowFusedMultiplyAdds(reduce);
   if (schedule.indexBits == 32)
     narrowPositions(kernel);
   if (schedule.tiling.enabled && schedule.tiling.intrinsic != Tiling::Fma &&

@@ -2,6 +2,7 @@
 
 #include "Transforms/Kernel/Reductions.h"
 
+#include "Analysis/Products.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -62,6 +63,15 @@ Value finiteShift(ImplicitLocOpBuilder &b, Value x) {
       cast<FloatType>(getElementTypeOrSelf(x)).getFloatSemantics());
   Value raised = arith::MaximumFOp::create(b, x, floatLike(b, x, -largest));
   return arith::MinimumFOp::create(b, raised, floatLike(b, x, largest));
+}
+
+void allowFusedMultiplyAdds(ReduceOp reduce) {
+  auto product = reduce.getInputs().front().getDefiningOp<arith::MulFOp>();
+  if (!product || !product->hasOneUse() || !matmul::isSum(reduce.getRegion()))
+    return;
+  auto sum = cast<arith::AddFOp>(reduce.getBody()->front());
+  product.setFastmath(product.getFastmath() | arith::FastMathFlags::contract);
+  sum.setFastmath(sum.getFastmath() | arith::FastMathFlags::contract);
 }
 
 } // namespace mlir::fuse::kernel

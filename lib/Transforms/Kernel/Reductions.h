@@ -47,6 +47,9 @@ Value floatLike(ImplicitLocOpBuilder &b, Value like, double value);
 /// safe to subtract from a row that holds them.
 Value finiteShift(ImplicitLocOpBuilder &b, Value x);
 
+/// If `reduce` is a float sum of products, lets those be added unrounded.
+void allowFusedMultiplyAdds(ReduceOp reduce);
+
 } // namespace mlir::fuse::kernel
 
 #endif // MLIR_FUSE_TRANSFORMS_KERNEL_REDUCTIONS_H

@@ -3,9 +3,8 @@
 // follow its memory.
 
 #include "Transforms/Kernel/Splitting.h"
+#include "Transforms/Kernel/Unrolling.h"
 #include "Transforms/KernelPasses.h"
-#include "Transforms/Tile/Builders.h"
-#include "mlir/Dialect/Arith/IR/Arith.h"
 
 namespace mlir::fuse::kernel {
 
@@ -28,43 +27,6 @@ static AxisSet findInnerAxes(KernelOp kernel) {
                                    })
              ? inner
              : 0;
-}
-
-/// Copies what varies along `axis` for each of its `count` positions.
-static void unroll(IndexedKernel &kernel, unsigned axis, int64_t count) {
-  Variation variation = kernel.getVariation();
-  std::vector<IRMapping> copies(count);
-  Operations stale;
-  for (Operation *op :
-       llvm::to_vector(llvm::make_pointer_range(kernel.getBody()))) {
-    ImplicitLocOpBuilder b(op->getLoc(), op);
-    auto reduce = dyn_cast<ReduceOp>(op);
-    if (reduce && reduce.getAxis() == axis) {
-      Values total;
-      for (TypedAttr value : reduce.getIdentityAttr().getAsRange<TypedAttr>())
-        total.push_back(arith::ConstantOp::create(b, value));
-      for (IRMapping &copy : copies) {
-        for (Value input : reduce.getInputs())
-          total.push_back(copy.lookupOrDefault(input));
-        total = applyCombiner(b, *reduce.getBody(), total);
-      }
-      reduce.replaceAllUsesWith(total);
-    } else if (variation.lookup(op) & axisBit(axis)) {
-      for (auto [position, copy] : llvm::enumerate(copies)) {
-        Substitution at;
-        at.set(kernel.axis(axis),
-               kernel.getSpace().constant(static_cast<int64_t>(position)));
-        if (std::optional<IndexedOp> indexed =
-                IndexedOp::get(b.clone(*op, copy)))
-          indexed->setMap(kernel.toMap(at(kernel.indicesOf(op))));
-      }
-    } else {
-      continue;
-    }
-    stale.push_back(op);
-  }
-  for (Operation *op : llvm::reverse(stale))
-    op->erase();
 }
 
 /// Leaves `axes` with one position each.
@@ -100,7 +62,6 @@ static LogicalResult unnest(IndexedKernel &kernel, const Target &) {
       kernel.host.estimate(kernel.getSpace().product(kernel.getExtents())) <=
           mostPoints) {
     unroll(kernel, axes.front(), *count);
-    dropAxes(kernel, inner);
     return success();
   }
   IndexedKernel rest = separateReductions(kernel, reductions, kept, checks);

@@ -108,10 +108,13 @@ static IndexCode measureIndices(const IndexedKernel &kernel, unsigned along,
     for (Index index : isa<LoadOp, StoreOp>(op) ? Indices{kernel.offsetOf(&op)}
                                                 : kernel.indicesOf(&op)) {
       int64_t atoms = 0;
+      bool isPlain = IndexedOp::get(&op)->with.empty();
       index.walk([&](const Atom &) { ++atoms; });
+      // Lanes at constant distances share the code of the first.
       if (isa<WithinOp>(op)
-              ? lanes.agreeOn(index)
-              : lanes.classify(index).kind != LanePattern::Scattered)
+              ? lanes.agreeOn(index) || (isPlain && lanes.cover(index, 1))
+              : lanes.classify(index).kind != LanePattern::Scattered ||
+                    (isPlain && isa<LoadOp>(op) && lanes.cover(index, 1)))
         code.shared += atoms;
       else
         code.ofAllLanes += atoms * width;
@@ -133,6 +136,32 @@ static Index findRowStart(const IndexedKernel &kernel, const Access &lead) {
 
 Index findRowStart(const IndexedKernel &kernel) {
   return findRowStart(kernel, accessesOf(kernel).front());
+}
+
+/// Whether lanes that are not adjacent still come from one piece of memory.
+static bool isCovered(const IndexedKernel &kernel, const Access &access,
+                      unsigned along, int64_t width, const Target &target) {
+  auto load = dyn_cast<LoadOp>(access.op);
+  if (!load || !load.getWith().empty())
+    return false;
+  std::optional<Cover> cover =
+      Lanes(kernel.axis(along), width)
+          .cover(access.offset,
+                 findMostPieceLanes(kernel, load, target.vectorBytes));
+  return cover && cover->countPieces() == 1 &&
+         !llvm::all_equal(cover->distances);
+}
+
+/// Whether `load` is one of a window of loads, and not the first of them. Those
+/// read what neighbouring points do.
+static bool repeatsWindow(ArrayRef<Access> accesses, const Access &load) {
+  constexpr size_t leastWindow = 5;
+  auto window = llvm::filter_to_vector(accesses, [&](const Access &other) {
+    return isa<LoadOp>(other.op) &&
+           other.op->getOperand(0) == load.op->getOperand(0) &&
+           (other.offset - load.offset).getConstant();
+  });
+  return window.size() >= leastWindow && window.front().op != load.op;
 }
 
 KernelProfile profileOf(const IndexedKernel &kernel, const Target &target) {
@@ -164,7 +193,8 @@ KernelProfile profileOf(const IndexedKernel &kernel, const Target &target) {
   for (int64_t width = 2; width <= profile.fullWidth; width *= 2) {
     LanePattern pattern =
         Lanes(kernel.axis(along), width).classify(lead.offset);
-    if (pattern.isContiguous() && pattern.alignment == width &&
+    if (((pattern.isContiguous() && pattern.alignment == width) ||
+         isCovered(kernel, lead, along, width, target)) &&
         (along == Rows || profile.divisors[Inner] >= width))
       profile.alignedWidth = width;
   }
@@ -175,7 +205,8 @@ KernelProfile profileOf(const IndexedKernel &kernel, const Target &target) {
         access.weight / access.elementBytes <
             heavyShare * lead.weight / lead.elementBytes)
       continue;
-    profile.readBytes += access.elementBytes;
+    profile.readBytes +=
+        repeatsWindow(accesses, access) ? 0 : access.elementBytes;
     // A masked read cannot be turned, and a square of them is much code.
     profile.transposes |=
         !cast<LoadOp>(access.op).getMask() && !kernel.hasReductions() &&
@@ -224,17 +255,26 @@ static void profileOperand(const IndexedKernel &kernel,
   unsigned axis = findVectorAxis(kernel, operand);
   if (!side.count++)
     side.isAlongDepth = axis != operand.side;
-  auto load = narrowed(operand.value).getDefiningOp<LoadOp>();
+  SmallVector<Value> masks;
+  LoadOp load = findPaddedLoad(narrowed(operand.value), masks);
   side.hasPlain |= load != nullptr;
-  side.isCopied &= load && !load.getMask() && operand.sinks.empty() &&
+  side.isCopied &= load && operand.sinks.empty() &&
                    side.isAlongDepth == (axis != operand.side);
   if (!side.isCopied)
     return;
   int64_t lanes = pieceBytes / bytesOf(load.getType());
+  Lanes pieces(kernel.axis(axis), lanes);
   side.isCopied =
       divisorOf(kernel, axis) >= lanes &&
-      Lanes(kernel.axis(axis), lanes).classify(kernel.offsetOf(load)) ==
-          LanePattern{LanePattern::Ascending, lanes};
+      pieces.classify(kernel.offsetOf(load)) ==
+          LanePattern{LanePattern::Ascending, lanes} &&
+      llvm::all_of(masks, [&](Value mask) {
+        auto within = mask.getDefiningOp<WithinOp>();
+        return within &&
+               llvm::all_of(kernel.indicesOf(within), [&](Index condition) {
+                 return pieces.agreeOn(condition);
+               });
+      });
 }
 
 matmul::Profile profileOfContraction(const IndexedKernel &kernel) {

@@ -3,7 +3,8 @@
 
 #include "Analysis/Cost.h"
 #include "Dialect/Fuse/Attributes.h"
-#include "Transforms/Kernel/IndexedKernel.h"
+#include "Transforms/Kernel/Accesses.h"
+#include "Transforms/Kernel/Lanes.h"
 #include "Transforms/KernelPasses.h"
 #include "Transforms/Tile/Addresses.h"
 #include "Transforms/Tile/Builders.h"
@@ -37,10 +38,17 @@ private:
   Value pass(Value outer);
   void passOperands();
   Value evaluate(const IndexedOp &indexed, Index index, int64_t lane);
-  Value addressOf(const IndexedOp &indexed, Index offset, int64_t lane);
+  Value addressAt(const IndexedOp &indexed, Value offset);
+  Value addressOf(const IndexedOp &indexed, Index offset, int64_t lane) {
+    return addressAt(indexed, evaluate(indexed, offset, lane));
+  }
   PackedAccess packedAt(const IndexedOp &indexed, Index offset, int64_t lane);
   Type storedType(Type type) const;
   unsigned alignmentOf(Type type) const;
+  std::optional<Lanes> findLanes(const IndexedOp &indexed);
+  Value loadIf(Value mask, Type type, function_ref<Value()> emit);
+  Value loadCovered(LoadOp load);
+  Value loadLanes(LoadOp load);
   Value lowerLoad(LoadOp load);
   void lowerStore(StoreOp store);
   Value lowerWithin(WithinOp within);
@@ -62,6 +70,8 @@ private:
   SmallVector<Value> arguments;
   SmallVector<int64_t> writes;
   DenseMap<Value, Value> pointers;
+  /// The buffers of which some load is masked lane by lane.
+  DenseSet<Value> stencils;
   Value faultWord, workgroupMemory;
   NamedAttrList faults;
   /// Each check's location, named by its message. The launch keeps them, since
@@ -103,6 +113,10 @@ void Lowering::passOperands() {
 
 Value Lowering::evaluate(const IndexedOp &indexed, Index index, int64_t lane) {
   return addresses.build(b, index, [&](const Atom &atom) -> Value {
+    if (Lanes::isVectorNumber(atom))
+      return (Number{&b, indexed.at[*indexed.laneAxis].get()} /
+              lanesOf(indexed.op->getResult(0)))
+          .value;
     if (std::optional<unsigned> number = IndexedKernel::subscriptNumber(atom))
       return convertScalarToDtype(b, kernel.getLoc(),
                                   laneOf(b, indexed.with[*number], lane),
@@ -131,12 +145,11 @@ unsigned Lowering::alignmentOf(Type type) const {
   return std::min(bufferAlignment, lanes * bytesOf(type));
 }
 
-Value Lowering::addressOf(const IndexedOp &indexed, Index offset,
-                          int64_t lane) {
+Value Lowering::addressAt(const IndexedOp &indexed, Value offset) {
   return LLVM::GEPOp::create(
       b, pointerType,
       getMemoryType(storedType(getBodyType(indexed.buffer.getType()))),
-      pointers.at(indexed.buffer), ValueRange(evaluate(indexed, offset, lane)),
+      pointers.at(indexed.buffer), ValueRange(offset),
       LLVM::GEPNoWrapFlags::inbounds);
 }
 
@@ -146,25 +159,101 @@ PackedAccess Lowering::packedAt(const IndexedOp &indexed, Index offset,
           target};
 }
 
-Value Lowering::lowerLoad(LoadOp load) {
+/// The lanes of `indexed`, if they start at a multiple of their count and share
+/// their subscripts.
+std::optional<Lanes> Lowering::findLanes(const IndexedOp &indexed) {
+  int64_t count = lanesOf(indexed.op->getResult(0));
+  if (count == 1 || !indexed.laneAxis || schedule.peel ||
+      schedule.tiling.enabled ||
+      llvm::any_of(indexed.with,
+                   [](Value subscript) { return lanesOf(subscript) > 1; }))
+    return std::nullopt;
+  return Lanes(kernel.axis(*indexed.laneAxis), count);
+}
+
+Value Lowering::loadIf(Value mask, Type type, function_ref<Value()> emit) {
+  if (!mask)
+    return emit();
+  Value zero = arith::ConstantOp::create(b, b.getZeroAttr(type));
+  return emitIf(b, mask, zero, [&] { return Values{emit()}; }).front();
+}
+
+/// Loads the aligned pieces that cover the lanes, and picks the lanes out. Null
+/// if that saves no loads.
+///
+/// A stencil's pieces are loaded whatever their masks, from an address that is
+/// clamped to the buffer. So its loads have no branches, and share their
+/// pieces.
+Value Lowering::loadCovered(LoadOp load) {
+  IndexedOp indexed = *IndexedOp::get(load);
+  std::optional<Lanes> lanes = findLanes(indexed);
+  if (!lanes)
+    return {};
+  Value mask = load.getMask();
+  int64_t count = lanesOf(load);
+  std::optional<Cover> cover =
+      lanes->cover(kernel.offsetOf(load),
+                   findMostPieceLanes(kernel, load, target.vectorBytes));
+  bool isStencil = stencils.contains(load.getBuffer());
+  int64_t plainLoads =
+      mask && lanesOf(mask) > 1
+          ? count
+          : count / std::min<int64_t>(load.getWide().value_or(1), count);
+  if (!cover || (!(isStencil && mask) && cover->countPieces() >= plainLoads))
+    return {};
+  // A vector that takes a whole row of a matrix would else load the next too.
+  auto [least, most] = std::ranges::minmax(cover->distances);
+  cover->pieceLanes = std::min<int64_t>(cover->pieceLanes,
+                                        llvm::PowerOf2Ceil(most - least + 1));
+
+  Type stored = storedType(load.getType());
+  Type type = withLanes(stored, cover->pieceLanes);
+  Index last =
+      kernel.host.countOf(kernel.outerOf(load.getBuffer())) - cover->pieceLanes;
+  bool isClamped = mask && isStencil && last.isNonNegative() &&
+                   findMostPieceLanes(kernel, load, target.vectorBytes) > 1;
+  DenseMap<int64_t, Value> pieces;
+  auto loadPiece = [&](int64_t number) {
+    Value offset =
+        evaluate(indexed, cover->base + number * cover->pieceLanes, 0);
+    if (isClamped)
+      offset = arith::MinUIOp::create(b, offset, evaluate(indexed, last, 0));
+    Value isNeeded;
+    for (int64_t lane : llvm::seq(mask && !isClamped ? count : 0))
+      if (cover->pieceOf(lane) == number)
+        isNeeded =
+            isNeeded
+                ? b.createOrFold<arith::OrIOp>(isNeeded, laneOf(b, mask, lane))
+                : laneOf(b, mask, lane);
+    return loadIf(isNeeded, type, [&] {
+      return emitLoad(b, type, addressAt(indexed, offset), alignmentOf(type),
+                      load.getNontemporal());
+    });
+  };
+  Value value = fromLanes(b, count, [&](int64_t lane) {
+    int64_t number = cover->pieceOf(lane);
+    if (!pieces.contains(number))
+      pieces[number] = loadPiece(number);
+    return laneOf(b, pieces[number],
+                  cover->distances[lane] - number * cover->pieceLanes);
+  });
+  if (!mask)
+    return value;
+  return arith::SelectOp::create(
+      b, mask, value, arith::ConstantOp::create(b, b.getZeroAttr(stored)));
+}
+
+Value Lowering::loadLanes(LoadOp load) {
   IndexedOp indexed = *IndexedOp::get(load);
   Index offset = kernel.offsetOf(load);
   Type stored = storedType(load.getType());
   int64_t lanes = lanesOf(load);
   int64_t piece = std::min<int64_t>(load.getWide().value_or(1), lanes);
   bool reversed = load.getReversed();
-  auto loadIf = [&](Value mask, Type type, function_ref<Value()> emit) {
-    Value zero =
-        mask ? arith::ConstantOp::create(b, b.getZeroAttr(type)) : Value();
-    return mask ? emitIf(b, mask, zero,
-                         [&] { return SmallVector<Value>{emit()}; })
-                      .front()
-                : emit();
-  };
   Value mask = load.getMask();
   bool maskedByLane = mask && lanesOf(mask) > 1;
   piece = maskedByLane ? 1 : piece;
-  Value value = loadIf(maskedByLane ? Value() : mask, stored, [&] {
+  return loadIf(maskedByLane ? Value() : mask, stored, [&] {
     Type type = withLanes(stored, piece);
     SmallVector<Value> pieces;
     for (int64_t lane = 0; lane < lanes; lane += piece)
@@ -183,6 +272,12 @@ Value Lowering::lowerLoad(LoadOp load) {
                     reversed ? piece - 1 - lane % piece : lane % piece);
     });
   });
+}
+
+Value Lowering::lowerLoad(LoadOp load) {
+  Value value = loadCovered(load);
+  value = value ? value : loadLanes(load);
+  Type stored = value.getType();
   if (stored == load.getType())
     return value;
   return arith::CmpIOp::create(
@@ -214,10 +309,14 @@ void Lowering::lowerStore(StoreOp store) {
 
 Value Lowering::lowerWithin(WithinOp within) {
   IndexedOp indexed = *IndexedOp::get(within);
+  std::optional<Lanes> lanes = findLanes(indexed);
   return fromLanes(b, lanesOf(within), [&](int64_t lane) {
     Value all = arith::ConstantIntOp::create(b, 1, 1);
     for (Index condition : kernel.indicesOf(within)) {
-      Value value = evaluate(indexed, condition, lane);
+      condition = lanes ? lanes->at(condition, lane) : condition;
+      if (lanes && condition.isNonNegative())
+        continue;
+      Value value = evaluate(indexed, condition, lanes ? 0 : lane);
       all = b.createOrFold<arith::AndIOp>(
           arith::CmpIOp::create(b, arith::CmpIPredicate::sge, value,
                                 arith::ConstantIntOp::create(b, indexType, 0)),
@@ -305,6 +404,10 @@ void Lowering::run(gpu::GPUModuleOp module) {
   auto function =
       gpu::GPUFuncOp::create(b, "kernel", b.getFunctionType({}, {}));
   entry = &function.getBody().front();
+  kernel->walk([&](LoadOp load) {
+    if (load.getMask() && lanesOf(load.getMask()) > 1)
+      stencils.insert(load.getBuffer());
+  });
   passOperands();
   entry->getOperations().splice(entry->end(), kernel.getBody().getOperations());
   b.setInsertionPointToEnd(entry);

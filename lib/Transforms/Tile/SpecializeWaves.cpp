@@ -410,7 +410,19 @@ LogicalResult Specializer::run(const Target &target) {
     op->moveBefore(roles.thenYield());
 
   // Three groups of four waves would have 168 registers for each thread.
-  constexpr int64_t producerRegisters = 56, consumerRegisters = 224;
+  // A producer that pads keeps a position for each of its rows, besides an
+  // address, and gets what the sums leave.
+  constexpr int64_t allRegisters = 3 * 168, fewSums = 64;
+  const Tiling &tiling = schedule.tiling;
+  int64_t sums = tiling.tile[matmul::M] * tiling.tile[matmul::N] /
+                 schedule.workgroupSize();
+  int64_t consumerRegisters =
+      llvm::none_of(produced, llvm::IsaPred<WithinOp>) ||
+              tiling.tile[matmul::L] > 1
+          ? 224
+      : sums <= fewSums ? 192
+                        : 208;
+  int64_t producerRegisters = allRegisters - 2 * consumerRegisters;
   bool isCrowded = schedule.workgroupSize() == 2 * schedule.producerThreads();
   b.setInsertionPointToStart(roles.elseBlock());
   if (isCrowded)

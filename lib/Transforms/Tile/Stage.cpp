@@ -3,11 +3,10 @@
 
 #include "Analysis/Cost.h"
 #include "Dialect/Kernel/MatrixInstructions.h"
+#include "Transforms/Kernel/Contractions.h"
 #include "Transforms/KernelPasses.h"
 #include "Transforms/Tile/Fills.h"
 #include "Transforms/Tile/TileLayouts.h"
-#include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/MapVector.h"
 
@@ -23,38 +22,35 @@ static Operation *findOutermost(Operation *op) {
   return op->getParentOfType<KernelOp>().getBody()->findAncestorOpInBlock(*op);
 }
 
-/// If `operand` is only loaded, perhaps with zeros under a mask, and each
+/// If `operand` is only loaded, perhaps with zeros under masks, and each
 /// vector is one piece of `buffer`, copies it there without registers.
 static bool tryAsyncCopy(Value operand, Value buffer) {
-  Value mask;
-  if (auto select = operand.getDefiningOp<arith::SelectOp>()) {
-    Value other = skipBroadcast(select.getFalseValue());
-    if (!matchPattern(other, m_Zero()) &&
-        !matchPattern(other, m_PosZeroFloat()))
-      return false;
-    mask = skipBroadcast(select.getCondition());
-    operand = select.getTrueValue();
-  }
-  auto load = operand.getDefiningOp<LoadOp>();
+  Values masks;
+  LoadOp load = findPaddedLoad(operand, masks);
   auto type = cast<SharedType>(buffer.getType());
   std::optional<WeightedDigit> digit = layoutOf(operand).getLaneDigit();
   int64_t lanes = digit ? digit->size : 1,
           bytes = lanes * type.getElementBytes();
   Layout pieces = layoutOf(operand).replacing(Digit::Lane, Digit::Splat);
-  if (!load || load.getMask() || load.getReversed() || bytes < 4 ||
-      bytes > pieceBytes ||
+  if (!load || load.getReversed() || bytes < 4 || bytes > pieceBytes ||
       !layoutOf(operand).getDigits(Digit::Splat).empty() ||
       (digit && (digit->axis != type.getFast() || load.getWide() != lanes)) ||
-      (mask && !layoutOf(mask).broadcastsTo(pieces)))
+      llvm::any_of(masks, [&](Value mask) {
+        return !layoutOf(mask).broadcastsTo(pieces);
+      }))
     return false;
 
-  // The copy stands where the load does, unless its mask is made later.
+  // The copy stands where the load does, unless a mask is made later.
   Operation *last = load;
-  if (Operation *source = mask ? mask.getDefiningOp() : nullptr;
-      source && source->getBlock() == load->getBlock() &&
-      load->isBeforeInBlock(source))
-    last = source;
+  for (Value mask : masks)
+    if (Operation *source = mask.getDefiningOp();
+        source && source->getBlock() == load->getBlock() &&
+        last->isBeforeInBlock(source))
+      last = source;
   ImplicitLocOpBuilder b(load.getLoc(), last->getNextNode());
+  Value mask;
+  for (Value each : masks)
+    mask = both(b, mask, each);
   Value addresses = AddressOp::create(
       b, getTileType(b.getType<LLVM::LLVMPointerType>(), pieces),
       load.getBuffer(), load.getMap(), load.getWith(), load.getAt(), nullptr);

@@ -1,0 +1,190 @@
+// Makes a stencil of a reduction over a small window, and lets each point of a
+// stencil take a few neighbours, which share most of what they load and
+// compute.
+
+#include "Transforms/Kernel/Accesses.h"
+#include "Transforms/Kernel/Contractions.h"
+#include "Transforms/Kernel/Reductions.h"
+#include "Transforms/Kernel/Unrolling.h"
+#include "Transforms/KernelPasses.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
+namespace mlir::fuse::kernel {
+
+#define GEN_PASS_DEF_SLIDEWINDOWSPASS
+#include "Transforms/KernelPasses.h.inc"
+
+/// Compile time grows with the ops of a point.
+constexpr int64_t mostOps = 640;
+
+static int64_t countOps(const IndexedKernel &kernel) {
+  return llvm::count_if(kernel.getBody(), [](Operation &op) {
+    return !op.hasTrait<OpTrait::ConstantLike>();
+  });
+}
+
+/// Drops the conditions that always hold, and then all that is done twice.
+static void simplify(IndexedKernel &kernel) {
+  for (WithinOp within : kernel.getBody().getOps<WithinOp>()) {
+    Indices open = kernel.indicesOf(within);
+    llvm::erase_if(open, std::mem_fn(&Index::isNonNegative));
+    if (!open.empty()) {
+      IndexedOp::get(within)->setMap(kernel.toMap(open));
+      continue;
+    }
+    for (Operation *user : llvm::to_vector(within->getUsers())) {
+      if (auto load = dyn_cast<LoadOp>(user); load && load.getMask() == within)
+        load.getMaskMutable().clear();
+      if (auto select = dyn_cast<arith::SelectOp>(user);
+          select && select.getCondition() == within)
+        select.replaceAllUsesWith(select.getTrueValue());
+    }
+  }
+  kernel.eraseDeadOps();
+  // Upstream's CSE would also share constants with the host.
+  DenseMap<llvm::hash_code, SmallVector<Operation *, 1>> known;
+  for (Operation &op : kernel.getBody()) {
+    if (!op.getNumResults())
+      continue;
+    auto &candidates = known[OperationEquivalence::computeHash(
+        &op, OperationEquivalence::directHashValue,
+        OperationEquivalence::ignoreHashValue,
+        OperationEquivalence::IgnoreLocations)];
+    auto *same = llvm::find_if(candidates, [&](Operation *other) {
+      return OperationEquivalence::isEquivalentTo(
+          &op, other, OperationEquivalence::IgnoreLocations);
+    });
+    if (same == candidates.end())
+      candidates.push_back(&op);
+    else
+      op.replaceAllUsesWith(*same);
+  }
+  kernel.eraseDeadOps();
+}
+
+/// The axes of the kernel's reductions, if they have static extents, and some
+/// load adds one of them to another axis.
+static AxisSet findWindow(const IndexedKernel &kernel) {
+  auto reductions = kernel.getBody().getOps<ReduceOp>();
+  if (reductions.empty())
+    return 0;
+  AxisSet window = toAxisSet((*reductions.begin()).getOver());
+  auto axesOf = [&](Index index) {
+    AxisSet axes = 0;
+    for (unsigned axis : llvm::seq(kernel->getNumAxes()))
+      axes |= index.dependsOn(kernel.axis(axis)) ? axisBit(axis) : 0;
+    return axes;
+  };
+  bool slides = false;
+  Variation variation = kernel.getVariation();
+  int64_t ops = 0;
+  for (Operation &op : kernel.getBody()) {
+    auto reduce = dyn_cast<ReduceOp>(op);
+    auto store = dyn_cast<StoreOp>(op);
+    if ((reduce && (reduce.isOrdered() || !reduce.getInits().empty() ||
+                    toAxisSet(reduce.getOver()) != window)) ||
+        (store && toAxisSet(store.getOver()) & window))
+      return 0;
+    if (reduce || variation.lookup(&op) & window)
+      ops += reduce ? std::ssize(reduce.getBody()->getOperations()) - 1 : 1;
+    if (isa<LoadOp>(op))
+      slides |= llvm::any_of(kernel.indicesOf(&op), [&](Index index) {
+        return axesOf(index) & window && axesOf(index) & ~window;
+      });
+  }
+  for (int64_t axis : toAxisList(window)) {
+    int64_t extent = kernel.getExtents()[axis].getConstant().value_or(0);
+    if (extent < 1 || extent > mostOps / std::max<int64_t>(ops, 1))
+      return 0;
+    ops *= extent;
+  }
+  return slides ? window : 0;
+}
+
+static void unrollWindow(IndexedKernel &kernel) {
+  AxisSet window = findWindow(kernel);
+  if (!window)
+    return;
+  if (std::optional<Product> product = findProduct(kernel, "");
+      product && !findObjection(kernel, *product, ""))
+    return;
+  llvm::for_each(kernel.getBody().getOps<ReduceOp>(), allowFusedMultiplyAdds);
+  for (int64_t axis : toAxisList(window))
+    unroll(kernel, axis, *kernel.getExtents()[axis].getConstant());
+  simplify(kernel);
+}
+
+/// The distinct loads of `count` neighbours along `axis`, for each of them.
+static double countLoads(const IndexedKernel &kernel, ArrayRef<Access> accesses,
+                         unsigned axis, int64_t count) {
+  Index own = kernel.axis(axis);
+  Index first =
+      kernel.getSpace().axis(axis, kernel.getExtents()[axis].floorDiv(count)) *
+      count;
+  DenseSet<std::pair<Value, Index>> loads;
+  for (const Access &access : accesses)
+    if (isa<LoadOp>(access.op) &&
+        access.weight >= heavyShare * accesses.front().weight)
+      for (int64_t number : llvm::seq(count))
+        loads.insert({access.op->getOperand(0),
+                      substitute(access.offset, own, first + number)});
+  return static_cast<double>(loads.size()) / static_cast<double>(count);
+}
+
+/// Lanes take the fastest axis, and share their loads when those are lowered.
+static void jamNeighbours(IndexedKernel &kernel) {
+  // Fewer points must still fill a chip, and rows be whole vectors.
+  constexpr int64_t leastPoints = 1 << 20, lanes = 8, leastLoads = 3;
+  constexpr double mostShare = 0.7;
+  if (kernel.hasReductions() ||
+      llvm::range_size(kernel.getBody().getOps<LoadOp>()) < leastLoads ||
+      kernel.host.estimate(kernel.getSpace().product(kernel.getExtents())) <
+          leastPoints)
+    return;
+  SmallVector<Access> accesses = accessesOf(kernel);
+  AxisList axes = inMemoryOrder(kernel, accesses.front().offset);
+  if (axes.size() < 2 ||
+      kernel.getExtents()[axes.back()].getKnownDivisor() % lanes != 0)
+    return;
+  double least = mostShare * countLoads(kernel, accesses, axes.back(), 1);
+  std::optional<std::pair<int64_t, int64_t>> best;
+  for (int64_t count : {2, 4})
+    for (int64_t axis : llvm::reverse(ArrayRef(axes).drop_back())) {
+      if (count * countOps(kernel) > mostOps ||
+          kernel.getExtents()[axis].getKnownDivisor() % count != 0 ||
+          llvm::any_of(kernel.getBody().getOps<StoreOp>(), [&](StoreOp store) {
+            return !kernel.offsetOf(store).dependsOn(kernel.axis(axis));
+          }))
+        continue;
+      if (double loads = countLoads(kernel, accesses, axis, count);
+          loads < least) {
+        least = loads;
+        best = {axis, count};
+      }
+    }
+  if (!best)
+    return;
+  unroll(kernel, best->first, best->second);
+  simplify(kernel);
+}
+
+namespace {
+struct SlideWindowsPass final : impl::SlideWindowsPassBase<SlideWindowsPass> {
+  using Base::Base;
+  void runOnOperation() override {
+    auto isOpen = [](KernelOp kernel) {
+      return !kernel.getCollapsed() && !kernel.getRoles() &&
+             !goesInOrder(kernel);
+    };
+    if (failed(forEachKernel(getOperation(), isOpen,
+                             [](IndexedKernel &kernel, const Target &) {
+                               unrollWindow(kernel);
+                               jamNeighbours(kernel);
+                               return success();
+                             })))
+      signalPassFailure();
+  }
+};
+} // namespace
+
+} // namespace mlir::fuse::kernel

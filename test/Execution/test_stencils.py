@@ -1,0 +1,92 @@
+"""Windows that are written out, and loads whose lanes are shifted or spread."""
+
+import numpy as np
+import pytest
+
+from checking.compare import SHAPE_MODES, check, run
+from harness import windows
+from harness.dtypes import DTYPES
+
+# Enough points for each to take several rows.
+LARGE = (1024, 1024)
+
+
+def whole(shape, dtype):
+    return np.random.default_rng(shape).integers(-3, 4, shape).astype(DTYPES[dtype])
+
+
+def shifted(x, side):
+    """The windows of the last two axes, with zeros around them."""
+    border = [(0, 0)] * (x.ndim - 2) + [(side // 2, side // 2)] * 2
+    padded = np.pad(x.astype(np.float32), border)
+    return np.lib.stride_tricks.sliding_window_view(padded, (side, side), (-2, -1))
+
+
+@pytest.mark.parametrize("dtype", ["f32", "bf16"])
+@pytest.mark.parametrize("shape", [(16, 32), (9, 8), (8, 7), (5, 3)], ids=str)
+def test_steps_of_a_stencil(machine, random, shape, dtype):
+    check(machine, lambda xp, x: windows.jacobi(xp, x, steps=3), random(shape, dtype))
+
+
+def test_two_steps_share_a_kernel_and_its_rows(machine):
+    x = expected = whole(LARGE, "f32")
+    for _ in range(2):
+        near = shifted(expected, 3)
+        for row, column in ((0, 1), (2, 1), (1, 0), (1, 2)):
+            expected = expected + near[..., row, column]
+        expected = expected * np.float32(0.2)
+    if machine.is_simulated:
+        machine.take_simulated_launches()
+    outcome = run(machine, lambda xp, x: windows.jacobi(xp, x, steps=2), x)
+    np.testing.assert_array_equal(outcome.results[0], expected)
+    assert outcome.counters["launches"] == 1
+    if machine.is_simulated:
+        # A thread has 4 by 4 results, and a halo of 2 around them.
+        (launch,) = machine.take_simulated_launches()
+        assert launch["bytes_read"] <= 6 * x.nbytes
+
+
+@pytest.mark.parametrize("side", [3, 5])
+@pytest.mark.parametrize(
+    "shape", [(2, 3, 8, 16), (2, 4, 7, 7), (1, 3, 5, 9), (4, 64, 64, 64)], ids=str
+)
+def test_depthwise_convolutions(machine, shape, side):
+    x, w = whole(shape, "bf16"), whole((shape[1], side, side), "bf16")
+    outcome = run(machine, lambda xp, x, w: xp.depthwise_conv(x, w), x, w)
+    expected = np.einsum("nchwij,cij->nchw", shifted(x, side), w.astype(np.float32))
+    np.testing.assert_array_equal(outcome.results[0], expected.astype(x.dtype))
+    assert outcome.counters["launches"] == 1
+
+
+@pytest.mark.devices("all")
+@pytest.mark.parametrize("stride", [1, 2])
+@pytest.mark.parametrize("channels", [24, 64])
+def test_padding_goes_with_the_loads_of_a_product(machine, channels, stride):
+    x, w = whole((2, 10, 10, channels), "f16"), whole((64, 3, 3, channels), "f16")
+    outcome = run(machine, lambda xp, x, w: xp.conv(x, w, stride), x, w)
+    near = shifted(x.transpose(0, 3, 1, 2), 3)[:, :, ::stride, ::stride]
+    expected = np.einsum("nchwij,fijc->nhwf", near, w.astype(np.float32))
+    np.testing.assert_array_equal(outcome.results[0], expected.astype(x.dtype))
+    assert outcome.counters["launches"] == 1
+
+
+def test_packed_weights_are_loaded_in_vectors(machine):
+    packed = np.random.default_rng(0).integers(0, 256, (12, 1024)).astype(np.uint8)
+    x, scales = whole((1, 2048), "bf16"), whole((12, 16, 1), "bf16")
+    if machine.is_simulated:
+        machine.take_simulated_launches()
+    check(machine, windows.int4_gemv, x, packed, scales)
+    if machine.is_simulated:
+        (launch,) = machine.take_simulated_launches()
+        assert launch["reads"]["8"] == packed.size // 8
+
+
+@pytest.mark.parametrize("shapes", SHAPE_MODES)
+@pytest.mark.parametrize("dtype", ["i1", "i8", "f16", "f64"])
+def test_shifted_and_strided_lanes(machine, random, dtype, shapes):
+    def function(xp, x):
+        starts = ((1, 1), (3, 1), (1, 2), (0, 3), (47, -3))
+        parts = [xp.slice(x, 1, start, 16, step) for start, step in starts]
+        return *parts, xp.pad(x, 0, (1, 3), (0, 13))
+
+    check(machine, function, random((6, 48), dtype), shapes=shapes)
