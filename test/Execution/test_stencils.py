@@ -71,8 +71,8 @@ def test_padding_goes_with_the_loads_of_a_product(machine, channels, stride):
 
 
 def test_packed_weights_are_loaded_in_vectors(machine):
-    packed = np.random.default_rng(0).integers(0, 256, (12, 1024)).astype(np.uint8)
-    x, scales = whole((1, 2048), "bf16"), whole((12, 16, 1), "bf16")
+    packed = np.random.default_rng(0).integers(0, 256, (64, 1024)).astype(np.uint8)
+    x, scales = whole((1, 2048), "bf16"), whole((64, 16, 1), "bf16")
     if machine.is_simulated:
         machine.take_simulated_launches()
     check(machine, windows.int4_gemv, x, packed, scales)

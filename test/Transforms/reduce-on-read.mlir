@@ -69,12 +69,38 @@ func.func @a_cheap_value_is_recomputed(%x: tensor<4096x2048xf16>) -> !t {
   return %r : !t
 }
 
+// Rows of an odd length are read lane by lane, each under its mask.
 // CHECK-LABEL: func @a_stencil_is_not_computed_again_at_each_offset
 // CHECK: fuse.trace
 // CHECK: fuse.update_slice
 // CHECK: fuse.trace
 // CHECK: fuse.update_slice
-func.func @a_stencil_is_not_computed_again_at_each_offset(%u0: tensor<512x512xf32>) -> tensor<512x512xf32> {
+func.func @a_stencil_is_not_computed_again_at_each_offset(%u0: tensor<511x511xf32>) -> tensor<511x511xf32> {
+  %c1 = arith.constant 1 : index
+  %n0 = fuse.view %u0 at affine_map<(i, j) -> (i, j + 1)> : tensor<511x511xf32> to tensor<509x509xf32>
+  %s0 = fuse.view %u0 at affine_map<(i, j) -> (i + 2, j + 1)> : tensor<511x511xf32> to tensor<509x509xf32>
+  %w0 = fuse.view %u0 at affine_map<(i, j) -> (i + 1, j)> : tensor<511x511xf32> to tensor<509x509xf32>
+  %e0 = fuse.view %u0 at affine_map<(i, j) -> (i + 1, j + 2)> : tensor<511x511xf32> to tensor<509x509xf32>
+  %ns0 = fuse.add %n0, %s0 : tensor<509x509xf32>
+  %we0 = fuse.add %w0, %e0 : tensor<509x509xf32>
+  %sum0 = fuse.add %ns0, %we0 : tensor<509x509xf32>
+  %u1 = fuse.update_slice %sum0 into %u0 offsets [%c1, %c1] steps [1, 1] : tensor<509x509xf32> into tensor<511x511xf32>
+  %n1 = fuse.view %u1 at affine_map<(i, j) -> (i, j + 1)> : tensor<511x511xf32> to tensor<509x509xf32>
+  %s1 = fuse.view %u1 at affine_map<(i, j) -> (i + 2, j + 1)> : tensor<511x511xf32> to tensor<509x509xf32>
+  %w1 = fuse.view %u1 at affine_map<(i, j) -> (i + 1, j)> : tensor<511x511xf32> to tensor<509x509xf32>
+  %e1 = fuse.view %u1 at affine_map<(i, j) -> (i + 1, j + 2)> : tensor<511x511xf32> to tensor<509x509xf32>
+  %ns1 = fuse.add %n1, %s1 : tensor<509x509xf32>
+  %we1 = fuse.add %w1, %e1 : tensor<509x509xf32>
+  %sum1 = fuse.add %ns1, %we1 : tensor<509x509xf32>
+  %u2 = fuse.update_slice %sum1 into %u1 offsets [%c1, %c1] steps [1, 1] : tensor<509x509xf32> into tensor<511x511xf32>
+  return %u2 : tensor<511x511xf32>
+}
+
+// CHECK-LABEL: func @two_steps_on_whole_vectors_are_one_trace
+// CHECK: fuse.trace
+// CHECK-NOT: fuse.trace
+// CHECK: return
+func.func @two_steps_on_whole_vectors_are_one_trace(%u0: tensor<512x512xf32>) -> tensor<512x512xf32> {
   %c1 = arith.constant 1 : index
   %n0 = fuse.view %u0 at affine_map<(i, j) -> (i, j + 1)> : tensor<512x512xf32> to tensor<510x510xf32>
   %s0 = fuse.view %u0 at affine_map<(i, j) -> (i + 2, j + 1)> : tensor<512x512xf32> to tensor<510x510xf32>

@@ -122,13 +122,23 @@ static double countLoads(const IndexedKernel &kernel, ArrayRef<Access> accesses,
       kernel.getSpace().axis(axis, kernel.getExtents()[axis].floorDiv(count)) *
       count;
   DenseSet<std::pair<Value, Index>> loads;
-  for (const Access &access : accesses)
-    if (isa<LoadOp>(access.op) &&
-        access.weight >= heavyShare * accesses.front().weight)
+  int64_t gathers = 0;
+  for (const Access &access : accesses) {
+    auto load = dyn_cast<LoadOp>(access.op);
+    if (!load || access.weight < heavyShare * accesses.front().weight)
+      continue;
+    if (!load.getWith().empty()) {
+      ++gathers;
+      continue;
+    }
+    // What all the neighbours read is not a window, and stays in the cache.
+    if (access.offset.dependsOn(own))
       for (int64_t number : llvm::seq(count))
-        loads.insert({access.op->getOperand(0),
-                      substitute(access.offset, own, first + number)});
-  return static_cast<double>(loads.size()) / static_cast<double>(count);
+        loads.insert(
+            {load.getBuffer(), substitute(access.offset, own, first + number)});
+  }
+  return static_cast<double>(loads.size()) / static_cast<double>(count) +
+         static_cast<double>(gathers);
 }
 
 /// Lanes take the fastest axis, and share their loads when those are lowered.
@@ -146,7 +156,7 @@ static void jamNeighbours(IndexedKernel &kernel) {
   if (axes.size() < 2 ||
       kernel.getExtents()[axes.back()].getKnownDivisor() % lanes != 0)
     return;
-  double least = mostShare * countLoads(kernel, accesses, axes.back(), 1);
+  double least = mostShare;
   std::optional<std::pair<int64_t, int64_t>> best;
   for (int64_t count : {2, 4})
     for (int64_t axis : llvm::reverse(ArrayRef(axes).drop_back())) {
@@ -156,9 +166,10 @@ static void jamNeighbours(IndexedKernel &kernel) {
             return !kernel.offsetOf(store).dependsOn(kernel.axis(axis));
           }))
         continue;
-      if (double loads = countLoads(kernel, accesses, axis, count);
-          loads < least) {
-        least = loads;
+      if (double share = countLoads(kernel, accesses, axis, count) /
+                         countLoads(kernel, accesses, axis, 1);
+          share < least) {
+        least = share;
         best = {axis, count};
       }
     }

@@ -52,7 +52,9 @@ class TorchOps(Ops):
 
     def conv(self, x: Array, w: Array, stride: int) -> Array:
         x, w = x.permute(0, 3, 1, 2), w.permute(0, 3, 1, 2)
-        return functional.conv2d(x, w, None, stride, w.shape[2] // 2).permute(0, 2, 3, 1)
+        return functional.conv2d(x, w, None, stride, w.shape[2] // 2).permute(
+            0, 2, 3, 1
+        )
 
     def depthwise_conv(self, x: Array, w: Array) -> Array:
         return functional.conv2d(x, w[:, None], None, 1, w.shape[1] // 2, 1, w.shape[0])
