@@ -16,7 +16,7 @@ from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils import _pytree as pytree
 
 import mlir_fuse.torch
-from mlir_fuse.torch import _machines
+from mlir_fuse.torch import _convolutions, _machines
 from mlir_fuse.torch._builder import ELEMENT_TYPES
 from mlir_fuse.torch._decompositions import decompositions
 from mlir_fuse.torch._lowering import LOWERINGS
@@ -24,9 +24,11 @@ from mlir_fuse.torch._lowering import LOWERINGS
 # Ops that reach translated ones under another name.
 COMPOSITES = """
     T __getitem__ __radd__ __rdiv__ __rmod__ __rmul__ __rpow__ __rsub__ bfloat16 bool
-    broadcast_to chunk contiguous cross_entropy double flatten float half instance_norm
-    int isfinite kl_div l1_loss linear logsigmoid long matmul movedim narrow nll_loss
-    normalize pad prelu relu6 reshape rms_norm selu softmin softsign split
+    adaptive_avg_pool1d adaptive_max_pool1d avg_pool1d broadcast_to chunk contiguous
+    conv1d conv2d conv3d conv_transpose1d conv_transpose2d conv_transpose3d
+    cross_entropy double flatten float half instance_norm int isfinite kl_div l1_loss
+    linear logsigmoid long matmul max_pool1d max_pool2d max_pool3d movedim narrow
+    nll_loss normalize pad prelu relu6 reshape rms_norm selu softmin softsign split
     split_with_sizes square take_along_dim tanhshrink tile unbind vector_norm
 """
 OUTCOMES = ["fused", "fallen back", "no kernel", "untraceable", "wrong"]
@@ -131,7 +133,10 @@ class Trial:
         torch._dynamo.reset()
         call = torch._dynamo.allow_in_graph(lambda *tensors: self.call(*tensors))
         options = {"backend": backend, "dynamic": self.dynamic, "fullgraph": True}
-        with mock.patch.object(_machines, "describe", lambda _: NO_VENDOR):
+        with (
+            mock.patch.object(_machines, "describe", lambda _: NO_VENDOR),
+            mock.patch.object(_convolutions, "_gains", lambda *_: True),
+        ):
             return self.run(torch.compile(lambda *tensors: call(*tensors), **options))
 
     def check(self, actual, expected):

@@ -66,6 +66,7 @@ EXACT = [
     lambda x, y, i, j: functional.pad(x, (i, -i), value=0.5),
     lambda x, y, i, j: x.flatten().flip(0).view_as(y),
     lambda x, y, i, j: x[torch.arange(x.size(0)) - abs(i)],
+    lambda x, y, i, j: functional.max_pool2d(x[None], 3, 1, 1)[0] - y,
     lambda x, y, i, j: x + y.clone().as_strided((), (), 1),
 ]
 # These may differ in the last bit, which later steps in half precision would blow up.

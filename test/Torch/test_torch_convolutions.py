@@ -1,7 +1,6 @@
-"""Moving convolutions to channels-last, and fusing pools, changes no result."""
+"""Moving ATen's convolutions to channels-last changes no result."""
 
 import copy
-import itertools
 import os
 import random
 
@@ -11,14 +10,15 @@ from torch.fx.experimental.proxy_tensor import make_fx
 from torch.nn import functional
 from torch.testing import assert_close
 
-from mlir_fuse.torch import _convolutions, _donate, explain
+from mlir_fuse.torch import _channels_last, _donate, _machines
+from mlir_fuse.torch._sizes import Examples
 
 DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available()]
 
 
 @pytest.fixture(params=DEVICES)
 def device(request, monkeypatch):
-    monkeypatch.setattr(_convolutions, "_DEVICE_TYPES", DEVICES)
+    monkeypatch.setattr(_channels_last, "_DEVICE_TYPES", DEVICES)
     monkeypatch.setattr(_donate, "_MIN_BYTES", 0)
     with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
         yield request.param
@@ -55,7 +55,9 @@ SEEDS = sorted({*range(int(os.environ.get("FUSE_TEST_SEEDS", 5))), 17})
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_a_random_network_gives_eagers_results_and_strides(device, seed):
+def test_a_random_network_gives_eagers_results_and_strides(monkeypatch, device, seed):
+    # As on a GPU, the depthwise convolutions are ours and the others ATen's.
+    monkeypatch.setattr(_machines, "describe", lambda _: _machines.HOPPER)
     choices = random.Random(seed)
     layers = [(choices.choice(LAYERS), choices.randint(0, i)) for i in range(6)]
 
@@ -119,42 +121,8 @@ def test_convolutions_get_channels_last_and_no_bias(device):
 def test_rocm_gets_channels_last_only_if_pytorch_keeps_it(monkeypatch, asked):
     inputs = [torch.randn(s) for s in [(2, 4, 5, 6), (4, 4, 3, 3), (4,)]]
     graph = make_fx(convolve, tracing_mode="fake")(*inputs).graph
-    monkeypatch.setattr(_convolutions, "_DEVICE_TYPES", ["cpu"])
+    monkeypatch.setattr(_channels_last, "_DEVICE_TYPES", ["cpu"])
     monkeypatch.setattr(torch.version, "hip", "7.0")
     monkeypatch.setenv("PYTORCH_MIOPEN_SUGGEST_NHWC", asked)
-    _convolutions.arrange_convolutions(graph)
+    _channels_last.arrange_convolutions(graph, Examples())
     assert ("channels_last" in str(graph)) == (asked == "1")
-
-
-@pytest.mark.parametrize("dynamic", [False, True])
-def test_small_pools_fuse(device, dynamic):
-    def pools(x):
-        return [
-            functional.max_pool2d(x, 2),
-            functional.max_pool2d(x.relu(), 3, 2, 1),
-            functional.max_pool2d(x[0], (2, 3), (1, 2), (1, 0), dilation=(3, 2)),
-            functional.avg_pool2d(x, 3, 2, 1),
-            functional.avg_pool2d(x, (1, 2), divisor_override=3),
-        ]
-
-    compiled = torch.compile(
-        pools, backend="fuse", dynamic=dynamic, options={"strict": True}
-    )
-    for height, width in itertools.islice([(9, 12), (14, 11)], 1 + dynamic):
-        x = torch.randn(2, 3, height, width, device=device)
-        x[0, 0, 4, 4], x[1, 1] = torch.nan, -torch.inf
-        assert_close(compiled(x), pools(x), equal_nan=True, check_stride=True)
-
-
-def test_other_pools_stay_in_aten(device):
-    def pools(x):
-        return [
-            functional.max_pool2d(x, 2, return_indices=True),
-            functional.max_pool2d(x, 2, ceil_mode=True),
-            functional.avg_pool2d(x, 3, 1, 1, count_include_pad=False),
-            functional.avg_pool2d(x, 4),
-        ]
-
-    x = torch.randn(2, 3, 9, 12, device=device)
-    assert_close(torch.compile(pools, backend="fuse")(x), pools(x), check_stride=True)
-    assert explain().fallbacks.total() == 4

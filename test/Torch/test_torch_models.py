@@ -50,10 +50,14 @@ def assert_only_heavy_ops_fell_back():
 
 
 @pytest.mark.parametrize(
-    ("name", "machine"),
-    [(name, "HOPPER" if name in ("gpt2-eager", "t5") else "CPU") for name in SMALL],
+    ("name", "machine", "strict"),
+    [
+        *((x, "HOPPER" if x in ("gpt2-eager", "t5") else "CPU", False) for x in SMALL),
+        ("resnet50", "CPU", True),
+        ("vit", "CPU", True),
+    ],
 )
-def test_a_small_model_gives_eagers_gradients(monkeypatch, name, machine):
+def test_a_small_model_gives_eagers_gradients(monkeypatch, name, machine, strict):
     """A GPU's description has more of the products fused."""
     monkeypatch.setattr(_machines, "describe", lambda _: getattr(_machines, machine))
     eager = MODELS[name].build(**SMALL[name]).train()
@@ -68,8 +72,10 @@ def test_a_small_model_gives_eagers_gradients(monkeypatch, name, machine):
         gradients = {key: x.grad for key, x in model.named_parameters()}
         return output.loss, output.logits, gradients, dict(model.named_buffers())
 
-    actual = step(fused, torch.compile(fused, backend="fuse"))
+    compiled = torch.compile(fused, backend="fuse", options={"strict": strict})
+    actual = step(fused, compiled)
     torch.testing.assert_close(actual, step(eager, eager))
+    assert not (strict and explain().fallbacks)
     assert_only_heavy_ops_fell_back()
 
 

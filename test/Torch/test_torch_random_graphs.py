@@ -29,6 +29,11 @@ STEPS = [
     lambda x, y: x @ y / SIDE,
     lambda x, y: x.t().cumsum(0) / SIDE,
     lambda x, y: x.diagonal() + y,
+    lambda x, y: functional.conv2d(x[None], y[None, None, :3, :3] / 3, padding=1)[0],
+    lambda x, y: functional.conv_transpose1d(x, y[:, None, :2], None, 2, groups=SIDE)[
+        :, 3 : 3 + SIDE
+    ],
+    lambda x, y: functional.avg_pool2d(x[None], 3, 1, 1, count_include_pad=False)[0],
 ]
 WRITES = [
     lambda x, y: x.add_(y.clone()),
@@ -40,7 +45,7 @@ WRITES = [
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("FUSE_TEST_GRAPHS", 9))))
 def test_a_random_graph_matches_eager(monkeypatch, seed):
-    # Every other graph has its products fused, as on a GPU.
+    # Every other graph has its products and stencils fused, as on a GPU.
     if seed % 2:
         monkeypatch.setattr(_machines, "describe", lambda _: _machines.HOPPER)
     choose, trains = random.Random(seed), seed % 3 == 0

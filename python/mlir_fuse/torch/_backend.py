@@ -17,8 +17,9 @@ from torch.fx import GraphModule
 
 from mlir_fuse.torch._attention import expand_attention
 from mlir_fuse.torch._caching import CompiledGraph, can_cache, key_tag
+from mlir_fuse.torch._channels_last import arrange_convolutions
 from mlir_fuse.torch._compile import Compilation, Options
-from mlir_fuse.torch._convolutions import arrange_convolutions
+from mlir_fuse.torch._convolutions import choose_convolutions
 from mlir_fuse.torch._decompositions import decompositions
 from mlir_fuse.torch._driver import bind_symbols
 from mlir_fuse.torch._explanation import record
@@ -40,8 +41,9 @@ def _split_backward(
 ) -> Any:
     # The partitioner's own merging imports all of Inductor, which takes seconds.
     merge_duplicates(joint.graph)
-    arrange_convolutions(joint.graph)
     example, may_draw = bind_symbols(joint)[0], not options.fallback_random
+    choose_convolutions(joint.graph, example, takes_all=options.strict)
+    arrange_convolutions(joint.graph, example)
     expand_attention(joint, example, takes_all=options.strict, may_draw=may_draw)
     if may_draw:
         make_random_ops_pure(joint, is_joint=True)

@@ -171,11 +171,12 @@ class Builder:
         self._lines: list[str] = []
         self._names: dict[str, str] = {}
 
-    def emit(self, text: str) -> str:
+    def emit(self, text: str, *, results: int = 1) -> str:
         name = self._names.get(text)
         if name is None:
             name = self._names[text] = f"%{len(self._names)}"
-            self._lines.append(f"{name} = {text}")
+            count = f":{results}" if results > 1 else ""
+            self._lines.append(f"{name}{count} = {text}")
         return name
 
     def require(self, condition: Any, why: str) -> None:
@@ -336,14 +337,28 @@ class Builder:
         """
         if shape == x.shape and list(axes) == list(range(x.rank)) and not moves:
             return x
-        symbols, positions = [], []
+        walks, offsets = [], []
         for own, axis in enumerate(axes):
             offset, step = (moves or {}).get(own, (0, 1))
+            walks.append({} if axis is None else {axis: step})
+            offsets.append(offset)
+        return self.walk(x, shape, walks, offsets)
+
+    def walk(
+        self,
+        x: Value,
+        shape: Shape,
+        walks: Sequence[dict[int, int]],
+        offsets: Sequence[Size],
+    ) -> Value:
+        """Axis `i` of `x` takes `walks[i][j]` steps for one along the result's `j`."""
+        symbols, positions = [], []
+        for walk, offset in zip(walks, offsets, strict=True):
             if not isinstance(offset := plain(offset), int):
                 symbols.append(self.index(offset))
                 offset = f"s{len(symbols) - 1}"
-            walk = "" if axis is None else f"d{axis} * {step} + "
-            positions.append(f"{walk}{offset}")
+            terms = "".join(f"d{axis} * {step} + " for axis, step in walk.items())
+            positions.append(f"{terms}{offset}")
         domain = f"({', '.join(f'd{i}' for i in range(len(shape)))})"
         operands = f"[{', '.join(symbols)}]" if symbols else ""
         if symbols:

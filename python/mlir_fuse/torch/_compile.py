@@ -9,14 +9,14 @@ from torch.fx import GraphModule, Node
 
 from mlir_fuse.torch._attention import KERNELS, expand_attention
 from mlir_fuse.torch._bodies import calls_bodies, compile_bodies
-from mlir_fuse.torch._convolutions import arrange_convolutions
+from mlir_fuse.torch._channels_last import arrange_convolutions
+from mlir_fuse.torch._convolutions import choose_convolutions, find_tiled, is_left
 from mlir_fuse.torch._donate import offer_memory
 from mlir_fuse.torch._driver import Driver, bind_symbols
 from mlir_fuse.torch._explanation import Explanation
 from mlir_fuse.torch._nodes import is_alias, is_item, is_seed, name_of
 from mlir_fuse.torch._pad_matmuls import pad_matmuls
 from mlir_fuse.torch._partition import Partition
-from mlir_fuse.torch._pools import expand_pools
 from mlir_fuse.torch._products import PRODUCTS, Choice, choose_products
 from mlir_fuse.torch._programs import Program, compile_regions
 from mlir_fuse.torch._random import make_random_ops_pure
@@ -88,8 +88,8 @@ class Compilation:
             make_random_ops_pure(module)
         example, prologue = bind_symbols(module)
         simplify(module.graph, example)
-        expand_pools(module.graph)
         choice = choose_products(module.graph, example, takes_all=self.options.strict)
+        choice.products |= find_tiled(module.graph, example)
         pad_matmuls(module.graph, choice.products)
         partition, programs = self._partition(module, example, choice)
         fallbacks = _fallbacks(partition)
@@ -112,10 +112,12 @@ class Compilation:
 
     def compile_alone(self, module: GraphModule) -> Script:
         """For a graph that is no half of a joint forward and backward graph."""
-        arrange_convolutions(module.graph)
+        example = bind_symbols(module)[0]
+        choose_convolutions(module.graph, example, takes_all=self.options.strict)
+        arrange_convolutions(module.graph, example)
         expand_attention(
             module,
-            bind_symbols(module)[0],
+            example,
             takes_all=self.options.strict,
             may_draw=not self.options.fallback_random,
         )
@@ -131,7 +133,7 @@ class Compilation:
         refused = {
             node: "the vendor's kernel is expected to be faster"
             for node in module.graph.nodes
-            if node.target in _PRICED and node not in choice.products
+            if is_left(node) or (node.target in _PRICED and node not in choice.products)
         }
         names = "fast_math", "fusion", "autotune"
         settings = {name: getattr(self.options, name) for name in names}

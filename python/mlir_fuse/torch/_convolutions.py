@@ -1,176 +1,93 @@
-"""Gives convolutions the layout that tensor cores want, and frees their biases.
+"""Chooses the convolutions that leave the vendor's library.
 
-The vendors' libraries would else transpose to channels-last and back around each
-call. Regions read and write any layout, so a tensor that only they and
-convolutions see can stay channels-last. All others see the traced strides.
+One with few channels in a group, such as a depthwise one, is a *stencil*. Matrix
+units are of no use to it, so it is taken if our arithmetic hides behind the memory
+traffic that the vendor's kernel would cause. No other is known to be faster here.
 """
 
-import os
-from typing import Any
+import math
 
-import torch
 from torch.fx import Graph, Node
 
-from mlir_fuse.torch._lowering import LOWERINGS
-from mlir_fuse.torch._nodes import aten, call, is_item, mutates, traced
-from mlir_fuse.torch._sizes import is_row_major, shape_of, strides_of
-
-_DEVICE_TYPES = ("cuda",)
-_FORWARD, _BACKWARD = aten.convolution.default, aten.convolution_backward.default
-# ATen ops that give channels-last results for such operands. The gradient of an
-# average is left out: with padding, PyTorch 2.11's CUDA kernel for it is wrong.
-_POOLS = (
-    aten.max_pool2d_with_indices.default,
-    aten.max_pool2d_with_indices_backward.default,
-    aten.avg_pool2d.default,
+from mlir_fuse.torch import _machines
+from mlir_fuse.torch._nodes import arguments_of, aten, is_item, traced
+from mlir_fuse.torch._products import (
+    MIN_TILED_EXTENT,
+    MUST_FUSE,
+    Product,
+    count_of,
+    is_neighbour,
+    readers_of,
 )
+from mlir_fuse.torch._sizes import Examples, is_strided, plain, shape_of
+
+FORWARD, BACKWARD = aten.convolution.default, aten.convolution_backward.default
 
 
-def arrange_convolutions(graph: Graph) -> None:
-    """In training it takes the joint graph, so that saved tensors are moved too."""
-    convolutions = [
-        node
+def choose_convolutions(graph: Graph, example: Examples, *, takes_all: bool) -> None:
+    """Marks them, so that the choice lasts when a joint graph is split."""
+    for node in graph.nodes:
+        if node.target in (FORWARD, BACKWARD) and (takes_all or _gains(node, example)):
+            node.meta[MUST_FUSE] = True
+
+
+def is_left(node: Node) -> bool:
+    """Whether it is a convolution, or the gradient of one, that stays in ATen."""
+    return node.target in (FORWARD, BACKWARD) and MUST_FUSE not in node.meta
+
+
+def find_tiled(graph: Graph, example: Examples) -> dict[Node, Product]:
+    """The convolutions that are taken, and are no stencils."""
+    return {
+        node: product
         for node in graph.nodes
-        if node.target in (_FORWARD, _BACKWARD)
-        and traced(node.args[0]).device.type in _DEVICE_TYPES
-        and traced(node.args[0]).dtype.is_floating_point
-    ]
-    for node in convolutions:
-        (_free_bias if node.target is _FORWARD else _free_bias_gradient)(node)
-    if chosen := set(filter(_gains_from_channels_last, convolutions)):
-        mover = _Mover(chosen)
-        for node in list(graph.nodes):
-            mover.visit(node)
+        if node.target in (FORWARD, BACKWARD)
+        and not is_left(node)
+        and (product := _describe(node, example))
+        and not product.is_thin
+    }
 
 
-def _call_for(origin: Node, op: Any, *args: Any, **kwargs: Any) -> Node:
-    """The new node is on the same side of the joint graph, and of a checkpoint."""
-    node = call(origin.graph, op, *args, **kwargs)
-    node.meta = origin.meta | node.meta
-    return node
+def _describe(node: Node, example: Examples) -> Product | None:
+    """All of its groups as one product, from an image to a feature map."""
+    given = arguments_of(node)
+    values = [traced(x) for x in node.all_input_nodes]
+    if not (example.cover(values) and is_strided(traced(given["weight"]))):
+        return None
+    outputs, inputs, *sizes = map(example, shape_of(traced(given["weight"])))
+    features = given["input"] if given["transposed"] else given.get("grad_output", node)
+    groups = given["groups"]
+    groups = example(plain(traced(groups))) if isinstance(groups, Node) else groups
+    if not (count := count_of(features, example)):
+        return None
+    width = outputs // groups
+    return Product(node, count // width, width, inputs * math.prod(sizes))
 
 
-def _free_bias(node: Node) -> None:
-    """ATen would add it in a kernel of its own."""
-    if (bias := node.args[2]) is None:
-        return
-    node.update_arg(2, None)
-    users = list(node.users)
-    with node.graph.inserting_before(node.next):
-        shape = [-1, *[1] * (traced(node).dim() - 2)]
-        column = _call_for(node, aten.view.default, bias, shape)
-        total = _call_for(node, aten.add.Tensor, node, column)
-    total.meta["val"] = _laid_out(traced(node), traced(node).stride())
-    for user in users:
-        user.replace_input_with(node, total)
-
-
-def _free_bias_gradient(node: Node) -> None:
-    grad, *_, wanted = node.args
-    node.update_arg(len(node.args) - 1, [*wanted[:2], False])
-    for item in [item for item in node.users if item.args[1] == 2 and wanted[2]]:
-        with node.graph.inserting_before(node):
-            axes = [0, *range(2, traced(grad).dim())]
-            item.replace_all_uses_with(
-                _call_for(node, aten.sum.dim_IntList, grad, axes)
-            )
-        node.graph.erase_node(item)
-
-
-def _gains_from_channels_last(node: Node) -> bool:
-    x = traced(node.args[0 if node.target is _FORWARD else 1])
-    # Unless it is asked for this, PyTorch on ROCm copies back to row-major.
-    is_kept = (
-        not torch.version.hip or os.environ.get("PYTORCH_MIOPEN_SUGGEST_NHWC") == "1"
-    )
-    return is_kept and _has_two_layouts(x) and x.dtype != torch.float64
-
-
-def _is_image(x: Any) -> bool:
-    return isinstance(x, torch.Tensor) and x.layout == torch.strided and x.dim() == 4
-
-
-def _has_two_layouts(x: Any) -> bool:
-    if not _is_image(x) or 0 in shape_of(x):
+def _gains(node: Node, example: Examples) -> bool:
+    weights = traced(arguments_of(node)["weight"])
+    machine, product = _machines.describe(weights.device), _describe(node, example)
+    flops = machine.stencil_flops.get(weights.dtype)
+    if not (flops and product):
         return False
-    _, channels, height, width = shape_of(x)
-    return bool(channels != 1 and (height, width) != (1, 1))
+    if max(product.n, example(shape_of(weights)[1])) >= MIN_TILED_EXTENT:
+        return False
+    results = [node] if node.target is FORWARD else [*filter(is_item, node.users)]
+    results = [x for x in results if is_strided(traced(x)) and traced(x).dim() > 1]
 
+    def size(x: Node) -> int:
+        return example.bytes_of(traced(x))
 
-def _laid_out(x: torch.Tensor, strides: tuple[int, ...]) -> torch.Tensor:
-    with x.fake_mode:
-        return x.new_empty_strided(x.shape, strides)
-
-
-def _as_channels_last(x: torch.Tensor) -> torch.Tensor:
-    _, channels, height, width = x.shape
-    return _laid_out(x, (height * width * channels, 1, width * channels, channels))
-
-
-def _copy(origin: Node, x: Node, layout: Any, like: torch.Tensor) -> Node:
-    if _has_two_layouts(like):
-        copy = _call_for(origin, aten.clone.default, x, memory_format=layout)
-    else:
-        copy = _call_for(origin, aten.alias.default, x)
-    copy.meta["val"] = like
-    return copy
-
-
-def _reads_any_layout(node: Node) -> bool:
-    lowering = LOWERINGS.get(node.target)
-    return lowering is not None and not lowering.is_view and not mutates(node)
-
-
-class _Mover:
-    """Visits the nodes in order, and changes the strides that they are to have."""
-
-    def __init__(self, convolutions: set[Node]) -> None:
-        # The ATen nodes that work on channels-last tensors.
-        self._calls = convolutions
-        # What tracing found for each node that has been moved.
-        self._originals: dict[Node, torch.Tensor] = {}
-        self._copies: dict[Node, Node] = {}
-
-    def visit(self, node: Node) -> None:
-        moved = [x for x in node.all_input_nodes if x in self._originals]
-        if node.target in _POOLS and moved:
-            self._calls.add(node)
-        if node in self._calls:
-            for x in node.all_input_nodes:
-                node.replace_input_with(x, self._channels_last(x, node))
-            self._move(node)
-        elif is_item(node) and node.args[0] in self._calls:
-            self._move(node)
-        elif not _reads_any_layout(node):
-            for x in moved:
-                node.replace_input_with(x, self._restored(x))
-        elif (
-            (moved or not self._calls.isdisjoint(node.users))
-            and _has_two_layouts(traced(node))
-            and is_row_major(traced(node))
-        ):
-            self._move(node)
-
-    def _move(self, node: Node) -> None:
-        if _is_image(x := traced(node)):
-            wanted = _as_channels_last(x)
-            if strides_of(wanted) != strides_of(x):
-                self._originals[node], node.meta["val"] = x, wanted
-
-    def _channels_last(self, x: Node, user: Node) -> Node:
-        if not _has_two_layouts(traced(x)):
-            return x
-        wanted = _as_channels_last(traced(x))
-        if strides_of(wanted) == strides_of(traced(x)):
-            return x
-        if x not in self._copies:
-            with x.graph.inserting_before(user):
-                self._copies[x] = _copy(user, x, torch.channels_last, wanted)
-        return self._copies[x]
-
-    def _restored(self, x: Node) -> Node:
-        if x not in self._copies:
-            with x.graph.inserting_after(x):
-                layout = torch.contiguous_format
-                self._copies[x] = _copy(x, x, layout, self._originals[x])
-        return self._copies[x]
+    # Each result is a sum over the two other tensors.
+    tensors = [*node.args[:2], node if node.target is FORWARD else node.args[2]]
+    moving = len(results) * sum(map(size, tensors)) / machine.bytes_per_second
+    computing = len(results) * 2 * product.m * product.n * product.k / flops
+    saved = sum(
+        machine.launch_seconds + 2 * size(x) / machine.bytes_per_second
+        for x in results
+        if any(map(is_neighbour, readers_of(x)))
+    )
+    channels = example(shape_of(traced(node.args[0]))[1])
+    waste = -channels % machine.channel_block / channels
+    theirs = moving * (1 + waste) + saved
+    return bool(theirs - max(moving, computing) >= machine.least_gain_seconds)

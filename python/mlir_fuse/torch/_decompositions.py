@@ -24,7 +24,7 @@ _FROM_PYTORCH = """
     log_sigmoid_forward logit logit_backward miopen_batch_norm
     miopen_batch_norm_backward mish mish_backward mse_loss mse_loss_backward nan_to_num
     nansum native_batch_norm native_batch_norm_backward native_group_norm
-    native_group_norm_backward nll_loss2d_forward nll_loss_forward rad2deg roll
+    native_group_norm_backward nll_loss2d_forward nll_loss_forward rad2deg
     smooth_l1_loss smooth_l1_loss_backward soft_margin_loss soft_margin_loss_backward
     softplus softplus_backward softshrink stack std_mean threshold xlogy
 """

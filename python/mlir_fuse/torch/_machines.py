@@ -25,6 +25,10 @@ class Machine:
     least_gain_seconds: float
     # By the factors' type. Products of other types stay with the vendor.
     rates: Mapping[torch.dtype, Rate]
+    # Our operations per second in a convolution that is no tiled product, by type.
+    stencil_flops: Mapping[torch.dtype, float]
+    # The vendor's convolutions move whole blocks of so many channels.
+    channel_block: int = 1
     # What our time is multiplied by if rows are not a multiple of 16 bytes.
     misaligned: float = 1.0
     # Our time over that of a half-precision attention kernel, by a word of its name.
@@ -43,6 +47,8 @@ HOPPER = Machine(
         torch.bfloat16: Rate(700e12, 1.08),
         torch.float32: Rate(51e12, 1.16),
     },
+    # Not measured: the rate of float32 arithmetic outside the matrix units.
+    stencil_flops=dict.fromkeys([torch.float16, torch.bfloat16, torch.float32], 51e12),
     misaligned=1.4,
     attention={"cudnn": 1.1, "flash": 0.9, "efficient": 0.9},
 )
@@ -63,6 +69,10 @@ CPU = Machine(
         torch.float32: Rate(100e9, 1.5),
         torch.float64: Rate(50e9, 1.5),
     },
+    # On an EPYC, depthwise layers of 64 channels took up to 14 times oneDNN's time,
+    # and an image of one channel a sixteenth.
+    stencil_flops={torch.float32: 2.5e9},
+    channel_block=16,
 )
 # How many times as fast the vendor's float32 is if it may use TF32, which we do not.
 _TF32_SPEEDUP = 7

@@ -15,7 +15,14 @@ import torch
 from torch.fx import Graph, Node
 
 from mlir_fuse.torch import _machines
-from mlir_fuse.torch._lowering import LOWERINGS, reductions, rows, scatters
+from mlir_fuse.torch._lowering import (
+    LOWERINGS,
+    convolutions,
+    pools,
+    reductions,
+    rows,
+    scatters,
+)
 from mlir_fuse.torch._nodes import aten, is_item, owner, traced
 from mlir_fuse.torch._sizes import Examples, is_strided, shape_of, strides_of
 
@@ -31,7 +38,7 @@ MUST_FUSE = "must_fuse"
 # The compiler chains two products if the first's depth and the second's width fit.
 MAX_CHAINED_EXTENT = 256
 # A side shorter than this makes a plain reduction of a product.
-_MIN_TILED_EXTENT = 4
+MIN_TILED_EXTENT = 4
 # Attention reaches about 550 TFLOP/s on an H200, and a lone product 700.
 _CHAINED_SLOWDOWN = 1.3
 # Recomputing its sums, a nest and its gradient multiply nine times and not six.
@@ -63,15 +70,17 @@ def is_neighbour(node: Node) -> bool:
     """Whether it could share a product's kernel, and is no product itself."""
     if is_item(node):
         return is_neighbour(node.args[0])
-    is_apart = node.target in PRODUCTS or _is_of(node, rows, scatters)
+    is_apart = node.target in PRODUCTS or _is_of(
+        node, convolutions, pools, rows, scatters
+    )
     return node.target in LOWERINGS and not is_apart
 
 
-def _readers(node: Node) -> Iterator[Node]:
+def readers_of(node: Node) -> Iterator[Node]:
     """Its users, looking through views."""
     for user in node.users:
         if is_view(user):
-            yield from _readers(user)
+            yield from readers_of(user)
         elif not isinstance(traced(user), torch.SymInt):
             yield user
 
@@ -91,7 +100,7 @@ def find_load_savings(
     source = owner(node)
     if not is_neighbour(source) or not example.cover(traced(source)):
         return 0.0
-    is_shared = sum(1 for _ in _readers(source)) > 1
+    is_shared = sum(1 for _ in readers_of(source)) > 1
     traffic = 0 if is_shared else 2 * example.bytes_of(traced(source))
     return machine.launch_seconds + traffic / machine.bytes_per_second
 
@@ -115,7 +124,7 @@ class Product:
 
     @property
     def is_thin(self) -> bool:
-        return min(self.m, self.n) < _MIN_TILED_EXTENT
+        return min(self.m, self.n) < MIN_TILED_EXTENT
 
 
 @dataclass(eq=False)
@@ -134,6 +143,7 @@ class Nest:
 class Choice:
     """The products that are taken."""
 
+    # Dense convolutions too.
     products: dict[Node, Product] = field(default_factory=dict)
     nests: list[Nest] = field(default_factory=list)
 
@@ -237,7 +247,7 @@ class _Chooser:
     def gains_alone(self, product: Product) -> bool:
         node = product.node
         machine = _machines.describe(traced(node).device)
-        saved, readers = 0.0, list(_readers(node))
+        saved, readers = 0.0, list(readers_of(node))
         if any(map(is_neighbour, readers)):
             # The sums are neither written nor read, unless they are needed as they
             # are, or twice by a normalization.

@@ -17,6 +17,8 @@ from mlir_fuse.torch._sizes import SYMBOLIC_TYPES, plain
 
 # The one argument that holds sizes and is shrunk with the tensors.
 _SHAPE = "normalized_shape"
+# A pool's window must fit the tiny tensor.
+_SMALLEST = {"kernel_size": [1], "padding": [0]}
 
 
 def _shrink(size: Any) -> int:
@@ -46,7 +48,9 @@ def _try(op: Any, args: Any, kwargs: Any, fill: int, number: int) -> str | None:
         return torch.device("cpu") if isinstance(x, torch.device) else x
 
     args = [
-        [*map(_shrink, x)] if argument.name == _SHAPE else x
+        [*map(_shrink, x)]
+        if argument.name == _SHAPE
+        else _SMALLEST.get(argument.name, x)
         for x, argument in zip(args, op._schema.arguments, strict=False)
     ]
     args, kwargs = pytree.tree_map(stand_in, (args, kwargs))

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import sympy
 import torch
-from torch.utils._sympy.functions import ToFloat, TruncToInt
+from torch.utils._sympy.functions import FloorDiv, ToFloat, TruncToInt
 from torch.utils._sympy.printers import PythonPrinter
 from torch.utils._sympy.value_ranges import bound_sympy
 
@@ -92,6 +92,11 @@ def is_integer(number: Size) -> bool:
     if isinstance(number, sympy.Basic):
         return bool(number.is_integer)
     return isinstance(number, int)
+
+
+def divide(size: Size, divisor: Size) -> Size:
+    """Rounds down."""
+    return plain(FloorDiv(sympy.sympify(size), sympy.sympify(divisor)))
 
 
 def is_static(sizes: Iterable[Size]) -> bool:

@@ -1,8 +1,10 @@
 """Translations of ATen ops. Importing a family registers it."""
 
 from mlir_fuse.torch._lowering import (
+    convolutions,
     layout,
     pointwise,
+    pools,
     products,
     random,
     reductions,
@@ -15,8 +17,10 @@ __all__ = [
     "LOWERINGS",
     "Lowering",
     "Site",
+    "convolutions",
     "layout",
     "pointwise",
+    "pools",
     "products",
     "random",
     "reductions",

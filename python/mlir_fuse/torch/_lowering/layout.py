@@ -1,5 +1,6 @@
 """Ops that move elements or make them from positions."""
 
+import math
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -15,7 +16,7 @@ from mlir_fuse.torch._builder import (
     broadcast_shapes,
 )
 from mlir_fuse.torch._lowering.registry import Site, axis_of, lowers
-from mlir_fuse.torch._sizes import Shape, Size, is_integer, is_static, plain
+from mlir_fuse.torch._sizes import Shape, Size, divide, is_integer, is_static, plain
 
 
 @lowers(
@@ -101,6 +102,25 @@ def _flip(site: Site, x: Value, dims: Sequence[int]) -> Value:
     axes = [axis_of(x, dim) for dim in dims] if x.rank else []
     moves = {axis: (x.shape[axis] - 1, -1) for axis in axes}
     return site.builder.view(x, x.shape, range(x.rank), moves)
+
+
+@lowers("roll")
+def _roll(
+    site: Site, x: Value, shifts: Sequence[Size], dims: Sequence[int] = ()
+) -> Value:
+    """A slice of two copies. PyTorch's decomposition would gather."""
+    builder = site.builder
+    if not dims or not x.rank:
+        flat = builder.reshape(x, (plain(math.prod(x.shape)),))
+        return builder.reshape(_roll(site, flat, shifts, [0]), x.shape)
+    for shift, dim in zip(shifts, dims, strict=True):
+        axis = axis_of(x, dim)
+        size = x.shape[axis]
+        shape = (*x.shape[:axis], 2 * size, *x.shape[axis + 1 :])
+        twice = builder.named("concat", [x, x], shape, x.dtype, f"axis {axis}")
+        start = size * (divide(shift, size) + 1) - shift
+        x = builder.view(twice, x.shape, range(x.rank), {axis: (start, 1)})
+    return x
 
 
 @lowers("cat")
