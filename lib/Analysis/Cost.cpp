@@ -196,7 +196,11 @@ Cost estimateCost(const TracePlan &plan, ArrayRef<Value> outputs,
     argumentBytes += argumentBytesOf(tensor);
   }
   for (Value output : outputs)
-    cost.bytesWritten += bytesOf(output, extents);
+    cost.bytesWritten +=
+        std::min(bytesOf(output, extents),
+                 output.getDefiningOp<PutOp>()
+                     ? points(domain.all()) * bytesOf(output.getType())
+                     : INFINITY);
 
   if (argumentBytes > maxArgumentBytes)
     cost.excess = tooManyArguments;

@@ -77,6 +77,14 @@ Indices sourcePosition(Operation *op, ArrayRef<Index> position,
                                        extents.valuesOf(view.getSymbols()));
 }
 
+Indices positionInBase(PutOp put, Index index, ArrayRef<Index> position,
+                       Extents &extents) {
+  Indices dimensions = {index};
+  llvm::append_range(dimensions, position);
+  return extents.getSpace().fromAffine(put.getMap(), dimensions,
+                                       extents.valuesOf(put.getSymbols()));
+}
+
 bool exceedsIndexBudget(ArrayRef<Index> position) {
   constexpr uint64_t maxAtoms = 160;
   // This leaves room to multiply by a stride.
@@ -272,10 +280,12 @@ void Placer::spreadThrough(Operation *op) {
     return;
   }
   SmallVector<Value, 8> alike(op->getResults());
-  auto primitive = cast<PrimitiveOpInterface>(op);
-  for (OpOperand &operand : op->getOpOperands())
-    if (primitive.isElementwise(operand))
-      alike.push_back(operand.get());
+  if (auto put = dyn_cast<PutOp>(op))
+    alike = {put.getUpdates(), put.getIndices()};
+  else
+    for (OpOperand &operand : op->getOpOperands())
+      if (cast<PrimitiveOpInterface>(op).isElementwise(operand))
+        alike.push_back(operand.get());
   auto *known =
       llvm::find_if(alike, [&](Value value) { return placed.contains(value); });
   if (known == alike.end())
@@ -404,12 +414,17 @@ llvm::Expected<IterationSpace> Placer::runNested(Value anchor) {
 }
 
 llvm::Expected<IterationSpace> Placer::run(Operation *lead) {
-  Value anchor =
-      lead ? lead->getOperand(0)
-           : *llvm::max_element(candidate.outputs, [&](Value a, Value b) {
-               return extents.estimate(extents.countOf(a)) <
-                      extents.estimate(extents.countOf(b));
-             });
+  // A put has a point for each update.
+  auto outputs =
+      llvm::map_to_vector(candidate.outputs, [](Value output) -> Value {
+        auto put = output.getDefiningOp<PutOp>();
+        return put ? put.getUpdates() : output;
+      });
+  Value anchor = lead ? lead->getOperand(0)
+                      : *llvm::max_element(outputs, [&](Value a, Value b) {
+                          return extents.estimate(extents.countOf(a)) <
+                                 extents.estimate(extents.countOf(b));
+                        });
   Indices position = addAxes(extents.shapeOf(anchor));
   auto reduce = dyn_cast_if_present<ReduceOp>(lead);
   if (lead)
@@ -434,7 +449,7 @@ llvm::Expected<IterationSpace> Placer::run(Operation *lead) {
           "the reductions run along neither the same rows nor their columns");
     spread();
   }
-  for (Value output : candidate.outputs) {
+  for (Value output : outputs) {
     if (!placed.contains(output)) {
       if (!guessOutput(output))
         return llvm::createStringError(

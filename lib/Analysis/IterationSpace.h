@@ -37,7 +37,7 @@ struct IterationSpace {
   Indices axes;
   /// Those that the leading reduction removes. The others are rows.
   AxisSet inner = 0;
-  /// Each output's place.
+  /// Each output's place; for the result of a put, that of its updates.
   SmallVector<IndexingMap> outputs;
   /// For each reduction, the position of its inputs and the axes it reduces.
   DenseMap<Operation *, IndexingMap> reductions;
@@ -70,6 +70,10 @@ llvm::Expected<IterationSpace> findNestedSpace(const Candidate &candidate,
 
 /// The position in the source of a view or reshape, given that in its result.
 Indices sourcePosition(Operation *op, ArrayRef<Index> position,
+                       Extents &extents);
+
+/// Where the update at `position` goes in the base of `put`, given its index.
+Indices positionInBase(PutOp put, Index index, ArrayRef<Index> position,
                        Extents &extents);
 
 /// Whether `position` is too long or too large to be composed with more views.

@@ -79,6 +79,10 @@ private:
   StepResult deriveConcat(ConcatOp concat, List position, List guard);
   StepResult deriveUpdate(UpdateSliceOp update, List position, List guard);
   StepResult deriveGather(GatherOp gather, List position, List guard);
+  StepResult derivePut(PutOp put, const IndexingMap &place);
+  /// Adds the variable that stands for the element of `indices` at `position`.
+  Index addSubscript(Operation *op, Value indices, Index extent, List position,
+                     List guard);
   StepResult choose(ArrayRef<Index> conditions, Value tensor, Indices position,
                     List guard, function_ref<StepResult()> otherwise);
   StepResult add(Step step);
@@ -100,6 +104,8 @@ private:
   DenseMap<std::pair<const void *, const Index *>, Variants> known;
   /// For each step, the longest chain of gathers that leads to it.
   SmallVector<unsigned> gatherDepths;
+  /// The tensors that puts change.
+  DenseSet<Value> destinations;
   const char *reason = nullptr;
 };
 
@@ -184,6 +190,10 @@ StepResult Planner::request(Value tensor, List position, List guard) {
 
 StepResult Planner::derive(Value tensor, Operation *op, List position,
                            List guard) {
+  // A lone put must have a plan, and then changes a copy.
+  if (isa_and_present<PutOp>(op) ||
+      (destinations.contains(tensor) && members.size() > 1))
+    return refuse("a tensor is read while a scatter changes it");
   if (!op)
     return add({Step::Kind::Read, nullptr, tensor, position, guard});
   if (auto iota = dyn_cast<IotaOp>(op))
@@ -355,31 +365,65 @@ StepResult Planner::deriveUpdate(UpdateSliceOp update, List position,
                 [&] { return request(update.getBase(), position, guard); });
 }
 
+Index Planner::addSubscript(Operation *op, Value indices, Index extent,
+                            List position, List guard) {
+  StepResult value = request(indices, position, guard);
+  Index variable = space.atom(Atom::Kind::Axis,
+                              maxAxes + plan.subscripts.size(), {}, extent);
+  plan.subscripts.push_back(add({Step::Kind::Subscript,
+                                 op,
+                                 indices,
+                                 intern(variable),
+                                 guard,
+                                 {value}})
+                                .step);
+  return variable;
+}
+
 StepResult Planner::deriveGather(GatherOp gather, List position, List guard) {
   Indices inTable;
   for (auto [indices, extent] :
-       llvm::zip(gather.getIndices(), extents.shapeOf(gather.getTable()))) {
-    StepResult value = request(indices, position, guard);
-    Index variable = space.atom(Atom::Kind::Axis,
-                                maxAxes + plan.subscripts.size(), {}, extent);
-    plan.subscripts.push_back(add({Step::Kind::Subscript,
-                                   gather,
-                                   indices,
-                                   intern(variable),
-                                   guard,
-                                   {value}})
-                                  .step);
-    inTable.push_back(variable);
-  }
+       llvm::zip(gather.getIndices(), extents.shapeOf(gather.getTable())))
+    inTable.push_back(addSubscript(gather, indices, extent, position, guard));
   llvm::append_range(inTable, position);
   return request(gather.getTable(), positionIn(gather.getTable(), inTable),
                  guard);
 }
 
+StepResult Planner::derivePut(PutOp put, const IndexingMap &place) {
+  // Along any other axis, several threads would change one element.
+  if (place.over != plan.domain.all())
+    return refuse("a scatter's updates have a shape of their own");
+  if (members.contains(put.getBase().getDefiningOp()))
+    return refuse("a scatter's destination must be in memory");
+  List position = positionIn(put.getUpdates(), place.position);
+  StepResult update = request(put.getUpdates(), position, {});
+  Index limit = extents.valueOf(put.getLimit());
+  plan.bounds.insert(limit);
+  Index index = addSubscript(put, put.getIndices(), limit, position, {});
+  StepResult old = add(
+      {Step::Kind::Read,
+       put,
+       put.getBase(),
+       positionIn(put.getBase(), positionInBase(put, index, position, extents)),
+       {},
+       {{plan.subscripts.back(), 1}}});
+  return add({Step::Kind::Compute, put, {}, {}, {}, {old, update}});
+}
+
 llvm::Expected<TracePlan> Planner::run() {
+  for (Operation *op : candidate.members)
+    if (auto put = dyn_cast<PutOp>(op))
+      destinations.insert(put.getBase());
+  if (!destinations.empty() && !plan.domain.reductions.empty())
+    refuse("a scatter cannot follow a reduction in one kernel");
   for (auto [output, place] :
        llvm::zip(candidate.outputs, plan.domain.outputs)) {
-    StepResult result = request(output, positionIn(output, place.position), {});
+    auto put = output.getDefiningOp<PutOp>();
+    StepResult result =
+        put && members.contains(put)
+            ? derivePut(put, place)
+            : request(output, positionIn(output, place.position), {});
     if (!reason && plan.steps[result.step].needsAllRows &&
         (place.over & plan.domain.rows()))
       refuse("each row needs a reduction that ends only after all rows");

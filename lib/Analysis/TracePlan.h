@@ -18,9 +18,11 @@ struct StepResult {
 /// The scalars that one op gives at one position.
 struct Step {
   enum class Kind {
-    /// `tensor` at `indices`.
+    /// `tensor` at `indices`. For the put `op` this is the element that
+    /// changes,
+    /// and its operand says whether it does.
     Read,
-    /// The body of the map `op`, or the value of the full `op`.
+    /// The body of the map or the put `op`, or the value of the full `op`.
     Compute,
     /// The reduction `op` along the axes `over`: inputs first, then inits.
     Reduce,
@@ -32,7 +34,8 @@ struct Step {
     /// The first operand if all `indices` are at least 0, else the second.
     Choose,
     /// Checks an element of `tensor` against the extent of the variable
-    /// `indices[0]`, which then stands for it.
+    /// `indices[0]`, which then stands for it. A put does not report a
+    /// failure, and has the outcome as a second result.
     Subscript,
   };
   Kind kind;

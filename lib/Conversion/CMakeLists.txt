@@ -44,6 +44,7 @@ fuse_mlir_library(MLIRFuseConversion
   ToLinalg/InPlace.cpp
   ToLinalg/NamedOps.cpp
   ToLinalg/Networks.cpp
+  ToLinalg/Puts.cpp
   ToLinalg/Reshapes.cpp
   ToLinalg/Stages.cpp
   ToLinalg/StepEmitter.cpp

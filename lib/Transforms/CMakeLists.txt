@@ -7,6 +7,7 @@ fuse_mlir_library(MLIRFuseTransforms
   Fusion/Isolate.cpp
   Fusion/Merging.cpp
   Fusion/NarrowBoundaries.cpp
+  Fusion/PutThroughViews.cpp
   Fusion/Recompute.cpp
   Fusion/RecomputeSums.cpp
   Fusion/ReduceOnRead.cpp
@@ -21,6 +22,7 @@ fuse_mlir_library(MLIRFuseTransforms
   Host/Deallocate.cpp
   Host/Destinations.cpp
   Host/MergeLaunches.cpp
+  Host/Puts.cpp
   Host/UpdateInPlace.cpp
   Kernel/Accesses.cpp
   Kernel/CollapseAxes.cpp

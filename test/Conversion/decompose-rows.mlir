@@ -48,10 +48,30 @@ func.func @top(%x: tensor<?xf32>) -> tensor<3xf32> {
 // CHECK: "scatter index out of range"
 // CHECK: fuse.sort_by
 // CHECK: fuse.scan
-func.func @histogram(%x: tensor<8xf32>, %i: tensor<99xi32>, %u: tensor<99xf32>) -> tensor<8xf32> {
+// CHECK: fuse.put
+func.func @histogram(%x: tensor<80xf32>, %i: tensor<99xi32>, %u: tensor<99xf32>) -> tensor<80xf32> {
+  %y = fuse.scatter_add %x, %i, %u axis 0
+      : (tensor<80xf32>, tensor<99xi32>, tensor<99xf32>) -> tensor<80xf32>
+  return %y : tensor<80xf32>
+}
+
+// CHECK-LABEL: @few_bins
+// CHECK-NOT: fuse.sort_by
+// CHECK: fuse.reduce
+func.func @few_bins(%x: tensor<8xf32>, %i: tensor<99xi32>, %u: tensor<99xf32>) -> tensor<8xf32> {
   %y = fuse.scatter_add %x, %i, %u axis 0
       : (tensor<8xf32>, tensor<99xi32>, tensor<99xf32>) -> tensor<8xf32>
   return %y : tensor<8xf32>
+}
+
+// CHECK-LABEL: @one_row_in_place
+// CHECK-NOT: fuse.sort_by
+// CHECK: fuse.put
+func.func @one_row_in_place(%x: tensor<80x4xui8> {fuse.donated}, %i: tensor<1x1xi32>,
+                            %u: tensor<1x4xui8>) -> tensor<80x4xui8> {
+  %y = fuse.scatter_max %x, %i, %u axis 0
+      : (tensor<80x4xui8>, tensor<1x1xi32>, tensor<1x4xui8>) -> tensor<80x4xui8>
+  return %y : tensor<80x4xui8>
 }
 
 // CHECK-LABEL: @few_updates

@@ -314,3 +314,39 @@ func.func @f(%x: tensor<3xi8>) {
   }
   return
 }
+
+// -----
+
+func.func @f(%x: tensor<9xf32>, %u: tensor<3xf32>, %i: tensor<3xi32>, %n: index) {
+  // expected-error @below {{expected a map from 2 dimensions and 0 symbols to 1 results}}
+  %r = fuse.put %u into %x at affine_map<(k) -> (k)> with %i below %n
+      : tensor<3xf32>, tensor<3xi32> into tensor<9xf32> {
+  ^bb0(%old: f32, %new: f32):
+    fuse.yield %new : f32
+  }
+  return
+}
+
+// -----
+
+func.func @f(%x: tensor<9xf32>, %u: tensor<3xf32>, %i: tensor<4xi32>, %n: index) {
+  // expected-error @below {{expected one shape}}
+  %r = fuse.put %u into %x at affine_map<(k, p) -> (k)> with %i below %n
+      : tensor<3xf32>, tensor<4xi32> into tensor<9xf32> {
+  ^bb0(%old: f32, %new: f32):
+    fuse.yield %new : f32
+  }
+  return
+}
+
+// -----
+
+func.func @f(%x: tensor<9xf32>, %u: tensor<3xi8>, %i: tensor<3xi32>, %n: index) {
+  // expected-error @below {{expected the body to yield ('f32')}}
+  %r = fuse.put %u into %x at affine_map<(k, p) -> (k)> with %i below %n
+      : tensor<3xi8>, tensor<3xi32> into tensor<9xf32> {
+  ^bb0(%old: f32, %new: i8):
+    fuse.yield %new : i8
+  }
+  return
+}

@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 
-from checking.compare import SHAPE_MODES, check, differing_bits, run
+from checking.compare import SHAPE_MODES, check, differing_bits, mismatches, run
+from checking.reference import evaluate
+from harness.builder import Type, build
 from harness.runtime import FuseError
 
 SCATTERS = ("scatter", "scatter_add", "scatter_mul", "scatter_min", "scatter_max")
@@ -147,6 +149,23 @@ def test_colliding_sums_repeat_their_bits(machine, random):
         for _ in range(2)
     )
     assert differing_bits(first, second) == 0
+
+
+@pytest.mark.parametrize("dtype", ["f32", "bf16"])
+def test_runs_that_cross_blocks(machine, random, dtype):
+    def function(xp, x, ids, rows):
+        return [xp.scatter(name, x, ids, rows, 0) for name in SCATTERS[1::3]]
+
+    # Runs of one, and runs that end with a block, fill one or span several.
+    lengths = [1, 63, 64, 1, 1, 200, 0, 2, 55, 1, 30]
+    ids = np.random.default_rng(0).permutation(np.repeat(np.arange(11), lengths))
+    arguments = random((12, 9), dtype), ids[:, None], random((len(ids), 9), dtype)
+    source = build(
+        function,
+        [Type(dtype, (12, 9)), Type("i64", (None, 1)), Type(dtype, (None, 9))],
+    )
+    results = machine.run(source, *arguments).results
+    assert not mismatches(evaluate(function, list(arguments)), results)
 
 
 @pytest.mark.parametrize("count", [3, 40])

@@ -5,6 +5,9 @@ import os
 import numpy as np
 import pytest
 
+from checking.compare import check
+from harness.runtime import FuseError
+
 DONATED = {"arguments": [{"donated": True}]}
 INTO = {"arguments": [{"strided": True}], "results": [{"into": 0}]}
 
@@ -206,3 +209,92 @@ def test_an_indirect_update_costs_its_own_bytes(machine, random, name):
     np.testing.assert_array_equal(outcome.results[0], expected)
     [launch] = machine.take_simulated_launches()
     assert (launch["bytes_written"], outcome.counters["readbacks"]) == (row.nbytes, 0)
+
+
+# How a scatter's base of 128 rows comes from `%cache`, and how it goes back.
+SCATTERED = {
+    "whole": ((128, 32), lambda x: x, "%r = OP %cache, %ids, %rows axis 0 : TYPES"),
+    "reshaped": (
+        (16, 256),
+        lambda x: x.reshape(128, 32),
+        """%base = fuse.reshape %cache : !c to !b
+        %s = OP %base, %ids, %rows axis 0 : TYPES
+        %r = fuse.reshape %s : !b to !c""",
+    ),
+    "transposed": (
+        (32, 128),
+        np.transpose,
+        """%base = fuse.view %cache at affine_map<(i, j) -> (j, i)> : !c to !b
+        %s = OP %base, %ids, %rows axis 0 : TYPES
+        %r = fuse.view %s at affine_map<(i, j) -> (j, i)> : !b to !c""",
+    ),
+    "sliced": (
+        (3, 128, 40),
+        lambda x: x[1, :, 8:],
+        """%base = tensor.extract_slice %cache[%at, 0, 8] [1, 128, 32] [1, 1, 1]
+            : !c to !b
+        %s = OP %base, %ids, %rows axis 0 : TYPES
+        %r = tensor.insert_slice %s into %cache[%at, 0, 8] [1, 128, 32] [1, 1, 1]
+            : !b into !c""",
+    ),
+}
+
+
+def scatter_source(name, op, count):
+    shape, _, body = SCATTERED[name]
+    ids, rows = tensor((count, 1)), tensor((count, 32))
+    body = body.replace("OP", op).replace("TYPES", f"(!b, {ids}, {rows}) -> !b")
+    return f"""!c = {tensor(shape)}
+      !b = tensor<128x32xi32>
+      func.func @main(%cache: !c, %ids: {ids}, %rows: {rows}, %at: index) -> !c {{
+        {body}
+        return %r : !c
+      }}"""
+
+
+@pytest.mark.parametrize("options", [DONATED, INTO], ids=["donated", "into"])
+@pytest.mark.parametrize(
+    ("name", "op", "ids"),
+    [
+        ("whole", "scatter", [7]),
+        ("whole", "scatter_add", [7, 127, 7, 0] * 10),
+        ("reshaped", "scatter", [9, 7, 9]),
+        ("transposed", "scatter_add", [-1]),
+        ("sliced", "scatter_add", [9, 7, 9]),
+    ],
+)
+def test_a_scatter_costs_its_own_bytes(machine, random, name, op, ids, options):
+    shape, view, _ = SCATTERED[name]
+    cache, rows = random(shape, "i32"), random((len(ids), 32), "i32")
+    expected = cache.copy()
+    for index, row in zip(ids, rows, strict=True):
+        view(expected)[index] = row + view(expected)[index] * (op == "scatter_add")
+    if machine.is_simulated:
+        machine.take_simulated_launches()
+    source = scatter_source(name, f"fuse.{op}", len(ids))
+    outcome = machine.run(source, cache, np.int32(ids)[:, None], rows, 1, **options)
+    np.testing.assert_array_equal(outcome.results[0], expected)
+    # All but a single index are sorted first.
+    assert outcome.counters["launches"] == 1 + (len(ids) > 1)
+    if machine.is_simulated:
+        *sort, put = machine.take_simulated_launches()
+        assert put["bytes_written"] == len(set(ids)) * rows[0].nbytes
+        assert all(launch["bytes_written"] <= 8 * len(ids) for launch in sort)
+
+
+@pytest.mark.parametrize("ids", [[128], [3, 2**31 - 1, -129]])
+def test_a_bad_index_changes_nothing_in_place(machine, random, ids):
+    source = scatter_source("sliced", "fuse.scatter", len(ids))
+    whole = random((5, 128, 40), "i32")
+    expected, rows = whole.copy(), np.stack([whole[2, 3, 8:]] * len(ids))
+    with pytest.raises(FuseError, match="scatter index out of range"):
+        machine.run(source, whole[1:4], np.int32(ids)[:, None], rows, 1, **INTO)
+    np.testing.assert_array_equal(whole, expected)
+
+
+def test_a_scatter_may_move_rows_of_its_own_base(machine, random):
+    def swap(xp, x, ids):
+        rows = xp.lookup(x, xp.reshape(ids, (2,)))
+        return xp.scatter("scatter", x, 8 - ids, rows, 0)
+
+    check(machine, swap, random((40, 32)), np.int64([[3], [5]]), **DONATED)

@@ -18,6 +18,8 @@ CALLS = {
     "slices": lambda x, ids: [
         x.index_add(0, ids[:, 0], x, alpha=2),
         x.index_put((ids[:, 1] - 9,), x[0], accumulate=True),
+        x.index_copy(1, ids[0].argsort(stable=True)[:5], x[:, :5] * 2),
+        x.index_put((ids[:, 0].argsort(stable=True) - 20, -ids[:, 1]), x[:, 0]),
     ],
 }
 

@@ -183,7 +183,7 @@ def test_a_cache_is_updated_in_place():
         return (cache * key).sum(-1)
 
     check(attend, torch.randn(2, 16, 8), torch.tensor([5]), torch.randn(2, 1, 8))
-    assert [op for op, _ in explain().fallbacks] == ["aten.index_copy_.default"]
+    assert not explain().fallbacks
 
 
 @pytest.mark.parametrize("dynamic", [False, True])
@@ -203,6 +203,17 @@ def test_a_cache_is_updated_in_place_through_views(view, dynamic):
 
     inputs = torch.randn(8, 16, 8), torch.tensor([5, 3]), torch.randn(8)
     check(attend, *inputs, dynamic=dynamic)
+    assert not explain().fallbacks
+    # A sort of any length has a fill among its kernels.
+    assert sum(kernel.startswith("copy") for kernel in explain().kernels) == dynamic
+
+
+def test_many_indices_are_left_to_aten_in_place():
+    def write(cache, positions, key):
+        cache.view(-1, 2)[positions] = key * 2
+        return cache.sum()
+
+    check(write, torch.rand(4, 4000), torch.randperm(8000)[:5000], torch.rand(2))
     assert [op for op, _ in explain().fallbacks] == ["aten.index_put_.default"]
 
 

@@ -315,7 +315,7 @@ class Generator:
         if name in ("scatter_add", "scatter_mul"):
             x = self.converted(x, REDUCTION_TYPES["sum"])
         axis, shape = self.axis(x), list(self[x].shape)
-        extent, shape[axis] = shape[axis], self.choice(self.SHORT_SIZES)
+        extent, shape[axis] = shape[axis], self.choice((*self.SHORT_SIZES, 1, 70, 600))
         if math.prod(shape) > self.max_elements:
             raise ValueError("too large to evaluate")
         updates = self.fresh(tuple(shape), self[x].dtype)

@@ -391,6 +391,43 @@ def Fuse_GatherOp : Fuse_ComputePrimitive<"gather", /*source=*/1> {
   let builders = [OpBuilder<(ins "Value":$table, "ValueRange":$indices)>];
 }
 
+def Fuse_PutOp
+    : Fuse_ComputePrimitive<"put", /*source=*/1,
+                            [AllTypesMatch<["base", "result"]>, SingleBlock]> {
+  let summary = "A tensor with elements changed at distinct indices";
+  let description = [{
+    The update at `p` goes to `q = map(indices[p], p, symbols)`, and
+    `result[q] = body(base[q], updates[p])`. All other elements are those of
+    `base`. The indices have the shape of the updates. One that is negative or
+    not below `limit` drops its update. For any other, a position outside `base`
+    is an error, raised before any kernel runs.
+
+    If two updates go to one element, its value is unspecified. `fuse.scatter`
+    and its kin take any indices, and sort them first.
+
+    ```mlir
+    %r = fuse.put %rows into %table at affine_map<(k, i, j) -> (k, j)>
+        with %ids below %c100
+        : tensor<5x8xf32>, tensor<5x8xi32> into tensor<100x8xf32> {
+    ^bb0(%old: f32, %update: f32):
+      %sum = arith.addf %old, %update : f32
+      fuse.yield %sum : f32
+    }
+    ```
+  }];
+  let arguments = (ins Fuse_Tensor:$updates, Fuse_Tensor:$base,
+                       RankedTensorOf<[I32, I64]>:$indices, Index:$limit,
+                       AffineMapAttr:$map, Variadic<Index>:$symbols);
+  let results = (outs Fuse_Tensor:$result);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    $updates `into` $base `at` $map (`[` $symbols^ `]`)? `with` $indices
+    `below` $limit `:` type($updates) `,` type($indices) `into` type($base)
+    attr-dict-with-keyword $region
+  }];
+  let hasRegionVerifier = 1;
+}
+
 def Fuse_BroadcastSizeOp
     : Fuse_Op<"broadcast_size", [NoMemoryEffect, Commutative]> {
   let summary = "The extent that two extents broadcast to";

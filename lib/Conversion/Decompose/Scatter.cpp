@@ -1,28 +1,40 @@
-// A scatter only reads at its indices, so it needs no atomics and gives the
-// same bits on every run. It sorts the updates by index, scans each run of one
-// index, and lets each element of the result search for the end of its run. The
-// time does not depend on how many indices collide.
+// A scatter sorts its indices, and leaves its updates where they are. It reads
+// those in sorted order, scans each run of one index, and puts the run's total
+// into the base. So it needs no atomics and gives the same bits on every run,
+// and its time does not depend on how many indices collide.
 
 #include "Conversion/Decompose/Scatter.h"
 
 #include "Conversion/Decompose/Sorting.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 
 namespace mlir::fuse {
 
-/// So few updates are not sorted: each element looks at them all.
+/// Where the whole result is written anyway, each element may look at so many
+/// updates. That needs no sort, and fuses with both neighbours.
 constexpr int64_t kFewUpdates = 16;
-/// The places that one round of the search for a run tries.
-constexpr int64_t kSearchFan = 8;
+/// With so few elements in reach of an index, each looks at all the updates,
+/// which moves fewer bytes than the passes of a sort.
+constexpr int64_t kFewTargets = 32;
+/// The updates of a block that is scanned by itself. Two of them go through
+/// memory once more.
+constexpr int64_t kBlock = 64;
+/// A shorter scan is one kernel. A longer one may be split, and is then no
+/// fewer launches than blocks are.
+constexpr int64_t kUpdatesWorthBlocks = 8 * kBlock;
+/// With fewer elements for each index, the sort takes most of the time.
+constexpr int64_t kWidthWorthBlocks = 8;
 
 namespace {
 
 class ScatterBuilder {
 public:
-  ScatterBuilder(PrimitiveBuilder &b, Value base, Value indices, int64_t axis)
-      : b(b), base(base), axis(axis), rank(rankOf(base)),
+  ScatterBuilder(PrimitiveBuilder &b, Value base, Value indices, int64_t axis,
+                 std::optional<Combiner> combiner)
+      : b(b), base(base), axis(axis), rank(rankOf(base)), combiner(combiner),
         count(b.extentOf(indices, axis)), targets(b.shapeOf(indices)),
-        i32(b.getI32Type()) {
+        i32(b.getI32Type()), type(getComputeType(elementOf(base))) {
     targets[axis] = b.extentOf(base, axis);
     b.require(targets[axis], arith::CmpIPredicate::sle,
               b.getIndexAttr(INT32_MAX),
@@ -33,38 +45,61 @@ public:
     });
   }
 
-  Value replace(Value updates);
-  Value combine(Value updates, Combiner combiner);
+  Value build(Value updates, bool areDistinct);
 
 private:
-  bool hasFewUpdates() const {
-    return getConstantIntValue(count).value_or(INT64_MAX) <= kFewUpdates;
-  }
+  /// The elements of the base that one index stands for.
+  double countWidth() const;
   /// Repeats a tensor along the axes that the indices lack.
   Value widen(Value tensor);
+  Value join(ScalarBuilder &s, Value earlier, Value later) const {
+    return arith::getReductionOp(*combiner, s, s.getLoc(), earlier, later);
+  }
+
   /// Moves `axis` to the end, and puts the axis of the result in its place.
   Value beside(Value tensor);
   /// For each element and each update, whether the one goes to the other.
   Value findMatches();
-  /// For each element, the last place of its index in `sorted`, or -1.
-  Value findLast(Value sorted);
-  /// `tensor` with one more element, so that it is safe to read at 0.
-  Value neverEmpty(Value tensor);
-  /// `table` at `places`, or at 0 where those are -1.
-  Value follow(Value table, Value places);
+  Value replaceMatches(Value updates);
+  Value combineMatches(Value updates);
+
+  /// `into` with `updates` at `indices`, which are distinct or dropped.
+  Value put(Value into, Value updates, Value indices);
+  /// The last key of each run along `along`, and -1 for the others.
+  Value keepRunEnds(Value sorted, int64_t along);
+  /// Each term, combined with those before it in its run.
+  Value scanRuns(Value sorted, Value terms, int64_t along);
+  Value putRuns(Value into, Value sorted, Value terms);
+  Value putRunsByBlocks(Sorted sorted, Value updates);
 
   PrimitiveBuilder &b;
   Value base;
   int64_t axis, rank;
+  std::optional<Combiner> combiner;
   OpFoldResult count;
   /// The shape of the indices, with the result's extent along `axis`.
   Shape targets;
-  Type i32;
+  /// `type` is that in which updates are combined.
+  Type i32, type;
   /// The indices as i32. Those that are dropped are one past the end.
   Value keys;
 };
 
 } // namespace
+
+/// Infinite if it is not known.
+static double toNumber(OpFoldResult extent) {
+  std::optional<int64_t> known = getConstantIntValue(extent);
+  return known ? static_cast<double>(*known) : INFINITY;
+}
+
+double ScatterBuilder::countWidth() const {
+  double width = 1;
+  for (int64_t own : otherAxes(rank, axis))
+    if (isOneInteger(targets[own]))
+      width *= toNumber(b.extentOf(base, own));
+  return width;
+}
 
 Value ScatterBuilder::widen(Value tensor) {
   Shape shape = b.shapeOf(tensor);
@@ -78,6 +113,8 @@ Value ScatterBuilder::widen(Value tensor) {
   }
   return b.view(tensor, map, shape);
 }
+
+//===- Each element finds its updates -------------------------------------===//
 
 Value ScatterBuilder::beside(Value tensor) {
   Shape shape = b.shapeOf(tensor);
@@ -96,118 +133,210 @@ Value ScatterBuilder::findMatches() {
                });
 }
 
-Value ScatterBuilder::neverEmpty(Value tensor) {
-  if (getConstantIntValue(count).value_or(0) > 0)
-    return tensor;
-  Shape low(rank, b.getIndexAttr(0)), high = low;
-  high[axis] = b.getIndexAttr(1);
-  return b.pad(tensor, b.constant(elementOf(tensor), 0), low, high);
-}
-
-Value ScatterBuilder::follow(Value table, Value places) {
-  places = b.map(places, elementOf(places), [](ScalarBuilder &s, ValueRange x) {
+Value ScatterBuilder::replaceMatches(Value updates) {
+  Value matches = findMatches();
+  Value last = b.map({matches, b.make<IotaOp>(rank, i32, b.shapeOf(matches))},
+                     i32, [](ScalarBuilder &s, ValueRange x) {
+                       return s.select(x[0], x[1], s.like(x[1], -1));
+                     });
+  last = widen(b.reduce(Combiner::maxs, last, rank));
+  Value places = b.map(last, i32, [](ScalarBuilder &s, ValueRange x) {
     return s.make<arith::MaxSIOp>(x[0], s.like(x[0], 0));
   });
-  return b.gatherAlong(neverEmpty(table), axis, places);
-}
-
-Value ScatterBuilder::findLast(Value sorted) {
-  Type i64 = b.getI64Type();
-  Value length = b.convert(b.valueOf(count), i64);
-  Value end = countLeading(b, targets, count, kSearchFan, [&](Value tried) {
-    Value inside = b.map(tried, i64, [&](ScalarBuilder &s, ValueRange x) {
-      return s.make<arith::MinSIOp>(x[0], s.sub(length, s.like(length, 1)));
-    });
-    return b.map({tried, b.gatherAlong(sorted, axis, inside),
-                  b.make<IotaOp>(axis, i32, b.shapeOf(tried))},
-                 b.getI1Type(), [&](ScalarBuilder &s, ValueRange x) {
-                   return s.both(s.compare(x[0], Relation::Lt, length),
-                                 s.compare(x[1], Relation::Le, x[2]));
-                 });
-  });
-  Value last = b.map(end, i32, [&](ScalarBuilder &s, ValueRange x) {
-    return s.sub(s.convert(x[0], i32), s.constant(i32, 1));
-  });
-  return b.map({last, follow(sorted, last), b.make<IotaOp>(axis, i32, targets)},
-               i32, [](ScalarBuilder &s, ValueRange x) {
-                 return s.select(s.compare(x[1], Relation::Eq, x[2]), x[0],
-                                 s.like(x[0], -1));
-               });
-}
-
-Value ScatterBuilder::replace(Value updates) {
-  auto orNone = [](ScalarBuilder &s, Value exists, Value place) {
-    return s.select(exists, place, s.like(place, -1));
-  };
-  Value last;
-  if (hasFewUpdates()) {
-    Value matches = findMatches();
-    last = b.map(
-        {matches, b.make<IotaOp>(rank, i32, b.shapeOf(matches))}, i32,
-        [&](ScalarBuilder &s, ValueRange x) { return orNone(s, x[0], x[1]); });
-    last = b.reduce(Combiner::maxs, last, rank);
-  } else {
-    Sorted sorted = buildSort(b, keys, axis);
-    last = findLast(sorted.values);
-    last = b.map({last, follow(sorted.positions, last)}, i32,
-                 [&](ScalarBuilder &s, ValueRange x) {
-                   return orNone(s, s.compare(x[0], Relation::Ge, 0.0), x[1]);
-                 });
-  }
-  last = widen(last);
-  return b.map({last, follow(updates, last), base}, elementOf(base),
-               [](ScalarBuilder &s, ValueRange x) {
+  return b.map({last, b.gatherAlong(updates, axis, places), base},
+               elementOf(base), [](ScalarBuilder &s, ValueRange x) {
                  return s.select(s.compare(x[0], Relation::Ge, 0.0), x[1],
                                  x[2]);
                });
 }
 
-Value ScatterBuilder::combine(Value updates, Combiner combiner) {
-  Type element = elementOf(base), type = getComputeType(element);
-  TypedAttr identity = b.exactIdentityOf(combiner, type);
-  auto join = [&](ScalarBuilder &s, Value earlier, Value later) {
-    return arith::getReductionOp(combiner, s, s.getLoc(), earlier, later);
+Value ScatterBuilder::combineMatches(Value updates) {
+  TypedAttr identity = b.exactIdentityOf(*combiner, type);
+  Value terms = b.map({widen(findMatches()), beside(updates)}, type,
+                      [&](ScalarBuilder &s, ValueRange x) {
+                        return s.select(x[0], s.convert(x[1], type),
+                                        s.constant(identity));
+                      });
+  return b.convertElements(
+      b.reduce(*combiner, terms, rank, b.convertElements(base, type)),
+      elementOf(base));
+}
+
+//===- Each update finds its element --------------------------------------===//
+
+/// A put whose updates go to `place` along `axis`, and else stay where they
+/// are. They may have one more axis, which comes last. The index is `d0`.
+static Value createPut(PrimitiveBuilder &b, Value into, Value updates,
+                       Value indices, OpFoldResult limit, int64_t axis,
+                       AffineExpr place, ScalarFunction body) {
+  SmallVector<AffineExpr> position;
+  for (int64_t own : llvm::seq(rankOf(into)))
+    position.push_back(own == axis ? place : b.getAffineDimExpr(own + 1));
+  auto put = PutOp::create(
+      b, into.getType(), updates, into, indices, b.valueOf(limit),
+      AffineMap::get(rankOf(updates) + 1, 0, position, b.getContext()),
+      ValueRange());
+  ScalarBuilder s(b.getLoc(), b);
+  Block *block = s.createBlock(
+      &put.getRegion(), {},
+      {getBodyType(into.getType()), getBodyType(updates.getType())},
+      {b.getLoc(), b.getLoc()});
+  YieldOp::create(s, body(s, block->getArguments()));
+  return put;
+}
+
+Value ScatterBuilder::put(Value into, Value updates, Value indices) {
+  // No element changes twice, so a fill need not be read.
+  TypedAttr fill = getSplatConstant(base);
+  return createPut(b, into, updates, widen(indices), targets[axis], axis,
+                   b.getAffineDimExpr(0), [&](ScalarBuilder &s, ValueRange x) {
+                     if (!combiner)
+                       return x[1];
+                     Value old = fill ? s.constant(fill) : x[0];
+                     return s.convert(join(s, s.convert(old, getBodyType(type)),
+                                           s.convert(x[1], getBodyType(type))),
+                                      x[0].getType());
+                   });
+}
+
+Value ScatterBuilder::keepRunEnds(Value sorted, int64_t along) {
+  Shape offsets(rankOf(sorted), b.getIndexAttr(0));
+  offsets[along] = b.getIndexAttr(-1);
+  Value next = b.update(b.full(b.constant(i32, -1), i32, b.shapeOf(sorted)),
+                        sorted, offsets);
+  return b.map({sorted, next}, i32, [](ScalarBuilder &s, ValueRange x) {
+    return s.select(s.compare(x[0], Relation::Ne, x[1]), x[0],
+                    s.like(x[0], -1));
+  });
+}
+
+/// A segmented scan. The keys ascend, so the later of two parts goes on from
+/// the earlier one only if both end in the same key. Padding has the key -1.
+Value ScatterBuilder::scanRuns(Value sorted, Value terms, int64_t along) {
+  return b.scan({widen(sorted), b.convertElements(terms, type)}, along,
+                {b.getI32IntegerAttr(-1), b.exactIdentityOf(*combiner, type)},
+                [&](ScalarBuilder &s, ValueRange x) {
+                  Value restarts = s.compare(x[2], Relation::Gt, x[0]);
+                  return SmallVector<Value>{
+                      s.make<arith::MaxSIOp>(x[0], x[2]),
+                      s.select(restarts, x[3], join(s, x[1], x[3]))};
+                })[1];
+}
+
+Value ScatterBuilder::putRuns(Value into, Value sorted, Value terms) {
+  return put(into, combiner ? scanRuns(sorted, terms, axis) : terms,
+             keepRunEnds(sorted, axis));
+}
+
+/// A long scan reads its terms twice. Here each block is scanned by itself and
+/// puts its inner runs. Its first and last run may go on in a neighbour, so
+/// their totals are the updates of a second, much smaller scatter.
+Value ScatterBuilder::putRunsByBlocks(Sorted sorted, Value updates) {
+  OpFoldResult size = b.getIndexAttr(kBlock), two = b.getIndexAttr(2);
+  OpFoldResult blocks = b.compute<arith::DivUIOp>(
+      b.compute<arith::AddIOp>(count, b.getIndexAttr(kBlock - 1)), size);
+  Shape padded = targets, tiled = targets, ends = targets;
+  padded[axis] = b.compute<arith::MulIOp>(blocks, size);
+  tiled[axis] = blocks;
+  tiled.push_back(size);
+  ends[axis] = b.compute<arith::MulIOp>(blocks, two);
+  if (!isEqualConstantIntOrValue(count, padded[axis]))
+    for (auto [tensor, padding] : {std::pair(&sorted.values, INT32_MAX),
+                                   std::pair(&sorted.positions, 0)})
+      *tensor = b.update(b.full(b.constant(i32, padding), i32, padded), *tensor,
+                         Shape(rank, b.getIndexAttr(0)));
+  AffineExpr outer = b.getAffineDimExpr(axis), start = outer * kBlock;
+  auto read = [&](Value tensor, AffineExpr place, const Shape &shape) {
+    IndexMap map;
+    for (int64_t own : llvm::seq(rank))
+      map.results.push_back(own == axis ? place : b.getAffineDimExpr(own));
+    return b.view(tensor, map, shape);
   };
-  auto orIdentity = [&](ScalarBuilder &s, Value exists, Value value) {
-    return s.select(exists, s.convert(value, type), s.constant(identity));
-  };
-  if (hasFewUpdates()) {
-    Value terms = b.map({widen(findMatches()), beside(updates)}, type,
-                        [&](ScalarBuilder &s, ValueRange x) {
-                          return orIdentity(s, x[0], x[1]);
-                        });
-    return b.convertElements(
-        b.reduce(combiner, terms, rank, b.convertElements(base, type)),
-        element);
-  }
+
+  AffineExpr each = start + b.getAffineDimExpr(rank);
+  Value blockKeys = read(sorted.values, each, tiled);
+  Value totals = scanRuns(
+      blockKeys,
+      b.gatherAlong(updates, axis, widen(read(sorted.positions, each, tiled))),
+      rank);
+  SmallVector<Value> places = b.mapMany(
+      {keepRunEnds(blockKeys, rank), read(sorted.values, start, tiled),
+       read(sorted.values, start + (kBlock - 1), tiled)},
+      {i32, i32}, [&](ScalarBuilder &s, ValueRange x) {
+        Value isFirst = s.compare(x[0], Relation::Eq, x[1]);
+        Value isLast = s.compare(x[0], Relation::Eq, x[2]);
+        Value none = s.constant(i32, -1);
+        return SmallVector<Value>{
+            s.select(s.either(isFirst, isLast), none, x[0]),
+            s.select(isFirst, s.constant(i32, 0),
+                     s.select(isLast, s.constant(i32, 1), none))};
+      });
+
+  Shape wide = b.shapeOf(updates);
+  wide[axis] = ends[axis];
+  Value rest =
+      b.full(b.constant(b.exactIdentityOf(*combiner, type)), type, wide);
+  rest = createPut(b, rest, totals, widen(places[1]), two, axis,
+                   b.getAffineDimExpr(axis + 1) * 2 + b.getAffineDimExpr(0),
+                   [](ScalarBuilder &, ValueRange x) { return x[1]; });
+  Value inner = put(base, totals, places[0]);
+  return putRuns(inner,
+                 read(sorted.values,
+                      outer.floorDiv(2) * kBlock + outer % 2 * (kBlock - 1),
+                      ends),
+                 rest);
+}
+
+/// Whether a put could leave most of `base` untouched in memory. It cannot if
+/// that has yet to be computed, or belongs to the caller.
+static bool mayStayInPlace(Value base) {
+  base = skipViews(base);
+  Operation *op = base.getDefiningOp();
+  if (auto update = dyn_cast_if_present<UpdateSliceOp>(op))
+    return mayStayInPlace(update.getBase());
+  if (auto reduce = dyn_cast_if_present<ReduceOp>(op))
+    return reduce.getInits().empty();
+  if (op)
+    return !isa<MapOp, GatherOp, ConcatOp, FullOp, IotaOp, arith::ConstantOp>(
+        op);
+  auto argument = cast<BlockArgument>(base);
+  auto function = dyn_cast<func::FuncOp>(argument.getOwner()->getParentOp());
+  if (!function || !function.isPublic() || !argument.getOwner()->isEntryBlock())
+    return true;
+  return function.getArgAttr(argument.getArgNumber(), signature::donated) ||
+         llvm::any_of(llvm::seq(function.getNumResults()),
+                      [&](unsigned result) {
+                        auto into = function.getResultAttrOfType<IntegerAttr>(
+                            result, signature::into);
+                        return into && into.getInt() == argument.getArgNumber();
+                      });
+}
+
+Value ScatterBuilder::build(Value updates, bool areDistinct) {
+  double length = toNumber(count), width = countWidth();
+  if (length == 0)
+    return base;
+  bool isFew = length <= kFewUpdates && !mayStayInPlace(base);
+  if (isFew && !combiner)
+    return replaceMatches(updates);
+  if (!isFew && (areDistinct || length == 1))
+    return put(base, updates, keys);
+  if (double reach = toNumber(targets[axis]);
+      combiner && (isFew || (reach * width <= kFewTargets && reach <= length)))
+    return combineMatches(updates);
 
   Sorted sorted = buildSort(b, keys, axis);
-  Value terms = b.gatherAlong(updates, axis, widen(sorted.positions));
-  // A segmented scan. The keys ascend, so the later of two parts goes on from
-  // the earlier one only if both end in the same key. Padding has the key -1.
-  Value sums = b.scan({widen(sorted.values), b.convertElements(terms, type)},
-                      axis, {b.getI32IntegerAttr(-1), identity},
-                      [&](ScalarBuilder &s, ValueRange x) {
-                        Value restarts = s.compare(x[2], Relation::Gt, x[0]);
-                        return SmallVector<Value>{
-                            s.make<arith::MaxSIOp>(x[0], x[2]),
-                            s.select(restarts, x[3], join(s, x[1], x[3]))};
-                      })[1];
-  Value last = widen(findLast(sorted.values));
-  return b.map({last, follow(sums, last), base}, element,
-               [&](ScalarBuilder &s, ValueRange x) {
-                 Value total = join(s, s.convert(x[2], type), x[1]);
-                 return s.select(s.compare(x[0], Relation::Ge, 0.0),
-                                 s.convert(total, element), x[2]);
-               });
+  if (combiner && width >= kWidthWorthBlocks && length >= kUpdatesWorthBlocks)
+    return putRunsByBlocks(sorted, updates);
+  return putRuns(base, sorted.values,
+                 b.gatherAlong(updates, axis, widen(sorted.positions)));
 }
 
 Value buildScatter(PrimitiveBuilder &b, Value base, Value indices,
                    Value updates, int64_t axis,
-                   std::optional<Combiner> combiner) {
-  ScatterBuilder builder(b, base, indices, axis);
-  return combiner ? builder.combine(updates, *combiner)
-                  : builder.replace(updates);
+                   std::optional<Combiner> combiner, bool areDistinct) {
+  return ScatterBuilder(b, base, indices, axis, combiner)
+      .build(updates, areDistinct);
 }
 
 Value checkScatterIndices(PrimitiveBuilder &b, Value indices, Value base,

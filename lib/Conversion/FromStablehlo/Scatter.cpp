@@ -1,5 +1,5 @@
-// StableHLO's scatter, as reads: each element of the result finds its updates,
-// so no two threads write one element. A window that does not fit is dropped.
+// StableHLO's scatter. One of rows is ours; in any other, each element of the
+// result finds its updates. A window that does not fit is dropped.
 
 #include "Conversion/Decompose/Scatter.h"
 #include "Conversion/FromStablehlo/Indexing.h"
@@ -17,7 +17,7 @@ static bool scattersRows(const SliceAxes &axes, ArrayRef<int64_t> indexed) {
 /// Brings such a scatter into the form (batch..., row, window...).
 static Value scatterRows(PrimitiveBuilder &b, const SliceAxes &axes,
                          Value input, Value updates, ArrayRef<int64_t> indexed,
-                         std::optional<Combiner> combiner) {
+                         std::optional<Combiner> combiner, bool areDistinct) {
   Type i64 = b.getI64Type();
   SmallVector<Value> offsets, extents;
   for (int64_t axis : indexed) {
@@ -62,9 +62,10 @@ static Value scatterRows(PrimitiveBuilder &b, const SliceAxes &axes,
       b.transpose(updates, join(updateBatches, listed, updateWindows)), shape);
   std::fill(shape.begin() + row + 1, shape.end(), b.getIndexAttr(1));
   keys = b.reshape(b.transpose(keys, keyOrder), shape);
-  return b.spread(
-      b.reshape(buildScatter(b, base, keys, updates, row, combiner), unmerged),
-      order, b.shapeOf(input));
+  return b.spread(b.reshape(buildScatter(b, base, keys, updates, row, combiner,
+                                         areDistinct),
+                            unmerged),
+                  order, b.shapeOf(input));
 }
 
 /// In general, each element of the result looks through the updates that could
@@ -116,8 +117,8 @@ Replacement importScatter(PrimitiveBuilder &b, HloOp &op) {
       scattersRows(axes, compared)) {
     std::optional<Combiner> combiner = matchCombiner(*body, elementOf(input));
     if (combiner || body->back().getOperand(0) == body->getArgument(1))
-      return replaceWith(
-          scatterRows(b, axes, input, update, compared, combiner));
+      return replaceWith(scatterRows(b, axes, input, update, compared, combiner,
+                                     op.getText("unique_indices") == "true"));
   }
   warnIfQuadratic(b, op, shape);
 

@@ -5,6 +5,7 @@
 #include "Conversion/Importer.h"
 #include "Conversion/ToLinalg/InPlace.h"
 #include "Conversion/ToLinalg/Networks.h"
+#include "Conversion/ToLinalg/Puts.h"
 #include "Conversion/ToLinalg/TraceToLinalg.h"
 #include "Conversion/ToLinalg/TraceToStructured.h"
 #include "Transforms/Fusion/Merging.h"
@@ -166,6 +167,8 @@ struct ToLinalgPass final : impl::ToLinalgPassBase<ToLinalgPass> {
     Operation *root = getOperation();
     decomposeAll(root);
     expandRowPrimitives(root);
+    if (failed(expandPuts(root)))
+      return signalPassFailure();
     foldTruncatedConstants(root);
     auto isolate = [](Grouping &grouping) {
       mergeProducts(grouping);

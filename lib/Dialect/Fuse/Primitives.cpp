@@ -438,7 +438,7 @@ LogicalResult IotaOp::verify() {
                  succeeded(verifySizes(*this, getSizes())));
 }
 
-//===- Concat, update and gather ------------------------------------------===//
+//===- Concat, update, gather and put -------------------------------------===//
 
 static RankedTensorType concatType(ValueRange inputs, int64_t axis) {
   SmallVector<int64_t> shape = commonShape(inputs);
@@ -535,6 +535,34 @@ SmallVector<int64_t> GatherOp::getIterationAxes(OpOperand &operand) {
     return leadingAxes(operand);
   SmallVector<int64_t> axes(getIndices().size(), kNoAxis);
   llvm::append_range(axes, llvm::seq(getType().getRank()));
+  return axes;
+}
+
+LogicalResult PutOp::verify() {
+  AffineMap map = getMap();
+  int64_t dimensions = 1 + getUpdates().getType().getRank();
+  if (map.getNumDims() != dimensions ||
+      map.getNumResults() != getType().getRank() ||
+      map.getNumSymbols() != getSymbols().size())
+    return emitOpError() << "expected a map from " << dimensions
+                         << " dimensions and " << getSymbols().size()
+                         << " symbols to " << getType().getRank()
+                         << " results, got " << getMapAttr();
+  return verifyOneShape(*this,
+                        {getUpdates().getType(), getIndices().getType()});
+}
+
+LogicalResult PutOp::verifyRegions() {
+  Type element = getBodyType(getType());
+  return verifyBody(*this, {element, getBodyType(getUpdates().getType())},
+                    element);
+}
+
+SmallVector<int64_t> PutOp::getIterationAxes(OpOperand &operand) {
+  SmallVector<int64_t> axes = leadingAxes(operand);
+  if (&operand != &getBaseMutable())
+    for (int64_t &axis : axes)
+      axis += getType().getRank();
   return axes;
 }
 

@@ -471,12 +471,11 @@ static LogicalResult verifyIndexed(Operation *op) {
   return success();
 }
 
-static LogicalResult verifyMask(Operation *op, Value mask, Value elements,
-                                bool mayHaveLanes) {
+static LogicalResult verifyMask(Operation *op, Value mask, Value elements) {
   if (mask && (!getElementTypeOrSelf(mask).isInteger(1) ||
-               !isAvailableIn(layoutOf(mask), layoutOf(elements)) ||
-               (!mayHaveLanes && (kernelOf(op).getLevel() != Level::Loops ||
-                                  layoutOf(mask).getNumLanes() > 1))))
+               (isa<ReduceOp>(op) && (kernelOf(op).getLevel() != Level::Loops ||
+                                      layoutOf(mask).getNumLanes() > 1)) ||
+               !isAvailableIn(layoutOf(mask), layoutOf(elements))))
     return op->emitOpError() << "cannot take a mask of " << mask.getType();
   return success();
 }
@@ -492,13 +491,13 @@ static LogicalResult verifyOver(Operation *op, ArrayRef<int64_t> axes) {
 
 LogicalResult LoadOp::verify() {
   return success(succeeded(verifyIndexed(*this)) &&
-                 succeeded(verifyMask(*this, getMask(), getResult(), true)));
+                 succeeded(verifyMask(*this, getMask(), getResult())));
 }
 
 LogicalResult StoreOp::verify() {
   return success(succeeded(verifyIndexed(*this)) &&
                  succeeded(verifyOver(*this, getOver())) &&
-                 succeeded(verifyMask(*this, getMask(), getValue(), false)));
+                 succeeded(verifyMask(*this, getMask(), getValue())));
 }
 
 LogicalResult AddressOp::verify() { return verifyIndexed(*this); }
@@ -576,7 +575,7 @@ LogicalResult ReduceOp::verifyRegions() {
   if ((!isOrdered() &&
        failed(verifyIdentity(*this, getIdentityAttr(), state))) ||
       failed(verifyOver(*this, getOver())) || failed(verifyLayouts(*this)) ||
-      failed(verifyMask(*this, getMask(), getInputs().front(), false)))
+      failed(verifyMask(*this, getMask(), getInputs().front())))
     return failure();
   SmallVector<Type> arguments = state;
   llvm::append_range(arguments, elements);

@@ -160,7 +160,8 @@ def Kernel_StoreOp : Kernel_IndexedOp<"store", [MemoryEffects<[MemWrite]>],
     }]> {
   let summary = "Stores one element for each point of the axes `over`";
   let description = [{
-    Only loops have masks, which hold for whole vectors.
+    Where the mask is false, the element stays as it is. Loops add masks for the
+    points past an extent. Before them only a put has one, and its subscript.
   }];
 }
 

@@ -95,7 +95,9 @@ Grouping::Grouping(ArrayRef<Operation *> segment, Block::iterator end,
     if (costsNothing(op) && !stored.contains(op)) {
       // Users that cannot repeat it get a copy, which is stored.
       auto needsMemory = [&](OpOperand &use) {
+        auto put = dyn_cast<PutOp>(use.getOwner());
         return !isPrimitive(use.getOwner()) ||
+               (put && use == put.getBaseMutable()) ||
                !positions.contains(use.getOwner());
       };
       freeOps.insert(op);

@@ -14,7 +14,7 @@ SmallVector<Operation *> Grouping::sliceOf(Value output,
   SmallPtrSet<Operation *, 16> needed = {output.getDefiningOp()};
   SmallVector<Operation *> slice;
   for (Operation *op : llvm::reverse(group.members)) {
-    if (!needed.contains(op) || isa<ReduceOp>(op) || isRowPrimitive(op))
+    if (!needed.contains(op) || isa<ReduceOp, PutOp>(op) || isRowPrimitive(op))
       continue;
     slice.push_back(op);
     for (Value operand : op->getOperands())

@@ -47,7 +47,8 @@ private:
   void resolve(Operation *op);
   void resolveBroadcast(BroadcastSizeOp op);
   void check(Operation *op);
-  void checkView(ViewOp view);
+  void checkMap(AffineMap map, ValueRange symbols, ArrayRef<Index> domain,
+                Value source, const Complaint &outside);
   void checkIterationSpace(PrimitiveOpInterface op);
   bool replaceIfEmpty(Operation *op);
   void replace(Operation *op, ValueRange values);
@@ -221,21 +222,25 @@ Index loosen(AffineExpr expr, Indices &axes, ArrayRef<Index> symbols,
   return low && high ? low + below(high - low + 1) : quotient;
 }
 
-void Resolver::checkView(ViewOp view) {
+/// `map` must lead from each position in `domain` to one in `source`.
+void Resolver::checkMap(AffineMap map, ValueRange symbols,
+                        ArrayRef<Index> domain, Value source,
+                        const Complaint &outside) {
   Indices axes;
-  for (auto [axis, extent] : llvm::enumerate(extents.shapeOf(view)))
+  for (auto [axis, extent] : llvm::enumerate(domain))
     axes.push_back(extents.getSpace().axis(axis, extent));
-  Indices shape = extents.shapeOf(view.getSource());
-  Indices position = sourcePosition(view, axes, extents);
+  Indices shape = extents.shapeOf(source);
+  Indices position =
+      extents.getSpace().fromAffine(map, axes, extents.valuesOf(symbols));
   for (auto [axis, index] : llvm::enumerate(position)) {
     Index last = shape[axis] - 1;
     auto isInside = [&](Index at) {
       return at.isNonNegative() && (last - at).isNonNegative();
     };
     if (Indices more = axes;
-        isInside(index) || isInside(loosen(view.getMap().getResult(axis), more,
-                                           extents.valuesOf(view.getSymbols()),
-                                           extents.getSpace())))
+        isInside(index) ||
+        isInside(loosen(map.getResult(axis), more, extents.valuesOf(symbols),
+                        extents.getSpace())))
       continue;
     Indices ends = {index.getLowerBound(), index.getUpperBound()};
     // With a step of unknown sign, either end may be the lower.
@@ -246,11 +251,9 @@ void Resolver::checkView(ViewOp view) {
               substitute(index, own[0], own[0].getUpperBound())};
     if (!ends[0] || !ends[1])
       return reject("the indices of this view have no known bounds");
-    Complaint complaint{"a slice or view lies outside its source along axis " +
-                            std::to_string(axis),
-                        {view, view.getSource()},
-                        " of "};
-    Index count = extents.countOf(view);
+    Complaint complaint = outside;
+    complaint.text += " along axis " + std::to_string(axis);
+    Index count = extents.getSpace().product(domain);
     for (Index end : ends) {
       if (!index.isNonNegative())
         requireNonNegative(end, complaint, count);
@@ -283,7 +286,22 @@ void Resolver::check(Operation *op) {
 
   // The axes that are indexed in some other way have rules of their own.
   TypeSwitch<Operation *>(op)
-      .Case([&](ViewOp view) { checkView(view); })
+      .Case([&](ViewOp view) {
+        checkMap(view.getMap(), view.getSymbols(), extents.shapeOf(view),
+                 view.getSource(),
+                 {"a slice or view lies outside its source",
+                  {view, view.getSource()},
+                  " of "});
+      })
+      .Case([&](PutOp put) {
+        Indices domain = extents.shapeOf(put.getUpdates());
+        domain.insert(domain.begin(), extents.valueOf(put.getLimit()));
+        requireNonNegative(domain.front(), {"the limit of a put is negative"});
+        checkMap(put.getMap(), put.getSymbols(), domain, put.getBase(),
+                 {"a put lies outside its base",
+                  {put.getUpdates(), put.getBase()},
+                  " into "});
+      })
       .Case([&](ReshapeOp reshape) {
         requireEqual(extents.countOf(reshape.getSource()),
                      extents.countOf(reshape),
@@ -321,6 +339,13 @@ void Resolver::replace(Operation *op, ValueRange values) {
 
 /// An axis of extent 0 would let the simplifier prove anything about it.
 bool Resolver::replaceIfEmpty(Operation *op) {
+  if (auto put = dyn_cast<PutOp>(op);
+      put &&
+      (extents.countOf(put.getUpdates()) * extents.valueOf(put.getLimit()))
+          .is(0)) {
+    replace(op, put.getBase());
+    return true;
+  }
   auto reduce = dyn_cast<ReduceOp>(op);
   bool isEmpty = extents.countOf(op->getResult(0)).is(0);
   if (isa<FullOp>(op) ||

@@ -1,6 +1,7 @@
 // Cuts blocks into effect-free segments, within which ops may be regrouped.
 
 #include "Transforms/Fusion/Grouping.h"
+#include "Transforms/Fusion/PutThroughViews.h"
 #include "Transforms/Fusion/ResolveSizes.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -29,6 +30,7 @@ static LogicalResult groupBlock(Block &block, const FusionVeto &veto,
   llvm::for_each(block.getOps<ConcatOp>(), narrowConcat);
   if (failed(resolveSizes(block)))
     return failure();
+  putThroughViews(block);
 
   Extents extents;
   llvm::SetVector<Operation *> segment;

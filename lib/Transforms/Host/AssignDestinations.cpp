@@ -117,8 +117,14 @@ void Destinations::collectRequests(func::ReturnOp exit) {
     if (into == findStorage(result) ||
         (!into && !order && !overwritten.contains(result)))
       continue;
+    bool isReturnedOnce = llvm::count(exit.getOperands(), result) == 1;
+    // A put leaves its result where the base was, which is row-major.
+    if (!into && order && llvm::is_sorted(order.asArrayRef()) &&
+        isReturnedOnce && result.getDefiningOp<KernelOp>() &&
+        !findFreshOutput(result) && isOwned(result))
+      continue;
     if (!findFreshOutput(result) || !isOnlyReadByKernels(result) ||
-        llvm::count(exit.getOperands(), result) > 1)
+        !isReturnedOnce)
       result = useCopy(returned);
     if (into) {
       assertSameSizes(result, into, result.getDefiningOp());

@@ -5,6 +5,7 @@
 #include "Analysis/Cost.h"
 #include "Dialect/Fuse/Attributes.h"
 #include "Transforms/Fusion/Grouping.h"
+#include "Transforms/Host/Puts.h"
 #include "Transforms/KernelPasses.h"
 #include "Transforms/SafeDivision.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -60,7 +61,9 @@ private:
   SmallVector<Value> emitRow(const Step &step, ValueRange operands);
   /// Copies the body of `from`, whose outer values have been captured.
   void copyBody(Operation *from, Operation *to);
-  Value emitSubscript(const Step &step, Value value);
+  SmallVector<Value> emitSubscript(const Step &step, Value value);
+  /// Stores `value` in the element that the step `old` reads.
+  void emitPut(const Step &old, Value value, Value output, AxisSet over);
   SmallVector<Value> inlineBody(Operation *op, ValueRange arguments,
                                 ArrayRef<Index> guard);
   Value capture(Value outer);
@@ -211,7 +214,7 @@ SmallVector<Value> Outliner::emitReduction(const Step &step,
   return inlineBody(reduce, inits, step.guard);
 }
 
-Value Outliner::emitSubscript(const Step &step, Value value) {
+SmallVector<Value> Outliner::emitSubscript(const Step &step, Value value) {
   ImplicitLocOpBuilder b(step.op->getLoc(), builder);
   Type declared = getElementTypeOrSelf(step.tensor);
   Value wide = convertScalarToDtype(b, b.getLoc(), value, b.getI64Type(),
@@ -219,9 +222,21 @@ Value Outliner::emitSubscript(const Step &step, Value value) {
                                         declared.isInteger(1));
   Value valid = arith::CmpIOp::create(
       b, Predicate::ult, wide, position(step.indices.front().getAtom()->limit));
-  require(b.getLoc(), valid, step.guard, "gather index out of range");
-  return arith::SelectOp::create(b, valid, wide,
-                                 arith::ConstantIntOp::create(b, 0, 64));
+  if (isa<GatherOp>(step.op))
+    require(b.getLoc(), valid, step.guard, "gather index out of range");
+  return {arith::SelectOp::create(b, valid, wide,
+                                  arith::ConstantIntOp::create(b, 0, 64)),
+          valid};
+}
+
+void Outliner::emitPut(const Step &old, Value value, Value output,
+                       AxisSet over) {
+  SmallVector<Value> with;
+  kernel.store(builder, value, output, bind(old.indices, with), over);
+  auto store = cast<StoreOp>(kernel.getBody().back());
+  StepResult lands = old.operands.front();
+  store.getWithMutable().assign(with);
+  store.getMaskMutable().assign(values[lands.step][lands.number]);
 }
 
 SmallVector<Value> Outliner::emit(const Step &step) {
@@ -232,7 +247,7 @@ SmallVector<Value> Outliner::emit(const Step &step) {
   case Step::Kind::Read: {
     SmallVector<Value> with;
     Indices indices = bind(step.indices, with);
-    Value mask = within(step.guard);
+    Value mask = operands.empty() ? within(step.guard) : operands.front();
     return {kernel.load(builder, capture(step.tensor), indices, with, mask)};
   }
   case Step::Kind::Compute:
@@ -252,7 +267,7 @@ SmallVector<Value> Outliner::emit(const Step &step) {
                                     within(step.indices), operands[0],
                                     operands[1])};
   case Step::Kind::Subscript:
-    return {emitSubscript(step, operands.front())};
+    return emitSubscript(step, operands.front());
   }
   llvm_unreachable("every kind is handled");
 }
@@ -300,8 +315,13 @@ void Outliner::run() {
   for (auto [output, result, place] :
        llvm::zip(outputs, plan.results, plan.domain.outputs)) {
     kernel.addBound(kernel.host.countOf(kernel.outerOf(output)));
-    kernel.store(builder, values[result.step][result.number], output,
-                 place.position, place.over);
+    Value value = values[result.step][result.number];
+    const Step &step = plan.steps[result.step];
+    if (isa_and_present<PutOp>(step.op))
+      emitPut(plan.steps[step.operands.front().step], value, output,
+              place.over);
+    else
+      kernel.store(builder, value, output, place.position, place.over);
   }
   kernel.getBody().walk(makeDivisionSafe);
   mergeRepeats(kernel);
@@ -317,7 +337,12 @@ llvm::Error formKernel(TraceOp trace, Extents &extents) {
       return plan.takeError();
     ImplicitLocOpBuilder host(trace.getLoc(), trace);
     auto outputs =
-        llvm::map_to_vector(trace.getResults(), [&](Value result) -> Value {
+        llvm::map_to_vector(trace.getResults(), [&](OpResult result) -> Value {
+          Value yielded =
+              trace.getBody()->back().getOperand(result.getResultNumber());
+          if (auto put = yielded.getDefiningOp<PutOp>();
+              put && trace->isAncestor(put))
+            return put.getBase();
           return tensor::EmptyOp::create(
               host, result.getType(),
               extents.buildSizes(host, host.getLoc(), result));
@@ -424,9 +449,11 @@ static LogicalResult formKernels(ModuleOp module) {
       if (!region.getOps<TraceOp>().empty())
         parents.push_back(op);
   });
-  return success(llvm::all_of(parents, [&](Operation *parent) {
-    return succeeded(forEachWithExtents(parent, isTrace, form));
-  }));
+  for (Operation *parent : parents)
+    if (failed(forEachWithExtents(parent, isTrace, form)))
+      return failure();
+  copyNeededBases(module);
+  return success();
 }
 
 namespace {

@@ -295,6 +295,8 @@ void Distributor::distributeSinks(ArrayRef<Operation *> sinks) {
       }
       auto store = cast<StoreOp>(instantiateIndexed(sink, reg));
       Value mask = store.getMask();
+      if (mask && lanesOf(mask) > 1)
+        continue;
       store.getMaskMutable().clear();
       if (mask && !matchPattern(mask, m_One()))
         emitIf(b, mask,

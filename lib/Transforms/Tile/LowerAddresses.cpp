@@ -292,19 +292,22 @@ void Lowering::lowerStore(StoreOp store) {
   if (Type stored = storedType(value.getType()); stored != value.getType())
     value = arith::ExtUIOp::create(b, stored, value);
   int64_t lanes = lanesOf(value);
-  int64_t piece = std::min<int64_t>(store.getWide().value_or(1), lanes);
+  Value mask = store.getMask();
+  int64_t piece =
+      mask ? 1 : std::min<int64_t>(store.getWide().value_or(1), lanes);
   Type type = withLanes(value.getType(), piece);
-  for (int64_t first = 0; first < lanes; first += piece) {
-    Value part =
-        piece == lanes ? value : fromLanes(b, piece, [&](int64_t lane) {
-          return laneOf(b, value, first + lane);
-        });
-    if (isPacked(type))
-      packedAt(indexed, offset, first).store(part);
-    else
-      emitStore(b, part, addressOf(indexed, offset, first), alignmentOf(type),
-                store.getNontemporal());
-  }
+  for (int64_t first = 0; first < lanes; first += piece)
+    emitIf(b, mask ? laneOf(b, mask, first) : Value(), [&] {
+      Value part =
+          piece == lanes ? value : fromLanes(b, piece, [&](int64_t lane) {
+            return laneOf(b, value, first + lane);
+          });
+      if (isPacked(type))
+        packedAt(indexed, offset, first).store(part);
+      else
+        emitStore(b, part, addressOf(indexed, offset, first), alignmentOf(type),
+                  store.getNontemporal());
+    });
 }
 
 Value Lowering::lowerWithin(WithinOp within) {

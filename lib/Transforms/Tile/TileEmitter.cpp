@@ -231,8 +231,11 @@ void TileEmitter::finish(ArrayRef<Operation *> sinks, Tile &tile) {
           b, conform(b, active, layout), check.getCondition(), holds));
     }
     auto store = dyn_cast<StoreOp>(instance);
-    if (store && active)
-      store.getMaskMutable().assign(active);
+    if (store && active) {
+      OpBuilder::InsertionGuard guard(b);
+      b.setInsertionPoint(store);
+      store.getMaskMutable().assign(both(b, active, store.getMask()));
+    }
     // On x86 a hinted store would need a fence.
     if (store && loops.schedule.streaming && loops.target.isGpu())
       store.setNontemporal(layoutOf(store.getValue()).getNumLanes() > 1);

@@ -8,6 +8,7 @@ import torch
 from torch.fx import Graph, Node
 
 from mlir_fuse.torch._bodies import Dense, calls_bodies
+from mlir_fuse.torch._builder import UnsupportedError
 from mlir_fuse.torch._nodes import (
     aten,
     escaping,
@@ -17,7 +18,8 @@ from mlir_fuse.torch._nodes import (
     owner,
     traced,
 )
-from mlir_fuse.torch._sizes import shape_of
+from mlir_fuse.torch._sizes import Examples, shape_of
+from mlir_fuse.torch._translate import try_node
 
 _IN_PLACE = {
     aten.index_put.default: aten.index_put_.default,
@@ -89,7 +91,16 @@ def _find_update(
     return found and ([view, *found[0]], [*found[1], value])
 
 
-def update_rows_in_place(graph: Graph) -> None:
+def _are_translated(nodes: list[Node], example: Examples) -> bool:
+    try:
+        for node in nodes:
+            try_node(node, example)
+    except UnsupportedError:
+        return False
+    return True
+
+
+def update_rows_in_place(graph: Graph, example: Examples) -> None:
     """Writes a few rows of an argument, such as a KV cache, without copying it."""
     visible = escaping(graph)
     for copy in graph.find_nodes(op="call_function", target=aten.copy_.default):
@@ -98,6 +109,13 @@ def update_rows_in_place(graph: Graph) -> None:
         if not found or owner(value) in visible or layout(value) != layout(home):
             continue
         views, (update, *way_back) = found
+        if _are_translated([*views, update, *way_back, copy], example):
+            # The compiler updates in place. Its readers must not ask for a copy.
+            value.append(copy)
+            value.replace_all_uses_with(copy)
+            copy.update_arg(1, value)
+            copy.meta["is_sole_user"] = True
+            continue
         update.target = _IN_PLACE[update.target]
         if views:
             update.target = _ThroughViews(update.target, tuple(x.target for x in views))

@@ -43,7 +43,7 @@ def simplify(graph: Graph, example: Examples) -> None:
     call_custom_ops_in_place(graph)
     merge_duplicates(graph)
     _remove_copies(graph)
-    update_rows_in_place(graph)
+    update_rows_in_place(graph, example)
 
 
 def _become(item: Node, target: Any, *args: Any, **kwargs: Any) -> None:

@@ -1,8 +1,4 @@
-"""Scatters, whose sums have the same bits on every run.
-
-`index_put` without `accumulate` and `index_copy` stay in ATen, which writes only the
-elements that change.
-"""
+"""Scatters, which give the same bits on every run."""
 
 import math
 from collections.abc import Sequence
@@ -19,6 +15,8 @@ _REDUCTIONS = {
     "amin": "scatter_min",
     "amax": "scatter_max",
 }
+# ATen replaces slices without sorting their indices. One kernel sorts this many.
+_MOST_REPLACED = 4096
 
 
 def _scatter(op: str, x: Value, indices: Value, updates: Value, axis: int) -> Value:
@@ -36,13 +34,17 @@ def _not_wrapping(indices: Value, extent: Size) -> Value:
     return indices.apply("lt", 0).select(extent, indices)
 
 
-def _scatter_slices(x: Value, axis: int, indices: Value, updates: Value) -> Value:
-    """Adds whole slices. The axes of `indices` stand for `axis` in `updates`."""
+def _scatter_slices(
+    op: str, x: Value, axis: int, indices: Value, updates: Value
+) -> Value:
+    """The axes of `indices` stand for `axis` in `updates`."""
     count = plain(math.prod(indices.shape))
+    if op == "scatter" and x.builder.example(count) > _MOST_REPLACED:
+        raise UnsupportedError("it has too many indices to sort on chip")
     along = tuple(count if i == axis else 1 for i in range(x.rank))
     shape = (*x.shape[:axis], count, *x.shape[axis + 1 :])
     indices = x.builder.reshape(indices, along)
-    return _scatter("scatter_add", x, indices, x.builder.reshape(updates, shape), axis)
+    return _scatter(op, x, indices, x.builder.reshape(updates, shape), axis)
 
 
 def _scatter_elements(
@@ -101,7 +103,31 @@ def _index_add(
     axis = axis_of(x, dim)
     if alpha != 1:
         source = site.wide(source) * alpha
-    return _scatter_slices(x, axis, _not_wrapping(indices, x.shape[axis]), source)
+    indices = _not_wrapping(indices, x.shape[axis])
+    return _scatter_slices("scatter_add", x, axis, indices, source)
+
+
+@lowers("index_copy")
+def _index_copy(site: Site, x: Value, dim: int, indices: Value, source: Value) -> Value:
+    if not x.rank or source.rank != x.rank:
+        raise UnsupportedError("the tensor or the source has no axes")
+    axis = axis_of(x, dim)
+    indices = _not_wrapping(indices, x.shape[axis])
+    return _scatter_slices("scatter", x, axis, indices, source)
+
+
+def _joined(indices: Sequence[Value], extents: Sequence[Size]) -> Value:
+    """One index along axes that are merged. It is out of range if any of them is."""
+    if len(indices) == 1:
+        return indices[0]
+    total = indices[0].builder.convert(0, torch.int64)
+    for index, extent in zip(indices, extents, strict=True):
+        index = index.to(torch.int64)
+        index = index.apply("lt", 0).select(index + extent, index)
+        fits = index.apply("ge", 0).apply("and", index.apply("lt", extent))
+        fits = fits.apply("and", total.apply("ge", 0))
+        total = fits.select(total * extent + index, -1)
+    return _not_wrapping(total, plain(math.prod(extents)))
 
 
 @lowers("index_put _unsafe_index_put")
@@ -112,14 +138,21 @@ def _index_put(
     values: Value,
     accumulate: bool = False,
 ) -> Value:
-    given = [(axis, index) for axis, index in enumerate(indices) if index]
-    if not accumulate or len(given) != 1:
-        raise UnsupportedError("it is translated only to add, with one index")
-    ((axis, index),) = given
-    shape = (*x.shape[:axis], *index.shape, *x.shape[axis + 1 :])
-    if index.dtype in (torch.bool, torch.uint8) or values.rank > len(shape):
-        raise UnsupportedError("an index is a mask, or the values have more axes")
-    return _scatter_slices(x, axis, index, site.builder.broadcast(values, shape))
+    given = {axis: index for axis, index in enumerate(indices) if index}
+    first, end = min(given), max(given) + 1
+    if end - first > len(given):
+        raise UnsupportedError("its indices are not adjacent")
+    if any(index.dtype in (torch.bool, torch.uint8) for index in given.values()):
+        raise UnsupportedError("an index is a mask")
+    before, extents, after = x.shape[:first], x.shape[first:end], x.shape[end:]
+    index = _joined(list(given.values()), extents)
+    shape = (*before, *index.shape, *after)
+    if values.rank > len(shape):
+        raise UnsupportedError("the values have more axes")
+    builder, op = site.builder, "scatter_add" if accumulate else "scatter"
+    rows = builder.reshape(x, (*before, plain(math.prod(extents)), *after))
+    rows = _scatter_slices(op, rows, first, index, builder.broadcast(values, shape))
+    return builder.reshape(rows, x.shape)
 
 
 @lowers("embedding_dense_backward")
@@ -130,5 +163,7 @@ def _embedding_backward(
         raise UnsupportedError("it is not translated with scale_grad_by_freq")
     builder = site.builder
     zeros = builder.broadcast(builder.convert(0, site.dtype), site.shape)
-    sums = _scatter_slices(zeros, 0, indices, grad)
-    return builder.iota(site.shape, 0).apply("eq", padding).select(0, sums)
+    if padding != -1:
+        is_padding = builder.reshape(indices.apply("eq", padding), (*indices.shape, 1))
+        grad = is_padding.select(0, grad)
+    return _scatter_slices("scatter_add", zeros, 0, indices, grad)
