@@ -30,6 +30,7 @@ from checking.generator import generate
 from checking.narrow_generator import generate_narrow
 from checking.nest_generator import generate_nests
 from checking.shrink import shrink
+from checking.stencil_generator import generate_stencils
 from checking.trial import Failure, find_failure
 from checking.typed_generator import generate_typed
 from checking.view_generator import generate_views
@@ -123,6 +124,7 @@ def parse_arguments():
         ("--types", generate_typed, "every type in every op, at sizes 1 to 40"),
         ("--narrow", generate_narrow, "the same for 8-bit floats and 4-bit integers"),
         ("--views", generate_views, "mostly views, of large integer tensors"),
+        ("--stencils", generate_stencils, "stencils, windows and strides"),
         ("--chains", generate_chains, "one long chain of views, on prime extents"),
         ("--nests", generate_nests, "chains of matrix products, masks and reductions"),
     ):

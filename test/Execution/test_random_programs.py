@@ -13,6 +13,7 @@ from checking.narrow_generator import generate_narrow
 from checking.nest_generator import generate_nests
 from checking.reference import evaluate
 from checking.shrink import shrink
+from checking.stencil_generator import generate_stencils
 from checking.trial import find_failure
 from checking.typed_generator import generate_typed
 from checking.view_generator import generate_views
@@ -48,6 +49,12 @@ def test_they_agree_in_the_narrow_types(machine, seed):
 @pytest.mark.parametrize("seed", range(24))
 def test_they_agree_on_chains_of_products(machine, seed):
     failure = find_failure(machine, generate_nests(seed, 2**13))
+    assert not failure, failure.details
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_they_agree_on_stencils(machine, seed):
+    failure = find_failure(machine, generate_stencils(seed, 2**12))
     assert not failure, failure.details
 
 

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from checking.compare import SHAPE_MODES, check, run
-from harness import windows
+from harness import windows, workloads
 from harness.dtypes import DTYPES
 
 # Enough points for each to take several rows.
-LARGE = (1024, 1024)
+LARGE = (1280, 2048)
 
 
 def whole(shape, dtype):
@@ -90,3 +90,15 @@ def test_shifted_and_strided_lanes(machine, random, dtype, shapes):
         return *parts, xp.pad(x, 0, (1, 3), (0, 13))
 
     check(machine, function, random((6, 48), dtype), shapes=shapes)
+
+
+@pytest.mark.parametrize("channels", [2, 3])
+def test_interleaved_channels_are_loaded_once(machine, channels):
+    x = np.random.default_rng(0).integers(0, 256, (5, 512, 512, channels), np.uint8)
+    if machine.is_simulated:
+        machine.take_simulated_launches()
+    (result,) = run(machine, workloads.channels_first, x).results
+    np.testing.assert_array_equal(result, x.transpose(0, 3, 1, 2))
+    if machine.is_simulated:
+        (launch,) = machine.take_simulated_launches()
+        assert launch["reads"] == {"16": x.size // 16}

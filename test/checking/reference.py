@@ -317,6 +317,11 @@ class Reference(Ops):
             raise IndexError("the slice leaves the tensor")
         return self._moved(lambda v: v.take(positions, axis), x)
 
+    def windows(self, x, axis, size, step):
+        starts = np.arange(0, x.shape[axis] - size + 1, step)
+        slide = np.lib.stride_tricks.sliding_window_view
+        return self._moved(lambda v: slide(v, size, axis).take(starts, axis), x)
+
     def halves(self, x):
         last, half = len(x.shape) - 1, x.shape[-1] // 2
         return self.slice(x, last, 0, half), self.slice(x, last, half, half)

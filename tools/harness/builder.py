@@ -215,6 +215,16 @@ class Builder(Ops):
         offsets[axis], sizes[axis], steps[axis] = start, str(size), step
         return self._slice(x, offsets, sizes, tuple(steps))
 
+    def windows(self, x: Value, axis: int, size: int, step: int) -> Value:
+        """A new last axis runs over each window along `axis`, whose extent is known."""
+        dims = [f"d{i}" for i in range(len(x.shape) + 1)]
+        at = [*dims[:axis], f"d{axis} * {step} + {dims[-1]}", *dims[axis + 1 : -1]]
+        extents = [*self._extents(x), str(size)]
+        extents[axis] = str((int(extents[axis]) - size) // step + 1)
+        text = f"fuse.view {x.name} at affine_map<({_join(dims)}) -> ({_join(at)})>"
+        text += f"{self._sizes(extents)} : {x.type} to {{}}"
+        return self._emit(text, x.dtype, self._shape(extents))
+
     def halves(self, x: Value) -> tuple[Value, Value]:
         *outer, last = self._extents(x)
         if last.startswith("%"):

@@ -141,13 +141,38 @@ static double countLoads(const IndexedKernel &kernel, ArrayRef<Access> accesses,
          static_cast<double>(gathers);
 }
 
+/// Whether each store runs along `axis`, so that copies write apart.
+static bool isStoredAlong(const IndexedKernel &kernel, unsigned axis) {
+  return llvm::all_of(kernel.getBody().getOps<StoreOp>(), [&](StoreOp store) {
+    return kernel.offsetOf(store).dependsOn(kernel.axis(axis));
+  });
+}
+
+/// A load may interleave a few channels that the store keeps apart. A point
+/// then takes all of them, so that its vectors use every byte of what they
+/// load.
+static void jamChannels(IndexedKernel &kernel, ArrayRef<Access> accesses,
+                        ArrayRef<int64_t> axes) {
+  constexpr int64_t mostChannels = 4;
+  for (const Access &access : accesses) {
+    int64_t axis = fastestAxis(kernel, access.offset, axes);
+    int64_t count = kernel.getExtents()[axis].getConstant().value_or(0);
+    if (isa<LoadOp>(access.op) && axis != axes.back() &&
+        access.weight >= heavyShare * accesses.front().weight && count > 1 &&
+        count <= mostChannels && count * countOps(kernel) <= mostOps &&
+        std::cmp_equal(strideOf(kernel, access.offset, axes.back()), count) &&
+        isStoredAlong(kernel, axis))
+      return unroll(kernel, axis, count);
+  }
+}
+
 /// Lanes take the fastest axis, and share their loads when those are lowered.
-static void jamNeighbours(IndexedKernel &kernel) {
+static void jamNeighbours(IndexedKernel &kernel, const Target &target) {
   // Fewer points must still fill a chip, and rows be whole vectors.
-  constexpr int64_t leastPoints = 1 << 20, lanes = 8, leastLoads = 3;
+  constexpr int64_t lanes = 8;
+  int64_t leastPoints = target.computeUnits * target.threadsPerUnit * lanes / 2;
   constexpr double mostShare = 0.7;
-  if (kernel.hasReductions() ||
-      llvm::range_size(kernel.getBody().getOps<LoadOp>()) < leastLoads ||
+  if (kernel.hasReductions() || kernel.getBody().getOps<StoreOp>().empty() ||
       kernel.host.estimate(kernel.getSpace().product(kernel.getExtents())) <
           leastPoints)
     return;
@@ -162,9 +187,7 @@ static void jamNeighbours(IndexedKernel &kernel) {
     for (int64_t axis : llvm::reverse(ArrayRef(axes).drop_back())) {
       if (count * countOps(kernel) > mostOps ||
           kernel.getExtents()[axis].getKnownDivisor() % count != 0 ||
-          llvm::any_of(kernel.getBody().getOps<StoreOp>(), [&](StoreOp store) {
-            return !kernel.offsetOf(store).dependsOn(kernel.axis(axis));
-          }))
+          !isStoredAlong(kernel, axis))
         continue;
       if (double share = countLoads(kernel, accesses, axis, count) /
                          countLoads(kernel, accesses, axis, 1);
@@ -174,7 +197,7 @@ static void jamNeighbours(IndexedKernel &kernel) {
       }
     }
   if (!best)
-    return;
+    return jamChannels(kernel, accesses, axes);
   unroll(kernel, best->first, best->second);
   simplify(kernel);
 }
@@ -188,9 +211,9 @@ struct SlideWindowsPass final : impl::SlideWindowsPassBase<SlideWindowsPass> {
              !goesInOrder(kernel);
     };
     if (failed(forEachKernel(getOperation(), isOpen,
-                             [](IndexedKernel &kernel, const Target &) {
+                             [](IndexedKernel &kernel, const Target &target) {
                                unrollWindow(kernel);
-                               jamNeighbours(kernel);
+                               jamNeighbours(kernel, target);
                                return success();
                              })))
       signalPassFailure();

@@ -152,16 +152,23 @@ static bool isCovered(const IndexedKernel &kernel, const Access &access,
          !llvm::all_equal(cover->distances);
 }
 
-/// Whether `load` is one of a window of loads, and not the first of them. Those
-/// read what neighbouring points do.
+/// Whether `load` is one of a window of loads or lies beside another, and is
+/// not the first of them. Those read what neighbouring points do.
 static bool repeatsWindow(ArrayRef<Access> accesses, const Access &load) {
-  constexpr size_t leastWindow = 5;
-  auto window = llvm::filter_to_vector(accesses, [&](const Access &other) {
-    return isa<LoadOp>(other.op) &&
-           other.op->getOperand(0) == load.op->getOperand(0) &&
-           (other.offset - load.offset).getConstant();
-  });
-  return window.size() >= leastWindow && window.front().op != load.op;
+  constexpr int64_t leastWindow = 5, nearby = 4;
+  int64_t count = 0;
+  bool isFirst = true, hasNeighbour = false;
+  for (const Access &other : accesses) {
+    if (!isa<LoadOp>(other.op) ||
+        other.op->getOperand(0) != load.op->getOperand(0))
+      continue;
+    if (std::optional<int64_t> distance =
+            (other.offset - load.offset).getConstant()) {
+      isFirst &= count++ > 0 || other.op == load.op;
+      hasNeighbour |= *distance != 0 && std::abs(*distance) < nearby;
+    }
+  }
+  return !isFirst && (count >= leastWindow || hasNeighbour);
 }
 
 KernelProfile profileOf(const IndexedKernel &kernel, const Target &target) {

@@ -1,5 +1,7 @@
 // RUN: fuse-opt %s --mlir-print-local-scope --fuse-slide-windows | FileCheck %s
 
+module attributes {fuse.target = "gfx942:units=38"} {
+
 // CHECK-LABEL: func @four_rows_share_six_loads
 // CHECK: axes [256, 1024, 1]
 // CHECK-NOT: fuse_kernel.reduce
@@ -36,4 +38,6 @@ func.func @a_short_row_is_no_window(%X: tensor<1024x3xf32>, %OUT: tensor<1024xf3
     fuse_kernel.store %s, %out[d0] over [0] : f32, tensor<1024xf32>
   }
   return %r : tensor<1024xf32>
+}
+
 }
