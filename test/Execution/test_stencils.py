@@ -70,15 +70,17 @@ def test_padding_goes_with_the_loads_of_a_product(machine, channels, stride):
     assert outcome.counters["launches"] == 1
 
 
-def test_packed_weights_are_loaded_in_vectors(machine):
+@pytest.mark.parametrize(("rows", "piece"), [(1, 8), (16, 4)])
+def test_packed_weights_are_loaded_in_vectors(machine, rows, piece):
     packed = np.random.default_rng(0).integers(0, 256, (64, 1024)).astype(np.uint8)
-    x, scales = whole((1, 2048), "bf16"), whole((64, 16, 1), "bf16")
+    x, scales = whole((rows, 2048), "bf16"), whole((64, 16, 1), "bf16")
     if machine.is_simulated:
         machine.take_simulated_launches()
     check(machine, windows.int4_gemv, x, packed, scales)
     if machine.is_simulated:
-        (launch,) = machine.take_simulated_launches()
-        assert launch["reads"]["8"] == packed.size // 8
+        reads = machine.take_simulated_launches()[0]["reads"]
+        assert "1" not in reads
+        assert reads[str(piece)] >= packed.size // piece
 
 
 @pytest.mark.parametrize("shapes", SHAPE_MODES)

@@ -159,12 +159,12 @@ PackedAccess Lowering::packedAt(const IndexedOp &indexed, Index offset,
           target};
 }
 
-/// The lanes of `indexed`, if they start at a multiple of their count and share
-/// their subscripts.
+/// The lanes of `indexed`, if they start at a multiple of their count, within
+/// the extent, and share their subscripts.
 std::optional<Lanes> Lowering::findLanes(const IndexedOp &indexed) {
   int64_t count = lanesOf(indexed.op->getResult(0));
   if (count == 1 || !indexed.laneAxis || schedule.peel ||
-      schedule.tiling.enabled ||
+      (schedule.tiling.enabled && *indexed.laneAxis != matmul::K) ||
       llvm::any_of(indexed.with,
                    [](Value subscript) { return lanesOf(subscript) > 1; }))
     return std::nullopt;
@@ -199,7 +199,8 @@ Value Lowering::loadCovered(LoadOp load) {
       mask && lanesOf(mask) > 1
           ? count
           : count / std::min<int64_t>(load.getWide().value_or(1), count);
-  if (!cover || (!(isStencil && mask) && cover->countPieces() >= plainLoads))
+  // Where it is a tie, a stencil still gains by sharing.
+  if (!cover || cover->countPieces() >= plainLoads + (isStencil && mask))
     return {};
   // A vector that takes a whole row of a matrix would else load the next too.
   auto [least, most] = std::ranges::minmax(cover->distances);
