@@ -3,6 +3,7 @@
 #include "Analysis/Cost.h"
 
 #include "Analysis/NestCost.h"
+#include "Analysis/Products.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/Matchers.h"
@@ -157,9 +158,18 @@ Cost estimateCost(const TracePlan &plan, ArrayRef<Value> outputs,
       count *= axes & axisBit(axis) ? size : 1;
     return count;
   };
+  // The axes of the vectors before a product. What follows them alone gets a
+  // kernel of its own later, unless repeating it is faster on the chip.
+  AxisSet ofVectors = 0;
+  if (plan.innerAxes && matmul::findVectorDepth(plan))
+    for (const Step &step : plan.steps)
+      if (step.over && (step.varies | step.over) != domain.all())
+        ofVectors |= step.varies | step.over;
   // A value that does not vary along the last axis is shared by a vector, and
   // one that does not vary along a row is computed once for it.
   auto evaluations = [&](AxisSet varies) {
+    if (ofVectors && !(varies & ~ofVectors))
+      return points(varies);
     if (plan.innerAxes && !(varies & plan.innerAxes))
       return points(domain.all() & ~plan.innerAxes);
     if (domain.inner && !(varies & domain.inner))

@@ -420,10 +420,16 @@ llvm::Expected<IterationSpace> Placer::run(Operation *lead) {
         auto put = output.getDefiningOp<PutOp>();
         return put ? put.getUpdates() : output;
       });
+  // Axes merge at no cost, and an index that splits one needs a division.
+  auto rankOf = [&](Value output) {
+    return std::pair(extents.estimate(extents.countOf(output)),
+                     llvm::count_if(extents.shapeOf(output), [](Index extent) {
+                       return !extent.is(1);
+                     }));
+  };
   Value anchor = lead ? lead->getOperand(0)
                       : *llvm::max_element(outputs, [&](Value a, Value b) {
-                          return extents.estimate(extents.countOf(a)) <
-                                 extents.estimate(extents.countOf(b));
+                          return rankOf(a) < rankOf(b);
                         });
   Indices position = addAxes(extents.shapeOf(anchor));
   auto reduce = dyn_cast_if_present<ReduceOp>(lead);

@@ -76,4 +76,31 @@ bool hasNarrowFactors(Operation *map) {
          bytesOf(type) == (isa<FloatType>(type) ? 2 : 1);
 }
 
+AxisSet findVectorDepth(const TracePlan &plan) {
+  AxisSet all = plan.domain.all(), depth = 0;
+  bool hasProduct = false, hasNorm = false;
+  for (const Step &step : plan.steps) {
+    if (!step.over)
+      continue;
+    depth = depth ? depth : step.over;
+    if (step.over != depth || !cast<fuse::ReduceOp>(step.op).getIdentityAttr())
+      return 0;
+    if ((step.varies | depth) == all) {
+      hasProduct |= findSummedProduct(step.op) != nullptr;
+      continue;
+    }
+    // With more, or with a number that may grow, the product wants tiles.
+    Index vectors = plan.domain.axes.front().getSpace().product(
+        plan.domain.extents(step.varies));
+    if (vectors.getConstant().value_or(INT64_MAX) >= leastExtents[M])
+      return 0;
+    hasNorm = true;
+  }
+  bool storesRows =
+      llvm::all_of(plan.domain.outputs, [&](const IndexingMap &output) {
+        return output.over == (all & ~depth);
+      });
+  return hasProduct && hasNorm && storesRows ? depth : 0;
+}
+
 } // namespace mlir::fuse::matmul

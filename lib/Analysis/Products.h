@@ -4,9 +4,14 @@
 #ifndef MLIR_FUSE_ANALYSIS_PRODUCTS_H
 #define MLIR_FUSE_ANALYSIS_PRODUCTS_H
 
+#include "Dialect/Kernel/Axes.h"
 #include "mlir-fuse/Dialect/Primitives.h"
 
 #include <array>
+
+namespace mlir::fuse {
+struct TracePlan;
+} // namespace mlir::fuse
 
 namespace mlir::fuse::matmul {
 
@@ -28,6 +33,11 @@ bool sumsProducts(Operation *op);
 /// Whether the factors of that map are 16-bit floats or bytes that were
 /// extended, which matrix units take.
 bool hasNarrowFactors(Operation *map);
+
+/// The summed axes, if a nested plan is products of matrices with a few
+/// vectors, after reductions of those vectors such as a norm. Else 0. As one
+/// kernel, each row of the matrix repeats those reductions.
+AxisSet findVectorDepth(const TracePlan &plan);
 
 } // namespace mlir::fuse::matmul
 

@@ -456,7 +456,8 @@ llvm::Expected<TracePlan> Planner::run() {
   } else if (plan.domain.isNested) {
     if (!plan.untiled.empty())
       return llvm::createStringError(plan.untiled);
-    if (!(plan.innerAxes = findInnerAxes(plan)))
+    plan.innerAxes = findInnerAxes(plan);
+    if (!plan.innerAxes && !(plan.innerAxes = matmul::findVectorDepth(plan)))
       return llvm::createStringError(
           "the reductions neither follow one another along new axes, nor "
           "surround a matrix product that is large enough for tiles");

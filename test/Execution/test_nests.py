@@ -272,6 +272,31 @@ def test_a_norm_before_a_product(machine):
     assert outcome.counters["traces"] == 1
 
 
+@pytest.mark.parametrize("rows", [1, 3])
+@pytest.mark.parametrize("norm", ["rms_norm", "layer_norm"])
+def test_a_norm_joins_a_product_with_vectors(machine, rows, norm):
+    def function(xp, x, weight, gate, up):
+        x = getattr(xp, norm)(x, *[weight] * (1 + (norm == "layer_norm")))
+        gate, up = (xp.matmul(x, xp.transpose(w, (1, 0))) for w in (gate, up))
+        return gate * up
+
+    arguments = [quarters((rows, 136)), quarters((136,))]
+    arguments += [quarters((24, 136), seed=seed) for seed in (1, 2)]
+    assert check(machine, function, *arguments).counters["launches"] == 1
+
+
+@pytest.mark.parametrize("is_transposed", [True, False])
+def test_siblings_share_a_norm(machine, is_transposed):
+    def function(xp, x, weight, *matrices):
+        x = xp.rms_norm(x, weight)
+        axes = (1, 0) if is_transposed else (0, 1)
+        return [xp.matmul(x, xp.transpose(w, axes)) for w in matrices]
+
+    shapes = [(n, 264) if is_transposed else (264, n) for n in (200, 40)]
+    outcome = check(machine, function, *map(quarters, [(1, 264), (264,), *shapes]))
+    assert outcome.counters["traces"] == 2
+
+
 def test_a_norm_of_one_row_before_a_chain(machine):
     def function(xp, x, weight, first, second):
         hidden = xp.matmul(xp.rms_norm(x, weight), first)

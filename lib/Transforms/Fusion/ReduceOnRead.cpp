@@ -1,5 +1,6 @@
 // --fuse-reduce-on-read: fuses reductions with what surrounds them.
 
+#include "Analysis/Products.h"
 #include "Transforms/Fusion/FusionPass.h"
 #include "Transforms/Fusion/Merging.h"
 
@@ -25,6 +26,31 @@ static void recomputeCheapValues(Grouping &grouping) {
       ;
 }
 
+/// Gives each product with a vector its own copy of the vector's norm, which
+/// then needs no launch.
+static void recomputeNorms(Grouping &grouping) {
+  auto isOfFewVectors = [](Operation *op) {
+    auto type = cast<ShapedType>(op->getResult(0).getType());
+    return isa<MapOp, GatherOp>(op) ||
+           (isa<ReduceOp>(op) && !matmul::findSummedProduct(op) &&
+            type.hasStaticShape() &&
+            type.getNumElements() < matmul::leastExtents[matmul::M]);
+  };
+  auto multiplies = [&](Grouping::Id id) {
+    return llvm::any_of(grouping[id].members, matmul::findSummedProduct);
+  };
+  for (Grouping::Id id : grouping.fusableGroups()) {
+    const Grouping::Group &norm = grouping[id];
+    if (norm.reduces && norm.outputs.size() == 1 &&
+        llvm::all_of(norm.members, isOfFewVectors) &&
+        llvm::any_of(grouping.getGraph().successors(id), multiplies) &&
+        grouping.costOf(id).isLaunchBound())
+      grouping.recompute(norm.outputs.front(),
+                         SmallVector<Operation *>(norm.members),
+                         /*leastShare=*/0);
+  }
+}
+
 namespace {
 struct ReduceOnReadPass final
     : FusionPass<impl::ReduceOnReadPassBase, ReduceOnReadPass> {
@@ -42,6 +68,7 @@ struct ReduceOnReadPass final
     recomputeCheapValues(grouping);
     mergeSiblings(grouping, [](Grouping::Id) { return true; });
     mergeReductions(grouping);
+    recomputeNorms(grouping);
     mergeNestedReductions(grouping);
   }
 };

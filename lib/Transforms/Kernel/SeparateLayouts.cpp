@@ -1,7 +1,9 @@
 // Takes apart a kernel whose reductions no one schedule suits. Only a kernel
 // without reductions can transpose, and rows that interleave are summed as
-// columns first.
+// columns first. A norm that each row of a matrix would repeat may go first
+// too.
 
+#include "Analysis/Cost.h"
 #include "Transforms/Kernel/Accesses.h"
 #include "Transforms/Kernel/Contractions.h"
 #include "Transforms/Kernel/MakeOnline.h"
@@ -14,28 +16,41 @@ namespace mlir::fuse::kernel {
 #define GEN_PASS_DEF_SEPARATELAYOUTSPASS
 #include "Transforms/KernelPasses.h.inc"
 
+/// The bytes of an access that is worth a launch, which a CPU has far cheaper.
+static double getLargeBytes(const Target &target) {
+  return target.isGpu() ? largeBytes : 1 << 15;
+}
+
 /// The large stores that need no reduction, and whose memory runs along another
 /// axis than that of the heaviest load.
 static SmallVector<Operation *>
-findTransposedStores(const IndexedKernel &kernel) {
+findTransposedStores(const IndexedKernel &kernel, const Target &target) {
   SmallVector<Access> accesses = accessesOf(kernel);
   auto *load = llvm::find_if(
       accesses, [](const Access &access) { return isa<LoadOp>(access.op); });
-  if (load == accesses.end() || load->weight < largeBytes)
+  if (load == accesses.end() || load->weight < getLargeBytes(target))
     return {};
   AxisList axes = inMemoryOrder(kernel, load->offset);
   auto isLong = [&](int64_t axis) {
     return kernel.host.estimate(kernel.getExtents()[axis]) >= longAxis;
   };
-  DenseSet<Operation *> late =
-      downstreamOf(kernel.getBody(), [](ReduceOp) { return true; });
+  DenseSet<Operation *> late;
+  for (Operation &op : kernel.getBody())
+    if (isa<ReduceOp, ScanOp, SortOp>(op) ||
+        llvm::any_of(op.getOperands(), [&](Value operand) {
+          return late.contains(operand.getDefiningOp());
+        }))
+      late.insert(&op);
+  // The CPU sorts without vectors, and so would do all else.
+  bool isScalar = !target.isGpu() && !kernel.getBody().getOps<SortOp>().empty();
   SmallVector<Operation *> stores;
   for (const Access &access : accesses) {
     if (!isa<StoreOp>(access.op) || late.contains(access.op) ||
         access.weight < heavyShare * load->weight)
       continue;
     int64_t fastest = fastestAxis(kernel, access.offset, axes);
-    if (fastest != axes.back() && isLong(fastest) && isLong(axes.back()))
+    if (isScalar ||
+        (fastest != axes.back() && isLong(fastest) && isLong(axes.back())))
       stores.push_back(access.op);
   }
   return stores;
@@ -150,19 +165,171 @@ static void reduceAxisLast(IndexedKernel &first, unsigned last) {
     finish.kernel.setExtent(axis, first.getSpace().constant(1));
 }
 
-static LogicalResult separateLayouts(IndexedKernel &kernel, const Target &) {
+/// Whether memory changes between reduced and other axes before a vector of the
+/// CPU is full. A kernel with reductions then goes through it lane by lane.
+static bool interleavesRows(const IndexedKernel &kernel, AxisSet over,
+                            const Target &target) {
+  Access lead = accessesOf(kernel).front();
+  AxisList axes = inMemoryOrder(kernel, lead.offset);
+  int64_t run = 1;
+  for (int64_t axis : llvm::reverse(axes)) {
+    if (!(over & axisBit(axis)) != !(over & axisBit(axes.back())))
+      return run < longAxis && lead.weight >= getLargeBytes(target);
+    run *= kernel.host.estimate(kernel.getExtents()[axis]);
+  }
+  return false;
+}
+
+/// Leaves what is stored at each point to a second kernel, whose vectors can
+/// follow memory, if the rows interleave.
+static void separatePoints(IndexedKernel &kernel, const Target &target) {
+  Operations reductions = llvm::filter_to_vector(
+      llvm::make_pointer_range(kernel.getBody()), llvm::IsaPred<ReduceOp>);
+  AxisSet over = toAxisSet(cast<ReduceOp>(reductions.front()).getOver());
+  auto isOwn = [&](Operation *op) {
+    return toAxisSet(cast<ReduceOp>(op).getOver()) == over &&
+           llvm::all_of(op->getResultTypes(), isElementType);
+  };
+  if (!llvm::all_of(reductions, isOwn) ||
+      !interleavesRows(kernel, over, target))
+    return;
+  // Both kernels compute what comes before the reductions.
+  constexpr int64_t mostRepeated = 48;
+  DenseSet<Operation *> late =
+      downstreamOf(kernel.getBody(), [](ReduceOp) { return true; });
+  int64_t repeated = 0;
+  DenseSet<Operation *> needed(llvm::from_range, reductions);
+  for (Operation &op : llvm::reverse(kernel.getBody())) {
+    if (!needed.contains(&op))
+      continue;
+    repeated += late.contains(&op) ? 0 : instructionsOf(&op);
+    for (Value operand : op.getOperands())
+      needed.insert(operand.getDefiningOp());
+  }
+  Operations rowSinks = sinksOfRow(kernel, reductions, over);
+  if (repeated > mostRepeated ||
+      llvm::none_of(except(sinksOf(kernel), rowSinks), llvm::IsaPred<StoreOp>))
+    return;
+  separateReductions(kernel, reductions,
+                     (axisBit(kernel->getNumAxes()) - 1) & ~over, rowSinks);
+}
+
+/// The axes of a vector whose reductions, such as a norm, feed reductions that
+/// run along the same axes and have more results. 0 if there is none.
+static AxisSet findVectorAxes(const IndexedKernel &kernel) {
+  Variation variation = kernel.getVariation();
+  auto reductions = kernel.getBody().getOps<ReduceOp>();
+  ArrayRef<int64_t> over = (*reductions.begin()).getOver();
+  if (llvm::any_of(reductions,
+                   [&](ReduceOp reduce) { return reduce.getOver() != over; }))
+    return 0;
+  for (ReduceOp norm : reductions) {
+    AxisSet own = variation.lookup(norm);
+    if (llvm::any_of(
+            downstreamOf(kernel.getBody(),
+                         [&](ReduceOp reduce) { return reduce == norm; }),
+            [&](Operation *op) {
+              return isa<ReduceOp>(op) && variation.lookup(op) & ~own;
+            }))
+      return own | toAxisSet(over);
+  }
+  return 0;
+}
+
+/// Whether repeating the work on a vector for each row of the matrix takes less
+/// time than a launch.
+static bool isWorthRepeating(const IndexedKernel &kernel, AxisSet vector,
+                             const Target &target) {
+  Variation variation = kernel.getVariation();
+  AxisSet over =
+      toAxisSet((*kernel.getBody().getOps<ReduceOp>().begin()).getOver());
+  auto points = static_cast<double>(
+      kernel.host.estimate(kernel.getSpace().product(kernel.getExtents())));
+  Cost product, repeated;
+  for (Operation &op : kernel.getBody())
+    if (AxisSet axes = variation.lookup(&op); axes & over || isa<ReduceOp>(op))
+      (axes & ~vector ? product : repeated).instructions +=
+          points * static_cast<double>(instructionsOf(&op));
+  // A CPU has no time to spare while it waits for memory.
+  if (!target.isGpu())
+    return repeated.portableNanoseconds() <= 2 * Cost().portableNanoseconds();
+  // Sums down columns are split over workgroups, which cannot wait for a norm.
+  SmallVector<Access> accesses = accessesOf(kernel);
+  AxisList axes = inMemoryOrder(kernel, accesses.front().offset);
+  if (axes.empty() || !(over & axisBit(axes.back())))
+    return false;
+  for (const Access &access : accesses)
+    product.bytesRead += access.weight;
+  Cost together = product;
+  together.instructions += repeated.instructions;
+  return together.nanoseconds() <= product.nanoseconds() + Cost().nanoseconds();
+}
+
+/// Leaves `kernel` with the reductions over the axes `vector` and what follows
+/// from them on those axes. A second kernel loads the outcome.
+static void computeVectorFirst(IndexedKernel &kernel, AxisSet vector) {
+  Variation variation = kernel.getVariation();
+  auto isOfVector = [&](Operation *op) {
+    return op->getNumResults() && !(variation.lookup(op) & ~vector);
+  };
+  AxisSet over =
+      toAxisSet((*kernel.getBody().getOps<ReduceOp>().begin()).getOver());
+  DenseSet<Operation *> late = downstreamOf(kernel.getBody(), isOfVector);
+  SetVector<Value> handed;
+  for (Operation &op : kernel.getBody())
+    if (late.contains(&op) && isOfVector(&op))
+      for (Value value : op.getResults())
+        if (!llvm::all_of(value.getUsers(), isOfVector))
+          handed.insert(narrowed(value));
+  if (!llvm::all_of(ValueRange(handed.getArrayRef()).getTypes(), isElementType))
+    return;
+  Operations sinks = sinksOf(kernel);
+  KernelCopy rest(kernel);
+  for (Value value : handed) {
+    Operation *op = value.getDefiningOp();
+    AxisList axes =
+        toAxisList(variation.lookup(op) & over ? vector : vector & ~over);
+    rest[op]
+        ->getResult(cast<OpResult>(value).getResultNumber())
+        .replaceAllUsesWith(
+            handOver(kernel, value, axes, rest.kernel, rest[op], axes).front());
+  }
+  rest.kernel.prune();
+  eraseSinks(kernel, sinks);
+  for (unsigned axis : llvm::seq(kernel->getNumAxes()))
+    if (!(vector & axisBit(axis)))
+      kernel.setExtent(axis, kernel.getSpace().constant(1));
+  kernel->setDescription(("vector of " + kernel->getDescription()).str());
+}
+
+static LogicalResult separateLayouts(IndexedKernel &kernel,
+                                     const Target &target) {
+  bool onlyReduces = !goesInOrder(kernel.getOp());
+  // On a GPU, it is not known that a scan would gain.
+  if (!onlyReduces && target.isGpu())
+    return success();
+  if (AxisSet vector = onlyReduces ? findVectorAxes(kernel) : 0;
+      vector && !isWorthRepeating(kernel, vector, target)) {
+    computeVectorFirst(kernel, vector);
+    return success();
+  }
   std::optional<Product> product = findProduct(kernel);
   if (product && !findObjection(kernel, *product, ""))
     return success();
   std::optional<KernelCopy> others;
-  if (Operations stores = findTransposedStores(kernel); !stores.empty()) {
+  if (Operations stores = findTransposedStores(kernel, target);
+      !stores.empty()) {
     others.emplace(kernel);
     eraseSinks(others->kernel, (*others)[stores]);
     eraseSinks(kernel, except(sinksOf(kernel), stores));
   }
   IndexedKernel &reducing = others ? others->kernel : kernel;
+  if (!onlyReduces)
+    return success();
   if (std::optional<unsigned> axis = findShortReducedAxis(reducing))
     reduceAxisLast(reducing, *axis);
+  else if (!target.isGpu() && !reducing.getBody().getOps<ReduceOp>().empty())
+    separatePoints(reducing, target);
   return success();
 }
 
@@ -173,8 +340,8 @@ struct SeparateLayoutsPass final
   void runOnOperation() override {
     auto mayNeedIt = [](KernelOp kernel) {
       return !kernel.getCollapsed() && !kernel.getShapeClass() &&
-             !kernel.getRoles() && !kernel.getOps<ReduceOp>().empty() &&
-             !goesInOrder(kernel);
+             !kernel.getRoles() &&
+             (!kernel.getOps<ReduceOp>().empty() || goesInOrder(kernel));
     };
     if (failed(forEachKernel(getOperation(), mayNeedIt, separateLayouts)))
       signalPassFailure();

@@ -91,11 +91,23 @@ SmallVector<Operation *> Sweeps::carriedValues() const {
 }
 
 SmallVector<Operation *> Sweeps::heldValues(const Target &target) const {
-  constexpr int64_t slow = 8;
+  // One slow op, or a long chain of fast ones, as behind a random number.
+  constexpr int64_t slow = 8, longChain = 24;
+  DenseMap<Operation *, int64_t> chains;
+  for (Operation &op : body) {
+    int64_t length = 0;
+    for (Value operand : op.getOperands())
+      length = std::max(length, chains.lookup(operand.getDefiningOp()));
+    bool goesOn =
+        scopeOf(&op) == (rowsBit | innerBit) && instructionsOf(&op) < slow;
+    chains[&op] = goesOn ? length + 1 : 0;
+  }
   return reused([&](Operation *op) {
     Type type = getElementTypeOrSelf(op->getResult(0));
     return isElementType(type) && type.getIntOrFloatBitWidth() >= 8 &&
-           (target.isGpu() ? isa<LoadOp>(op) : instructionsOf(op) >= slow);
+           (target.isGpu()
+                ? isa<LoadOp>(op)
+                : instructionsOf(op) >= slow || chains.lookup(op) >= longChain);
   });
 }
 

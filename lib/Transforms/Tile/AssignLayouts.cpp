@@ -72,8 +72,10 @@ void LayoutAssigner::broadcast(MutableArrayRef<OpOperand> operands,
 bool LayoutAssigner::needsLanes(const IndexedOp &indexed) {
   Operation *op = indexed.op;
   auto load = dyn_cast<LoadOp>(op);
+  // Only the CPU can load a vector under a mask for each lane.
+  bool isMaskedByLane = load && load.getMask() && hasLanes(load.getMask());
   if (llvm::any_of(indexed.with, hasLanes) ||
-      (load && load.getMask() && hasLanes(load.getMask())))
+      (isMaskedByLane && target.isGpu()))
     return true;
   if (isa<WithinOp>(op))
     return !llvm::all_of(kernel.indicesOf(op), [&](Index condition) {
@@ -87,7 +89,7 @@ bool LayoutAssigner::needsLanes(const IndexedOp &indexed) {
   }
   if (isa<StoreOp>(op) && pattern.kind == LanePattern::Ascending)
     cast<StoreOp>(op).setWide(alignmentOf(pattern));
-  return pattern.kind != LanePattern::Uniform;
+  return isMaskedByLane || pattern.kind != LanePattern::Uniform;
 }
 
 void LayoutAssigner::assign(Operation *op) {

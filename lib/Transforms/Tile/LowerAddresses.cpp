@@ -49,8 +49,10 @@ private:
   Value loadIf(Value mask, Type type, function_ref<Value()> emit);
   Value loadCovered(LoadOp load);
   Value loadLanes(LoadOp load);
+  Value loadMaskedVector(LoadOp load);
   Value lowerLoad(LoadOp load);
   void lowerStore(StoreOp store);
+  Value evaluateAsVector(const IndexedOp &indexed, Index index, int64_t lanes);
   Value lowerWithin(WithinOp within);
   void lowerRequire(RequireOp require);
   void declareWorkgroupMemory(gpu::GPUFuncOp function);
@@ -157,6 +159,34 @@ PackedAccess Lowering::packedAt(const IndexedOp &indexed, Index offset,
                                 int64_t lane) {
   return {b, pointers.at(indexed.buffer), evaluate(indexed, offset, lane),
           target};
+}
+
+/// The CPU's one instruction for ascending lanes that each have a mask. Null
+/// for any other load.
+Value Lowering::loadMaskedVector(LoadOp load) {
+  Value mask = load.getMask();
+  Type stored = storedType(load.getType());
+  int64_t lanes = lanesOf(load);
+  if (target.isGpu() || !mask || lanesOf(mask) == 1 || load.getReversed() ||
+      std::cmp_less(load.getWide().value_or(1), lanes) || isPacked(stored))
+    return {};
+  // A lane that is masked off may lie outside the buffer. If no page is mapped
+  // there, x86 takes hundreds of cycles, so a vector of such lanes is skipped.
+  Value flags = LLVM::BitcastOp::create(b, b.getIntegerType(lanes), mask);
+  Value isNeeded = arith::CmpIOp::create(
+      b, arith::CmpIPredicate::ne, flags,
+      arith::ConstantIntOp::create(b, flags.getType(), 0));
+  // LLVM has such loads for integers of all widths, but not for all floats.
+  Type bits = withLanes(b.getIntegerType(8 * bytesOf(stored)), lanes);
+  Value value = loadIf(isNeeded, bits, [&]() -> Value {
+    auto address = addressOf(*IndexedOp::get(load), kernel.offsetOf(load), 0)
+                       .getDefiningOp<LLVM::GEPOp>();
+    address.setNoWrapFlags(LLVM::GEPNoWrapFlags::none);
+    return LLVM::MaskedLoadOp::create(
+        b, bits, address, mask,
+        arith::ConstantOp::create(b, b.getZeroAttr(bits)), alignmentOf(stored));
+  });
+  return b.createOrFold<arith::BitcastOp>(stored, value);
 }
 
 /// The lanes of `indexed`, if they start at a multiple of their count, within
@@ -276,7 +306,8 @@ Value Lowering::loadLanes(LoadOp load) {
 }
 
 Value Lowering::lowerLoad(LoadOp load) {
-  Value value = loadCovered(load);
+  Value value = loadMaskedVector(load);
+  value = value ? value : loadCovered(load);
   value = value ? value : loadLanes(load);
   Type stored = value.getType();
   if (stored == load.getType())
@@ -311,8 +342,41 @@ void Lowering::lowerStore(StoreOp store) {
     });
 }
 
+/// `index` in all lanes, by one addition if it changes by a constant step.
+Value Lowering::evaluateAsVector(const IndexedOp &indexed, Index index,
+                                 int64_t lanes) {
+  Index axis = kernel.axis(*indexed.laneAxis), zero = axis * 0;
+  Index moving = index - substitute(index, axis, zero);
+  std::optional<int64_t> step =
+      substitute(moving, axis, zero + 1).getConstant();
+  if (!step || moving != axis * *step ||
+      llvm::any_of(indexed.with, [](Value with) { return lanesOf(with) > 1; }))
+    return fromLanes(
+        b, lanes, [&](int64_t lane) { return evaluate(indexed, index, lane); });
+  auto steps = llvm::map_to_vector(llvm::seq(lanes), [&](int64_t lane) {
+    return APInt(64, *step).trunc(indexType.getWidth()) * lane;
+  });
+  auto type = VectorType::get(lanes, indexType);
+  return arith::AddIOp::create(
+      b, widen(b, evaluate(indexed, index, 0), lanes),
+      arith::ConstantOp::create(b, DenseElementsAttr::get(type, steps)));
+}
+
 Value Lowering::lowerWithin(WithinOp within) {
   IndexedOp indexed = *IndexedOp::get(within);
+  // A GPU has no arithmetic on vectors.
+  if (int64_t lanes = lanesOf(within);
+      lanes > 1 && indexed.laneAxis && !target.isGpu()) {
+    Value all = widen(b, arith::ConstantIntOp::create(b, 1, 1), lanes);
+    Value zero = widen(b, arith::ConstantIntOp::create(b, indexType, 0), lanes);
+    for (Index condition : kernel.indicesOf(within))
+      all = arith::AndIOp::create(
+          b, all,
+          arith::CmpIOp::create(b, arith::CmpIPredicate::sge,
+                                evaluateAsVector(indexed, condition, lanes),
+                                zero));
+    return all;
+  }
   std::optional<Lanes> lanes = findLanes(indexed);
   return fromLanes(b, lanesOf(within), [&](int64_t lane) {
     Value all = arith::ConstantIntOp::create(b, 1, 1);
