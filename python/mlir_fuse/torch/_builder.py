@@ -144,7 +144,7 @@ def broadcast_shapes(shapes: Iterable[Shape]) -> Shape:
     return tuple(result)
 
 
-def _literal(number: Any, dtype: torch.dtype) -> str:
+def literal(number: Any, dtype: torch.dtype) -> str:
     if dtype == torch.bool:
         return "true" if number else "false"
     element = ELEMENT_TYPES[dtype].removeprefix("u")
@@ -276,7 +276,7 @@ class Builder:
             given = torch.int64 if x.is_integer else torch.float64
             scalar = self._number(x, ELEMENT_TYPES[given])
             return self.splat(scalar, given).to(own).to(dtype)
-        scalar = self.emit(f"arith.constant {_literal(x, own)}")
+        scalar = self.emit(f"arith.constant {literal(x, own)}")
         return self.splat(scalar, own).to(dtype)
 
     def checked(self, x: Value, holds: Value, message: str) -> Value:

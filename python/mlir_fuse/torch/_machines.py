@@ -69,8 +69,8 @@ CPU = Machine(
         torch.float32: Rate(100e9, 1.5),
         torch.float64: Rate(50e9, 1.5),
     },
-    # On an EPYC, depthwise layers of 64 channels took up to 14 times oneDNN's time,
-    # and an image of one channel a sixteenth.
+    # On an EPYC, depthwise layers of 64 channels took 0.5 to 4 times oneDNN's time,
+    # and an image of one channel less than a sixteenth.
     stencil_flops={torch.float32: 2.5e9},
     channel_block=16,
 )

@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from mlir_fuse.torch._builder import ELEMENT_TYPES, Builder, UnsupportedError, Value
+from mlir_fuse.torch._builder import ELEMENT_TYPES, Builder, UnsupportedError, Value, literal, tensor_type
 from mlir_fuse.torch._lowering.registry import Site, lowers
 from mlir_fuse.torch._lowering.windows import Sizes, Window
 from mlir_fuse.torch._sizes import Shape, Size, is_static, plain
@@ -85,26 +85,25 @@ class _Pool:
 def _choose(builder: Builder, values: Value, indices: Value, rank: int) -> Value:
     """The index of each window's last NaN, or else of its first greatest element.
 
-    Padding has the index -1, and loses even to minus infinity.
+    Padding has the index -1, which as an unsigned number loses every tie.
     """
     shape, element = values.shape[:-rank], ELEMENT_TYPES[values.dtype]
-    inits = [
-        builder.broadcast(builder.convert(start, x.dtype), shape)
-        for start, x in [(-math.inf, values), (-1, indices)]
-    ]
-    types = ", ".join(x.type for x in inits)
+    types = ", ".join(tensor_type(shape, x.dtype) for x in (values, indices))
     name = builder.emit(
         f"fuse.reduce {values.name}, {indices.name} "
-        f"init({inits[0].name}, {inits[1].name} : {types}) "
         f"axes {[*range(len(shape), values.rank)]} "
+        f"identity [{literal(-math.inf, values.dtype)}, -1 : i64] "
         f": ({values.type}, {indices.type}) -> ({types}) {{ "
         f"^bb0(%best: {element}, %at: i64, %x: {element}, %index: i64): "
         f"%greater = arith.cmpf ogt, %x, %best : {element} "
+        f"%equal = arith.cmpf oeq, %x, %best : {element} "
         f"%nan = arith.cmpf uno, %x, %x : {element} "
-        "%zero = arith.constant 0 : i64 "
-        "%first = arith.cmpi slt, %at, %zero : i64 "
-        "%better = arith.ori %greater, %nan : i1 "
-        "%takes = arith.ori %better, %first : i1 "
+        f"%number = arith.cmpf ord, %best, %best : {element} "
+        "%earlier = arith.cmpi ult, %index, %at : i64 "
+        "%later = arith.cmpi ugt, %index, %at : i64 "
+        "%as_number = arith.select %equal, %earlier, %greater : i1 "
+        "%as_nan = arith.ori %number, %later : i1 "
+        "%takes = arith.select %nan, %as_nan, %as_number : i1 "
         f"%value = arith.select %takes, %x, %best : {element} "
         "%place = arith.select %takes, %index, %at : i64 "
         f"fuse.yield %value, %place : {element}, i64 }}",
