@@ -188,15 +188,22 @@ def test_who_runs_a_convolution(
     assert is_left(node) != is_taken
 
 
-def test_a_depthwise_layer_is_one_launch_and_a_dense_one_is_the_vendors(monkeypatch):
+@pytest.mark.parametrize(
+    "finish",
+    [
+        lambda y, b: functional.silu(y),
+        lambda y, b: functional.relu6(functional.batch_norm(y, b, b.abs() + 1, b, b)),
+    ],
+)
+def test_a_depthwise_layer_is_one_launch_and_a_dense_one_atens(monkeypatch, finish):
     monkeypatch.setattr(_machines, "describe", lambda _: _machines.HOPPER)
 
     def block(x, w, b, dense):
         y = functional.conv2d(x, w, b, padding=1, groups=8)
-        return functional.conv2d(functional.silu(y), dense)
+        return functional.conv2d(finish(y, b), dense)
 
-    inputs = whole(2, 8, 16, 16), whole(8, 1, 3, 3), whole(8), torch.eye(8)
-    inputs = *inputs[:3], inputs[3].view(8, 8, 1, 1)
+    dense = torch.eye(8).view(8, 8, 1, 1)
+    inputs = whole(2, 8, 16, 16), whole(8, 1, 3, 3), whole(8), dense
     assert counted("launches", lambda: check(block, *inputs)) == 1
     assert explain().fallbacks.total() == 1
 
