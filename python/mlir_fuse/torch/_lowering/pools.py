@@ -5,7 +5,14 @@ from typing import Any
 
 import torch
 
-from mlir_fuse.torch._builder import ELEMENT_TYPES, Builder, UnsupportedError, Value, literal, tensor_type
+from mlir_fuse.torch._builder import (
+    ELEMENT_TYPES,
+    Builder,
+    UnsupportedError,
+    Value,
+    literal,
+    tensor_type,
+)
 from mlir_fuse.torch._lowering.registry import Site, lowers
 from mlir_fuse.torch._lowering.windows import Sizes, Window
 from mlir_fuse.torch._sizes import Shape, Size, is_static, plain
