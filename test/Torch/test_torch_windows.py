@@ -208,6 +208,15 @@ def test_a_depthwise_layer_is_one_launch_and_a_dense_one_atens(monkeypatch, fini
     assert explain().fallbacks.total() == 1
 
 
+@pytest.mark.parametrize("is_parameter", [False, True])
+def test_a_stencil_of_symbolic_size_is_atens(monkeypatch, is_parameter):
+    monkeypatch.setattr(_machines, "describe", lambda _: _machines.HOPPER)
+    w = whole(1, 1, 3)
+    w = torch.nn.Parameter(w, requires_grad=False) if is_parameter else w
+    check(lambda x, w: functional.conv1d(x, w), whole(2, 1, 9), w, dynamic=True)
+    assert bool(explain().fallbacks) != is_parameter
+
+
 def shift_and_add(x):
     y = x.clone()
     y[1:] += x[:-1]

@@ -19,7 +19,7 @@ from mlir_fuse.torch._products import (
     is_neighbour,
     readers_of,
 )
-from mlir_fuse.torch._sizes import Examples, is_strided, plain, shape_of
+from mlir_fuse.torch._sizes import Examples, is_static, is_strided, plain, shape_of
 
 FORWARD, BACKWARD = aten.convolution.default, aten.convolution_backward.default
 
@@ -68,7 +68,8 @@ def _gains(node: Node, example: Examples) -> bool:
     weights = traced(arguments_of(node)["weight"])
     machine, product = _machines.describe(weights.device), _describe(node, example)
     flops = machine.stencil_flops.get(weights.dtype)
-    if not (flops and product):
+    # The compiler writes out a window only if it knows its size.
+    if not (flops and product and is_static(shape_of(weights))):
         return False
     if max(product.n, example(shape_of(weights)[1])) >= MIN_TILED_EXTENT:
         return False
