@@ -5,7 +5,9 @@ execute_process(COMMAND ${CMAKE_CURRENT_LIST_DIR}/../../tools/conda-toolchain
   OUTPUT_VARIABLE prefix OUTPUT_STRIP_TRAILING_WHITESPACE
   COMMAND_ERROR_IS_FATAL ANY)
 
-set(CMAKE_PREFIX_PATH ${prefix} CACHE PATH "")
+# scikit-build-core has set this already.
+list(APPEND CMAKE_PREFIX_PATH ${prefix})
+set(CMAKE_PREFIX_PATH "${CMAKE_PREFIX_PATH}" CACHE PATH "" FORCE)
 set(MLIR_DIR ${prefix}/lib/cmake/mlir CACHE PATH "")
 set(CMAKE_C_COMPILER ${prefix}/bin/clang CACHE FILEPATH "")
 set(CMAKE_CXX_COMPILER ${prefix}/bin/clang++ CACHE FILEPATH "")

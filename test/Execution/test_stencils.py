@@ -104,3 +104,11 @@ def test_interleaved_channels_are_loaded_once(machine, channels):
     if machine.is_simulated:
         (launch,) = machine.take_simulated_launches()
         assert launch["reads"] == {"16": x.size // 16}
+
+
+def test_repeated_and_padded_lanes_of_packed_integers(machine, random):
+    def function(xp, x, pair, row):
+        return xp.ne(x, pair), xp.pad(row, 1, (2,), (0,))
+
+    inputs = (random(shape, "ui4") for shape in ((8, 2), (2,), (19,)))
+    check(machine, function, *inputs, fusion=False)

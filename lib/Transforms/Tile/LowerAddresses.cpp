@@ -217,7 +217,7 @@ Value Lowering::loadIf(Value mask, Type type, function_ref<Value()> emit) {
 Value Lowering::loadCovered(LoadOp load) {
   IndexedOp indexed = *IndexedOp::get(load);
   std::optional<Lanes> lanes = findLanes(indexed);
-  if (!lanes)
+  if (!lanes || isPacked(load.getType()))
     return {};
   Value mask = load.getMask();
   int64_t count = lanesOf(load);
