@@ -19,7 +19,7 @@ from checking.cases import Step
 from checking.generator import Generator
 from harness import runtime
 
-ROUNDS, ROUND_SECONDS = 5, 0.002
+ROUNDS, ROUND_SECONDS = 10, 0.001
 # A program is listed if it takes this many times as long fused.
 SLOWER = 1.1
 
@@ -48,24 +48,29 @@ class LargeGenerator(Generator):
     MOVES = (*Generator.MOVES, *[roll, stencil] * 3)
 
 
-def seconds_per_call(machine, case, fusion):
-    program = machine.compile(case.source(), fusion=fusion)
+def seconds_per_call(machine, case):
+    """Fused and unfused. They take turns, so that other load slows both alike."""
     _memory, views = machine.upload(case.arguments())
-    call = runtime.Call(program, views)
+    calls = [
+        runtime.Call(machine.compile(case.source(), fusion=fusion), views)
+        for fusion in (True, False)
+    ]
     clock = time.process_time if machine.name == "cpu" else time.perf_counter
 
-    def timed(count):
+    def timed(call, count):
         start = clock()
         for _ in range(count):
             call()
         machine.device.synchronize()
         return (clock() - start) / count
 
-    timed(1)
-    count = max(1, int(ROUND_SECONDS / max(timed(1), 1e-6)))
-    seconds = min(timed(count) for _ in range(ROUNDS))
-    call.release()
-    return seconds
+    for call in calls:
+        timed(call, 1)
+    count = max(1, int(ROUND_SECONDS / max(timed(calls[1], 1), 1e-6)))
+    rounds = [[timed(call, count) for call in calls] for _ in range(ROUNDS)]
+    for call in calls:
+        call.release()
+    return np.min(rounds, axis=0)
 
 
 def main():
@@ -81,9 +86,7 @@ def main():
     for seed in range(options.seed, options.seed + options.count):
         with np.errstate(all="ignore"):
             case = LargeGenerator(seed, options.max_elements).case()
-        fused, unfused = (
-            seconds_per_call(machine, case, fusion) for fusion in (True, False)
-        )
+        fused, unfused = seconds_per_call(machine, case)
         ratios.append(fused / unfused)
         if ratios[-1] > SLOWER:
             ops = " ".join(n.method for n in case.nodes if isinstance(n, Step))
