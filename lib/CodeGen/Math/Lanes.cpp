@@ -8,6 +8,8 @@
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 
+#include <numeric>
+
 using namespace llvm;
 
 namespace mlir_fuse::codegen {
@@ -137,6 +139,43 @@ Lanes mapLanes(ArrayRef<Lanes> arguments,
     });
     result = builder.CreateInsertElement(result, function(scalars), lane);
   }
+  return first.wrap(result);
+}
+
+/// Each trip takes the first lanes, and shifts the vectors down by one. Its
+/// result enters the first vector from the top, so no lane is indexed.
+Lanes mapLanesInLoop(ArrayRef<Lanes> arguments,
+                     function_ref<Value *(ArrayRef<Value *>)> function) {
+  const Lanes &first = arguments.front();
+  auto *type = dyn_cast<FixedVectorType>(first.getType());
+  if (!type || type->getNumElements() <= 2)
+    return mapLanes(arguments, function);
+  unsigned count = type->getNumElements();
+  IRBuilderBase &builder = first.getBuilder();
+  Instruction *next = &*builder.GetInsertPoint();
+  BasicBlock *before = next->getParent();
+  auto [body, trip] = SplitBlockAndInsertSimpleForLoop(builder.getInt32(count),
+                                                       next->getIterator());
+  builder.SetInsertPoint(cast<PHINode>(trip));
+  SmallVector<PHINode *> carried;
+  for (const Lanes &argument : arguments) {
+    carried.push_back(builder.CreatePHI(argument.getType(), 2));
+    carried.back()->addIncoming(argument.getValue(), before);
+  }
+  builder.SetInsertPoint(body);
+  Value *result = function(map_to_vector(carried, [&](Value *vector) {
+    return builder.CreateExtractElement(vector, uint64_t{0});
+  }));
+  SmallVector<int> rotation(count);
+  std::iota(rotation.begin(), rotation.end() - 1, 1);
+  for (PHINode *vector : reverse(carried)) {
+    Value *shifted = builder.CreateShuffleVector(vector, rotation);
+    if (vector == carried.front())
+      shifted = result =
+          builder.CreateInsertElement(shifted, result, count - 1);
+    vector->addIncoming(shifted, body->getParent());
+  }
+  builder.SetInsertPoint(next);
   return first.wrap(result);
 }
 

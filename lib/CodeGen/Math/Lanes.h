@@ -90,6 +90,12 @@ Lanes mapLanes(
     llvm::ArrayRef<Lanes> arguments,
     llvm::function_ref<llvm::Value *(llvm::ArrayRef<llvm::Value *>)> function);
 
+/// The same with one copy of the function, in a loop, unless there are only one
+/// or two lanes.
+Lanes mapLanesInLoop(
+    llvm::ArrayRef<Lanes> arguments,
+    llvm::function_ref<llvm::Value *(llvm::ArrayRef<llvm::Value *>)> function);
+
 /// As `usual.unless(condition, rare())`, but behind a branch that skips `rare`
 /// when no lane needs it.
 Lanes withRareCase(Lanes usual, Lanes condition,

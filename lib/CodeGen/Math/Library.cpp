@@ -38,7 +38,9 @@ static Lanes callEachLane(StringRef name, ArrayRef<Lanes> arguments,
   SmallVector<Lanes> operands(arguments);
   if (target.isGpu())
     transform(operands, operands.begin(), optimizationBarrier);
-  return mapLanes(operands, [&](ArrayRef<Value *> scalars) {
+  // On AMD every call is inlined, and LLVM's time is quadratic in the copies.
+  auto map = target.kind == Target::Kind::Amd ? mapLanesInLoop : mapLanes;
+  return map(operands, [&](ArrayRef<Value *> scalars) {
     CallInst *call = builder.CreateCall(callee, scalars);
     // Nothing reads errno. LLVM may drop an unused call, but must not trade it
     // for code with other bits when an argument happens to be constant.
