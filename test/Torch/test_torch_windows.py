@@ -42,7 +42,9 @@ def check_twice(function, draw, seed):
     compiled = fuse(function, strict=True, dynamic=dynamic)
     for extra in range(1 + dynamic):
         inputs = draw(3 * extra)
-        assert_close(run(compiled, inputs), run(function, inputs), equal_nan=True)
+        # In channels-last, eager's 3-D pool puts minus infinity outside its window.
+        expected = run(function, [x.contiguous() for x in inputs])
+        assert_close(run(compiled, inputs), expected, equal_nan=True)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
