@@ -226,7 +226,7 @@ void Extents::equate(Index a, Index b) {
     ArrayRef<Term> terms = value.getTerms();
     if (!symbol->mayBeNegative && terms.size() == 1 && terms[0].factor > 0 &&
         terms[0].atoms.size() == 1)
-      terms[0].atoms.front()->mayBeNegative = false;
+      space.assumeNonNegative(*terms[0].atoms.front());
     SmallVector<Index, 1> changed = std::exchange(dependents[symbol], {});
     changed.push_back(symbol->self);
     for (Index known :
@@ -254,7 +254,7 @@ void Extents::learn(Value condition) {
     equate(lhs, rhs);
   if (compare.getPredicate() == arith::CmpIPredicate::sge && rhs.is(0) &&
       lhs.getAtom())
-    lhs.getAtom()->mayBeNegative = false;
+    space.assumeNonNegative(*lhs.getAtom());
 }
 
 void Extents::visit(Operation *op) {

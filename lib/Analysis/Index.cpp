@@ -123,6 +123,14 @@ Index IndexSpace::symbol(unsigned number, bool mayBeNegative) {
   return symbol;
 }
 
+void IndexSpace::assumeNonNegative(const Atom &atom) {
+  if (!std::exchange(atom.mayBeNegative, false))
+    return;
+  quotients.clear();
+  lowerBounds.clear();
+  upperBounds.clear();
+}
+
 Index IndexSpace::axis(unsigned number, Index extent) {
   return extent.is(1) ? constant(0)
                       : atom(Atom::Kind::Axis, number, {}, extent);

@@ -146,6 +146,8 @@ public:
   Index constant(int64_t value);
   /// A value that is fixed while a kernel runs.
   Index symbol(unsigned number, bool mayBeNegative = false);
+  /// Records that `atom` has turned out never to be negative.
+  void assumeNonNegative(const Atom &atom);
   /// A variable that runs over [0, extent).
   Index axis(unsigned number, Index extent);
   Index fromAffine(AffineExpr expr, ArrayRef<Index> dims,
@@ -177,6 +179,10 @@ private:
   std::unordered_map<int64_t, Index> constants;
   /// Fusion asks for the same few again and again.
   DenseMap<std::pair<Index, Index>, Index> sums, products;
+  /// Division asks for bounds, and a quotient's bounds divide in turn. Working
+  /// either out anew would take time exponential in the depth of an index.
+  DenseMap<std::pair<Index, Index>, Index> quotients;
+  DenseMap<Index, Index> lowerBounds, upperBounds;
   std::unordered_multimap<size_t, const Polynomial *> polynomialsByHash;
   DenseMap<std::tuple<unsigned, unsigned, Index, Index>, const Atom *>
       atomsByKey;

@@ -67,7 +67,9 @@ bool hasOnlyNonNegativeTerms(Index index) {
   });
 }
 
-Index bound(Index index, bool upper);
+Index bound(Index index, bool upper) {
+  return upper ? index.getUpperBound() : index.getLowerBound();
+}
 
 Index boundAtom(const Atom &atom, bool upper) {
   if (atom.limit.varies())
@@ -95,7 +97,7 @@ Index boundTerm(IndexSpace &space, const Term &term, bool upper) {
   return product;
 }
 
-Index bound(Index index, bool upper) {
+Index boundSum(Index index, bool upper) {
   if (index.overflows())
     return {};
   if (!index.varies())
@@ -309,10 +311,43 @@ bool outgrows(Index rewritten, Index original) {
   });
 }
 
+/// The simplest form of the quotient that fits a kernel's integers.
+Index findQuotient(Index dividend, Index divisor) {
+  Index quotient = simplifyQuotient(dividend, divisor, /*merged=*/false);
+  auto hasGrown = [&](const Atom *atom) {
+    return atom->dividend && atom->varies && atom->dividend != dividend &&
+           !dividend.dependsOn(atom->self) &&
+           outgrows(atom->dividend, dividend);
+  };
+  if (quotient.overflows() ||
+      llvm::any_of(quotient.getTerms(), [&](const Term &term) {
+        return llvm::any_of(term.atoms, hasGrown);
+      }))
+    return dividend.getSpace().atom(Atom::Kind::Quotient, 0, dividend, divisor);
+  return quotient;
+}
+
+/// The entry of `known` for `key`. `compute` may add others on the way.
+template <typename Key>
+Index remember(DenseMap<Key, Index> &known, Key key,
+               function_ref<Index()> compute) {
+  if (auto found = known.find(key); found != known.end())
+    return found->second;
+  Index value = compute();
+  return known[key] = value;
+}
+
 } // namespace
 
-Index Index::getLowerBound() const { return bound(*this, false); }
-Index Index::getUpperBound() const { return bound(*this, true); }
+Index Index::getLowerBound() const {
+  return remember(getSpace().lowerBounds, *this,
+                  [&] { return boundSum(*this, /*upper=*/false); });
+}
+
+Index Index::getUpperBound() const {
+  return remember(getSpace().upperBounds, *this,
+                  [&] { return boundSum(*this, /*upper=*/true); });
+}
 
 bool Index::isNonNegative() const {
   return hasOnlyNonNegativeTerms(*this) ||
@@ -329,17 +364,8 @@ Index Index::floorDiv(Index divisor) const {
     return *this;
   if (divisor.getConstant().value_or(0) < 0)
     return (*this * -1).floorDiv(divisor * -1);
-  Index quotient = simplifyQuotient(*this, divisor, /*merged=*/false);
-  auto hasGrown = [&](const Atom *atom) {
-    return atom->dividend && atom->varies && atom->dividend != *this &&
-           !dependsOn(atom->self) && outgrows(atom->dividend, *this);
-  };
-  if (quotient.overflows() ||
-      llvm::any_of(quotient.getTerms(), [&](const Term &term) {
-        return llvm::any_of(term.atoms, hasGrown);
-      }))
-    return getSpace().atom(Atom::Kind::Quotient, 0, *this, divisor);
-  return quotient;
+  return remember(getSpace().quotients, {*this, divisor},
+                  [&] { return findQuotient(*this, divisor); });
 }
 
 Index Index::withRemainders() const {

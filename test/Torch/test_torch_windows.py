@@ -47,7 +47,8 @@ def check_twice(function, draw, seed):
         assert_close(run(compiled, inputs), expected, equal_nan=True)
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+# Seed 20 has nine axes of symbolic extent, which its indices divide by in turn.
+@pytest.mark.parametrize("seed", sorted({*SEEDS, 20}))
 def test_a_random_convolution_and_its_gradients(seed):
     choose = random.Random(seed)
     rank, is_transposed = choose.randint(1, 3), seed % 2
