@@ -6,6 +6,7 @@
 #include "Transforms/Fusion/Grouping.h"
 #include "Transforms/Fusion/ResolveSizes.h"
 #include "mlir/Dialect/Affine/Utils.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IRMapping.h"
 
@@ -18,9 +19,45 @@ static Value castElement(ScalarBuilder &s, Value value, Type type) {
   return UnrealizedConversionCastOp::create(s, type, value).getResult(0);
 }
 
-/// `tensor` with the update at `position` put in by `index`, which is in range.
-static Value insertUpdate(ScalarBuilder &s, PutOp put, Value tensor,
-                          Value index, ValueRange position) {
+/// How many of the last axes of the updates go, all by one index, to the last
+/// axes of the base. One trip of the loops moves such a slice. The first axis
+/// always has a loop.
+static int64_t countSliceAxes(PutOp put) {
+  auto spread = put.getIndices().getDefiningOp<ViewOp>();
+  if (!spread)
+    return 0;
+  AffineMap map = put.getMap();
+  int64_t count = 0;
+  for (int64_t axis = rankOf(put.getUpdates()) - 1;
+       axis > 0 && map.getNumResults() > 0; --axis, ++count) {
+    bool staysLast =
+        map.getResults().back() == getAffineDimExpr(axis + 1, put.getContext());
+    map = map.dropResult(map.getNumResults() - 1);
+    if (!staysLast || map.isFunctionOfDim(axis + 1) ||
+        spread.getMap().isFunctionOfDim(axis))
+      break;
+  }
+  return count;
+}
+
+/// The slice of `tensor` from `position` on, whose last axes have `extents`.
+static tensor::ExtractSliceOp sliceAt(ScalarBuilder &s, Value tensor,
+                                      ValueRange position,
+                                      ArrayRef<OpFoldResult> extents) {
+  SmallVector<OpFoldResult> ones(position.size(), s.getIndexAttr(1));
+  SmallVector<OpFoldResult> sizes(ArrayRef(ones).drop_back(extents.size()));
+  llvm::append_range(sizes, extents);
+  auto type = RankedTensorType::get(
+      decomposeMixedValues(llvm::to_vector(extents)).first, elementOf(tensor));
+  return tensor::ExtractSliceOp::create(
+      s, type, tensor, getAsOpFoldResult(position), sizes, ones);
+}
+
+/// `tensor` with the slice of updates at `position` put in by `index`, which is
+/// in range.
+static Value insertUpdates(ScalarBuilder &s, PutOp put, Value tensor,
+                           Value index, ValueRange position,
+                           ArrayRef<OpFoldResult> extents) {
   SmallVector<Value> dimensions = {s.convert(index, s.getIndexType())};
   llvm::append_range(dimensions, position);
   auto place =
@@ -28,32 +65,57 @@ static Value insertUpdate(ScalarBuilder &s, PutOp put, Value tensor,
         return affine::expandAffineExpr(s, s.getLoc(), expr, dimensions,
                                         put.getSymbols());
       });
-  auto read = [&](Value from, ValueRange at) {
-    return castElement(s, s.make<tensor::ExtractOp>(from, at),
-                       getBodyType(from.getType()));
+  tensor::ExtractSliceOp old = sliceAt(s, tensor, place, extents);
+  Value updates = sliceAt(s, put.getUpdates(), position, extents);
+  auto combine = [&](OpBuilder &builder, Location loc, ValueRange elements) {
+    ScalarBuilder inner(loc, builder);
+    Block &body = *put.getBody();
+    std::array oldAndNew = {elements[1], elements[0]};
+    IRMapping mapping;
+    for (auto [argument, element] :
+         llvm::zip_equal(body.getArguments(), oldAndNew))
+      mapping.map(argument, castElement(inner, element, argument.getType()));
+    for (Operation &op : body.without_terminator())
+      inner.clone(op, mapping);
+    Value element = mapping.lookupOrDefault(body.back().getOperand(0));
+    linalg::YieldOp::create(inner,
+                            castElement(inner, element, elementOf(tensor)));
   };
-  Block &body = *put.getBody();
-  IRMapping mapping;
-  mapping.map(body.getArgument(0), read(tensor, place));
-  mapping.map(body.getArgument(1), read(put.getUpdates(), position));
-  for (Operation &op : body.without_terminator())
-    s.clone(op, mapping);
-  Value element = mapping.lookupOrDefault(body.back().getOperand(0));
-  return s.make<tensor::InsertOp>(castElement(s, element, elementOf(tensor)),
-                                  tensor, place);
+  AffineMap identity = s.getMultiDimIdentityMap(extents.size());
+  auto combined = linalg::GenericOp::create(
+      s, old.getType(), updates, old.getResult(),
+      ArrayRef<AffineMap>{identity, identity},
+      SmallVector<utils::IteratorType>(extents.size(),
+                                       utils::IteratorType::parallel),
+      combine);
+  return tensor::InsertSliceOp::create(
+      s, combined.getResult(0), tensor, old.getMixedOffsets(),
+      old.getMixedSizes(), old.getMixedStrides());
 }
 
 static void expand(PutOp put) {
   PrimitiveBuilder b(put.getLoc(), OpBuilder(put));
+  Shape shape = b.shapeOf(put.getUpdates());
+  ArrayRef<OpFoldResult> extents =
+      ArrayRef(shape).take_back(countSliceAxes(put));
   auto ends = llvm::map_to_vector(
-      b.shapeOf(put.getUpdates()),
+      ArrayRef(shape).drop_back(extents.size()),
       [&](OpFoldResult extent) { return b.valueOf(extent); });
-  SmallVector<Value> zeros(ends.size(), b.valueOf(b.getIndexAttr(0))),
+  Value zero = b.valueOf(b.getIndexAttr(0));
+  SmallVector<Value> zeros(ends.size(), zero),
       ones(ends.size(), b.valueOf(b.getIndexAttr(1)));
+  // An empty slice has no index to read.
+  for (OpFoldResult extent : extents)
+    ends[0] = b.createOrFold<arith::SelectOp>(
+        b.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::eq,
+                                      b.valueOf(extent), zero),
+        zero, ends[0]);
   Value limit = b.convert(put.getLimit(), b.getI64Type());
-  auto step = [&](OpBuilder &builder, Location loc, ValueRange position,
+  auto step = [&](OpBuilder &builder, Location loc, ValueRange counters,
                   ValueRange carried) -> scf::ValueVector {
     ScalarBuilder s(loc, builder);
+    SmallVector<Value> position(counters);
+    position.resize(shape.size(), zero);
     Value index = s.convert(
         s.make<tensor::ExtractOp>(put.getIndices(), position), limit.getType());
     auto branch = scf::IfOp::create(
@@ -61,7 +123,8 @@ static void expand(PutOp put) {
         s.compare(index, Relation::Lt, limit, /*isUnsigned=*/true),
         /*withElseRegion=*/true);
     s.setInsertionPointToStart(branch.thenBlock());
-    scf::YieldOp::create(s, insertUpdate(s, put, carried[0], index, position));
+    scf::YieldOp::create(
+        s, insertUpdates(s, put, carried[0], index, position, extents));
     s.setInsertionPointToStart(branch.elseBlock());
     scf::YieldOp::create(s, carried);
     return {branch.getResult(0)};

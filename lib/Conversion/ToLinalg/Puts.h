@@ -8,8 +8,8 @@
 namespace mlir::fuse {
 
 /// Rewrites each put below `root` as loops over its updates that insert one
-/// element at a time. A trace that holds one is taken apart. Fails if sizes do
-/// not fit.
+/// slice for each index. A trace that holds one is taken apart. Fails if sizes
+/// do not fit.
 LogicalResult expandPuts(Operation *root);
 
 } // namespace mlir::fuse
