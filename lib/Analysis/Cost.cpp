@@ -107,22 +107,26 @@ static int64_t argumentBytesOf(Value tensor) {
 }
 
 /// Whether a masked read can take whole vectors, and drop some of their lanes.
-static bool isReadInPieces(const Step &read) {
+/// A product's tiles are filled by vectors that are kept or dropped whole.
+static bool isReadInPieces(const Step &read, const TracePlan &plan) {
   constexpr int64_t lanes = 8;
+  if (plan.nest && matmul::isMaskedByLane(read))
+    return false;
   auto type = cast<ShapedType>(read.tensor.getType());
   return type.hasStaticShape() && type.getNumElements() % lanes == 0 &&
          !getSignatureAttr(read.tensor, signature::strided);
 }
 
 /// The instructions of one step, with its run-time scalars added to `scalars`.
-static int64_t lengthOf(const Step &step, DenseSet<Value> &scalars) {
+static int64_t lengthOf(const Step &step, const TracePlan &plan,
+                        DenseSet<Value> &scalars) {
   // Most conditions hold alike for all lanes of a vector. With sizes that are
   // not known, a masked read may need its mask for each lane: on an EPYC, ten
   // of them take as long as moving 40 bytes or more.
   if (step.kind == Step::Kind::Choose)
     return llvm::divideCeilSigned(std::ssize(step.indices), 2);
   if (step.kind == Step::Kind::Read && !step.guard.empty() &&
-      !isReadInPieces(step))
+      !isReadInPieces(step, plan))
     return 16 + 4 * std::ssize(step.guard);
   if (step.kind != Step::Kind::Compute && step.kind != Step::Kind::Reduce &&
       step.kind != Step::Kind::Row)
@@ -188,7 +192,7 @@ Cost estimateCost(const TracePlan &plan, ArrayRef<Value> outputs,
   DenseSet<Value> scalars;
   int64_t length = 0, accumulators = 0;
   for (auto [number, step] : llvm::enumerate(plan.steps)) {
-    int64_t own = lengthOf(step, scalars);
+    int64_t own = lengthOf(step, plan, scalars);
     length += own;
     cost.instructions += nest ? nest->countInstructions(number, own)
                               : own * evaluations(step.varies | step.over);

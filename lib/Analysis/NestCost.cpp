@@ -15,6 +15,17 @@ constexpr double unitSpeedup = 14;
 constexpr double leastRows = 16, busyRows = 64;
 constexpr double computeUnits = 128, cacheBytes = 24e6;
 
+bool isMaskedByLane(const Step &read) {
+  bool found = false;
+  if (!read.indices.empty())
+    read.indices.back().walk([&](const Atom &atom) {
+      found |= atom.varies && llvm::any_of(read.guard, [&](Index condition) {
+                 return condition.dependsOn(atom.self);
+               });
+    });
+  return found;
+}
+
 NestCost::NestCost(const TracePlan &plan, Extents &extents)
     : plan(plan), nest(*plan.nest) {
   for (auto [size, axes] : llvm::zip(sizes, nest.axes))
@@ -87,9 +98,9 @@ double NestCost::countInstructions(unsigned number, int64_t length) const {
   if (scope & kBit || scope == (nBit | lBit)) {
     // A factor that is only read goes to its tile in whole vectors.
     constexpr double lanes = 8;
-    return instructions / (step.kind == Step::Kind::Read ? lanes : 1) *
-           count(scope) * std::ceil(sizes[scope & nBit ? M : N] / tileSide) *
-           repeats;
+    bool isCopied = step.kind == Step::Kind::Read && !isMaskedByLane(step);
+    return instructions / (isCopied ? lanes : 1) * count(scope) *
+           std::ceil(sizes[scope & nBit ? M : N] / tileSide) * repeats;
   }
   // While one wave sweeps, another has the matrix unit.
   if (nest.isSwept)

@@ -34,6 +34,9 @@ private:
   unsigned sweeps = 1, repeats = 1;
 };
 
+/// Whether the mask of a read changes from one element in memory to the next.
+bool isMaskedByLane(const Step &read);
+
 } // namespace mlir::fuse::matmul
 
 #endif // MLIR_FUSE_ANALYSIS_NESTCOST_H

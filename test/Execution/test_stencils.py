@@ -70,6 +70,28 @@ def test_padding_goes_with_the_loads_of_a_product(machine, channels, stride):
     assert outcome.counters["launches"] == 1
 
 
+def test_padding_along_the_lanes_of_a_product_is_stored_first(machine):
+    source = """
+    func.func @main(%x: tensor<2x32x14x14xf32>, %w: tensor<64x32x3x3xf32>)
+        -> tensor<2x64x14x14xf32> {
+      %zero = arith.constant 0.0 : f32
+      %padded = tensor.pad %x low[0, 0, 1, 1] high[0, 0, 1, 1] {
+      ^bb0(%n: index, %c: index, %h: index, %v: index):
+        tensor.yield %zero : f32
+      } : tensor<2x32x14x14xf32> to tensor<2x32x16x16xf32>
+      %zeros = arith.constant dense<0.0> : tensor<2x64x14x14xf32>
+      %y = linalg.conv_2d_nchw_fchw
+        ins(%padded, %w : tensor<2x32x16x16xf32>, tensor<64x32x3x3xf32>)
+        outs(%zeros : tensor<2x64x14x14xf32>) -> tensor<2x64x14x14xf32>
+      return %y : tensor<2x64x14x14xf32>
+    }"""
+    x, w = whole((2, 32, 14, 14), "f32"), whole((64, 32, 3, 3), "f32")
+    outcome = machine.run(source, x, w)
+    expected = np.einsum("nchwij,fcij->nfhw", shifted(x, 3), w)
+    np.testing.assert_array_equal(outcome.results[0], expected)
+    assert outcome.counters["launches"] == 2
+
+
 @pytest.mark.parametrize(("rows", "piece"), [(1, 8), (16, 4)])
 def test_packed_weights_are_loaded_in_vectors(machine, rows, piece):
     packed = np.random.default_rng(0).integers(0, 256, (64, 1024)).astype(np.uint8)
