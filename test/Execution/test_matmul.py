@@ -284,3 +284,9 @@ def test_an_unfused_product_is_still_one_kernel(machine):
     a = whole((48, 48), "f32")
     outcome = check_exactly(machine, a, a, fusion=False)
     assert outcome.counters["launches"] == len(schedules_of(outcome)) == 1
+
+
+def test_products_that_underflow_may_be_summed_before_they_round(machine):
+    a = np.full((7, 8), np.finfo(np.float32).smallest_subnormal)
+    b = np.random.default_rng(0).integers(-6, 7, (8, 22)).astype(np.float32) / 2
+    check(machine, lambda xp, a, b: xp.matmul(a, b), a, b)

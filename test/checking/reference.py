@@ -282,6 +282,14 @@ class Reference(Ops):
         # A fused multiply-add need not overflow where the product alone does.
         finite = self.elementwise("and", self.isfinite(rows), self.isfinite(columns))
         products.unknown = products.unknown | (finite.low & self.isinf(products).low)
+        if products.dtype in ("f32", "f64"):
+            # Nor need it round a product that underflows. That error is not relative.
+            info = np.finfo(products.low.dtype)
+            is_tiny = np.maximum(abs(products.low), abs(products.high)) < info.tiny
+            underflows = is_tiny & (rows.low != 0) & (columns.low != 0)
+            step = info.smallest_subnormal
+            products.low = np.where(underflows, products.low - step, products.low)
+            products.high = np.where(underflows, products.high + step, products.high)
         return self.cast(self.sum(products, len(products.shape) - 2), a.dtype)
 
     def _moved(self, function, *operands):
