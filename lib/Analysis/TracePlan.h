@@ -19,8 +19,7 @@ struct StepResult {
 struct Step {
   enum class Kind {
     /// `tensor` at `indices`. For the put `op` this is the element that
-    /// changes,
-    /// and its operand says whether it does.
+    /// changes, and its operand says whether it does.
     Read,
     /// The body of the map or the put `op`, or the value of the full `op`.
     Compute,

@@ -110,6 +110,14 @@ class Generator:
         dtype = DTYPES[self.choice(["i32", "i64"])]
         return self.input(np.array(self.rng.integers(-extent, extent, shape), dtype))
 
+    def large_shape(self, extents, most_axes):
+        """One with at least a sixteenth of the elements that are allowed."""
+        while True:
+            rank = self.randint(2, most_axes)
+            shape = tuple(self.choice(extents) for _ in range(rank))
+            if self.max_elements // 16 <= math.prod(shape) <= self.max_elements:
+                return shape
+
     def any_shape(self):
         while True:
             rank = self.choice([0, 1, 1, 2, 2, 2, 2, 2, 3, 3, 3, 4])

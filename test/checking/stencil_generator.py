@@ -1,7 +1,5 @@
 """Random programs of stencils, windows and strides, on rows of whole vectors or not."""
 
-import math
-
 import numpy as np
 
 from checking.generator import Generator
@@ -18,10 +16,7 @@ class StencilGenerator(Generator):
         self.strided_rate = self.choice([0, 0, 0, 1])
 
     def any_shape(self):
-        while True:
-            shape = tuple(self.choice(EXTENTS) for _ in range(self.randint(2, 4)))
-            if self.max_elements // 16 <= math.prod(shape) <= self.max_elements:
-                return shape
+        return self.large_shape(EXTENTS, most_axes=4)
 
     def any_type(self):
         return self.choice(["f32", "f32", "bf16", "f16", "f64", "i32", "i16", "ui8"])

@@ -1,7 +1,5 @@
 """Random programs of nested views, half of them large enough to overflow an index."""
 
-import math
-
 import numpy as np
 
 from checking.generator import Generator
@@ -19,10 +17,7 @@ class ViewGenerator(Generator):
         self.strided_rate = self.choice([0, 0.5, 1])
 
     def any_shape(self):
-        while True:
-            shape = tuple(self.choice(EXTENTS) for _ in range(self.randint(2, 3)))
-            if self.max_elements // 16 <= math.prod(shape) <= self.max_elements:
-                return shape
+        return self.large_shape(EXTENTS, most_axes=3)
 
     def any_type(self):
         return self.choice(["i32", "i32", "i16", "i64"])

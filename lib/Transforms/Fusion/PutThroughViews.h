@@ -13,8 +13,11 @@ namespace mlir::fuse {
 ///
 ///   %v = reshape %x
 ///   %p = put %u into %v at (k, j) -> (k, j)
-///   %y = reshape %p              =>   %y = put %u into %x at (k, j) -> (k * n
-///   + j)
+///   %y = reshape %p
+///
+/// becomes
+///
+///   %y = put %u into %x at (k, j) -> (k * n + j)
 ///
 /// The way back may also be an `update_slice`. Sizes must have been resolved.
 void putThroughViews(Block &block);
