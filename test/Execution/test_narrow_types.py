@@ -99,6 +99,16 @@ def test_dequantizing_reads_the_weights_as_they_are_stored(machine, random, dtyp
     assert bytes_read(dtype) == bytes_read("i8") - saved
 
 
+@pytest.mark.devices("all")
+@pytest.mark.parametrize("dtype", [*PACKED, "i1"])
+def test_a_product_narrower_than_a_byte_crosses_threads(machine, dtype):
+    rng = np.random.default_rng(0)
+    a, b = (rng.integers(0, 2, shape).astype(np.float16) for shape in ((36, 8), (8, 8)))
+    function = lambda xp, a, b: xp.cast(xp.matmul(a, b) / 2, dtype)
+    (result,) = run(machine, function, a, b).results
+    assert_same(result, (a @ b / 2).astype(DTYPES[dtype]))
+
+
 def test_constants_of_narrow_types(machine):
     source = """
 func.func @main(%x: tensor<5xf32>) -> (tensor<5xf32>, tensor<5xi4>) {

@@ -193,8 +193,8 @@ LogicalResult SharedType::verify(function_ref<InFlightDiagnostic()> emitError,
                                  int64_t swizzle, int64_t padding,
                                  int64_t stages) {
   constexpr int64_t mostElements = 1 << 24, mostStages = 8;
-  if (!isElementType(element) || element.getIntOrFloatBitWidth() < 8)
-    return emitError() << "expected elements of whole bytes, got " << element;
+  if (!isElementType(element))
+    return emitError() << "expected numbers as elements, got " << element;
   if (slow == fast || std::max(slow, fast) >= maxTileAxes)
     return emitError() << "expected two axes below " << maxTileAxes;
   if (rows < 1 || columns < 1 || rows > mostElements / columns || run < 1 ||
@@ -225,7 +225,7 @@ SharedType SharedType::withStages(int64_t stages) const {
 }
 
 int64_t SharedType::getElementBytes() const {
-  return getElementType().getIntOrFloatBitWidth() / 8;
+  return llvm::divideCeil(getElementType().getIntOrFloatBitWidth(), 8);
 }
 
 int64_t SharedType::getStageBytes() const {

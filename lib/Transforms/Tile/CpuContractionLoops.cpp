@@ -66,13 +66,6 @@ private:
 
 } // namespace
 
-/// A buffer holds whole bytes.
-static Type getStoredType(Value value) {
-  Type element = getElementTypeOrSelf(value);
-  return element.isInteger(1) ? IntegerType::get(value.getContext(), 8)
-                              : element;
-}
-
 void CpuTile::allocate() {
   auto allocateRows = [&](Type element, unsigned axis, int64_t columns) {
     return AllocOp::create(
@@ -92,7 +85,7 @@ void CpuTile::allocate() {
         terms[op] = allocateRows(owner.sumType, N, tiling.tile[N]);
     } else if (isa<ReduceOp, WeightOp>(op)) {
       for (Value result : op->getResults())
-        totals[result] = allocateRows(getStoredType(result), N, 1);
+        totals[result] = allocateRows(result.getType(), N, 1);
     }
   }
 }
@@ -216,16 +209,10 @@ Value CpuTile::loadRow(Value buffer, const Layout &layout, Number row,
 }
 
 Value CpuTile::loadState(Value result, Number row) {
-  Value value = loadRow(totals.at(result), Layout(), row, zero);
-  Type element = getElementTypeOrSelf(result);
-  return value.getType() == element
-             ? value
-             : arith::TruncIOp::create(b, element, value);
+  return loadRow(totals.at(result), Layout(), row, zero);
 }
 
 void CpuTile::storeState(Value result, Number row, Value value) {
-  if (Type type = getStoredType(result); type != value.getType())
-    value = arith::ExtUIOp::create(b, type, value);
   StoreSharedOp::create(b, value, totals.at(result),
                         ValueRange{row.value, zero.value});
 }

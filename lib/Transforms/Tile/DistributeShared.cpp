@@ -46,10 +46,8 @@ public:
   Value addressOf(Number own, std::array<int64_t, 2> fixed);
   /// The lanes that one load or store moves.
   int64_t getPieceLanes() const;
-  unsigned getAlignment() const {
-    int64_t lanes = threads.target.isGpu() ? getPieceLanes() : 1;
-    return std::min(pieceBytes, lanes * type.getElementBytes());
-  }
+  Value load(Type piece, Slot slot);
+  void store(Value piece, Slot slot);
   /// Of the threads that hold the same elements, one stores them. Null if each
   /// thread has its own.
   Value isFirstCopy();
@@ -63,6 +61,15 @@ public:
   std::array<unsigned, 2> axes;
 
 private:
+  unsigned getAlignment() const {
+    int64_t lanes = threads.target.isGpu() ? getPieceLanes() : 1;
+    return std::min(pieceBytes, lanes * type.getElementBytes());
+  }
+  /// Each element has a byte of its own, where LLVM would pack a vector's.
+  bool isWidened() const {
+    return type.getElementType().getIntOrFloatBitWidth() < 8;
+  }
+
   /// The byte of this thread's first element, if that is all that `at` gives.
   Number first;
 };
@@ -98,6 +105,21 @@ int64_t SharedAccess::getPieceLanes() const {
     return std::min(lanes->size, type.getRun());
   return std::min(lanes->size, std::gcd(type.getPadding(), pieceBytes) /
                                    type.getElementBytes());
+}
+
+Value SharedAccess::load(Type piece, Slot slot) {
+  if (!isWidened())
+    return emitLoad(b, piece, addressOf(slot), getAlignment());
+  Type bytes = withLanes(b.getI8Type(), getPieceLanes());
+  return arith::TruncIOp::create(
+      b, piece, emitLoad(b, bytes, addressOf(slot), getAlignment()));
+}
+
+void SharedAccess::store(Value piece, Slot slot) {
+  if (isWidened())
+    piece = arith::ExtUIOp::create(b, withLanes(b.getI8Type(), lanesOf(piece)),
+                                   piece);
+  emitStore(b, piece, addressOf(slot), getAlignment());
 }
 
 Value SharedAccess::isFirstCopy() {
@@ -171,9 +193,8 @@ void distributeLoadShared(Distributor &threads, LoadSharedOp op) {
   auto load = [&](int64_t reg) {
     Values pieces;
     for (int64_t lane = 0; lane < lanes; lane += piece)
-      pieces.push_back(emitLoad(b, withLanes(op.getType(), piece),
-                                access.addressOf({reg, lane}),
-                                access.getAlignment()));
+      pieces.push_back(
+          access.load(withLanes(op.getType(), piece), {reg, lane}));
     return piece == lanes
                ? pieces.front()
                : fromLanes(b, lanes, [&](int64_t lane) {
@@ -200,8 +221,7 @@ void distributeStoreShared(Distributor &threads, StoreSharedOp op) {
             piece == lanes ? vector : fromLanes(b, piece, [&](int64_t lane) {
               return laneOf(b, vector, first + lane);
             });
-        emitStore(b, part, access.addressOf({static_cast<int64_t>(reg), first}),
-                  access.getAlignment());
+        access.store(part, {static_cast<int64_t>(reg), first});
       }
   });
 }

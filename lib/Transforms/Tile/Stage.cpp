@@ -333,10 +333,9 @@ static LogicalResult stageConversion(ConvertLayoutOp op) {
   Type element = getElementTypeOrSelf(op.getType());
   AxisList axes = toAxisList(layout.getAxes());
   if (axes.size() > 2 || !isElementType(element) ||
-      element.getIntOrFloatBitWidth() < 8 ||
       !layoutOf(op.getSource()).getDigits(Digit::Splat).empty())
-    return op.emitOpError("cannot cross threads: only whole bytes along one or "
-                          "two axes can, and no splat");
+    return op.emitOpError("cannot cross threads: only numbers along one or two "
+                          "axes can, and no splat");
   unsigned fast = axes.back(), slow = axes.size() > 1 ? axes.front() : !fast;
   ImplicitLocOpBuilder b(op.getLoc(), op);
   Value buffer = AllocOp::create(
@@ -368,7 +367,7 @@ static LogicalResult stage(KernelOp kernel, const Target &target) {
     if (layoutOf(op.getSource()).hasSameThreads(layoutOf(op.getType())))
       return success();
     if (!schedule.tiling.enabled || !staysInWaves(op, schedule) ||
-        !isLikeOthers(op) || getElementTypeOrSelf(op.getType()).isInteger(1))
+        !isLikeOthers(op))
       return stageConversion(op);
     inWaves.push_back(op);
     return success();
