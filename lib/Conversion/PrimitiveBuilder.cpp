@@ -416,6 +416,26 @@ Value PrimitiveBuilder::reduce(Combiner combiner, Value input,
        start == identityOf(Combiner::minimumf, element)))
     identity = start;
 
+  // The gradient of a broadcast sums over axes of one element. As a map, that
+  // fuses with anything.
+  if (llvm::all_of(axes, [&](int64_t axis) {
+        return typeOf(input).getDimSize(axis) == 1;
+      })) {
+    IndexMap first;
+    first.results.assign(rankOf(input), getAffineConstantExpr(0));
+    Shape shape;
+    for (int64_t axis : otherAxes(rankOf(input), axes)) {
+      first.results[axis] = getAffineDimExpr(shape.size());
+      shape.push_back(extentOf(input, axis));
+    }
+    return map({start == identity ? full(constant(identity), element, shape)
+                                  : convertElements(init, element),
+                view(input, first, shape)},
+               element, [&](ScalarBuilder &s, ValueRange x) {
+                 return arith::getReductionOp(combiner, s, getLoc(), x[0], x[1]);
+               });
+  }
+
   auto combine = [&](OpBuilder &builder, Location loc, ValueRange x) {
     return SmallVector<Value>{
         arith::getReductionOp(combiner, builder, loc, x[0], x[1])};

@@ -469,6 +469,7 @@ def _conv(pixels: int, channels: int, filters: int, side: int, stride: int) -> W
         partial(windows.conv_relu, stride=stride),
         {"n": 128, "p": pixels, "c": channels, "f": filters, "s": side},
         (Input("bf16", "nppc"), Input("bf16", "fssc")),
+        expert=f"conv_relu_by_{stride}",
     )
 
 

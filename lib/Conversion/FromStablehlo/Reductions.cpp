@@ -1,6 +1,7 @@
 // StableHLO's reductions and matrix products.
 
 #include "Conversion/FromLinalg/Reductions.h"
+#include "Analysis/Cost.h"
 #include "Conversion/Decompose/Decompose.h"
 #include "Conversion/FromStablehlo/Importers.h"
 
@@ -91,6 +92,24 @@ Value buildContraction(PrimitiveBuilder &b, Value lhs, Value rhs,
                            result);
 }
 
+/// Rounds the operand `name` if the op's algorithm asks for 16-bit floats, as
+/// JAX's gradient of attention does. Any other algorithm gets exact products.
+static Value roundOperand(PrimitiveBuilder &b, HloOp &op, Value operand,
+                          const std::string &name) {
+  std::string algorithm = op.getText("algorithm");
+  auto says = [&](const std::string &field) {
+    return StringRef(algorithm).contains(field + ",");
+  };
+  if (!isa<FloatType>(elementOf(operand)) || bytesOf(operand.getType()) <= 2 ||
+      !says("num_primitive_operations=1"))
+    return operand;
+  if (says(name + "_precision_type=bf16"))
+    return b.convertElements(operand, b.getBF16Type());
+  if (says(name + "_precision_type=f16"))
+    return b.convertElements(operand, b.getF16Type());
+  return operand;
+}
+
 /// Both operands are viewed over (batch..., rows..., columns..., inner...).
 Replacement importDot(PrimitiveBuilder &b, HloOp &op) {
   struct Side {
@@ -99,7 +118,7 @@ Replacement importDot(PrimitiveBuilder &b, HloOp &op) {
   };
   auto read = [&](unsigned operand, const std::string &name) {
     constexpr StringLiteral numbers = "dot_dimension_numbers";
-    Side side{op.operand(operand),
+    Side side{roundOperand(b, op, op.operand(operand), name),
               op.getField(numbers, name + "_batching_dimensions"),
               op.getField(numbers, name + "_contracting_dimensions")};
     Integers named = join(side.batch, side.inner);

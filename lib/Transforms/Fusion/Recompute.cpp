@@ -181,8 +181,13 @@ bool Grouping::recompute(Value output, ArrayRef<Operation *> slice,
         llvm::expectedToOptional(price(members, outputs));
     gain -= cost ? cost->portableNanoseconds() : INFINITY;
   };
-  if (!kept.empty())
-    charge(groups[producer].members, kept.getArrayRef());
+  // A plan depends on the order of the outputs, which is that of their ops.
+  SmallVector<Value> stored;
+  for (Operation *op : groups[producer].members)
+    llvm::copy_if(op->getResults(), std::back_inserter(stored),
+                  [&](Value result) { return kept.contains(result); });
+  if (!stored.empty())
+    charge(groups[producer].members, stored);
   for (Id consumer : consumers) {
     if (vetoes(slice, groups[consumer].members))
       return false;

@@ -4,7 +4,7 @@
 
 #include "Analysis/Cost.h"
 #include "Dialect/Fuse/Attributes.h"
-#include "Transforms/Fusion/Grouping.h"
+#include "Transforms/Fusion/Merging.h"
 #include "Transforms/Host/Puts.h"
 #include "Transforms/KernelPasses.h"
 #include "Transforms/SafeDivision.h"
@@ -386,7 +386,7 @@ static void returnAsTensor(OpOperand &returned) {
     extract.erase();
 }
 
-/// Gives a trace to each primitive that is in none.
+/// Gives a trace to each primitive that is in none. A matrix product is one.
 static LogicalResult wrapPrimitives(ModuleOp module) {
   WalkResult walk = module.walk([](Operation *op) {
     bool isBare = isPrimitive(op) && !isa<TraceOp>(op->getParentOp());
@@ -395,6 +395,7 @@ static LogicalResult wrapPrimitives(ModuleOp module) {
   if (!walk.wasInterrupted())
     return success();
   return groupPrimitives(module, {}, [](Grouping &grouping) {
+    mergeProducts(grouping);
     grouping.apply(/*wrapReductions=*/true);
   });
 }

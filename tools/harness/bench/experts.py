@@ -65,9 +65,20 @@ def attention_gradient(
     )
 
 
+def conv_relu(x: Array, w: Array, stride: int = 1) -> Call:
+    """One kernel of cuDNN's or MIOpen's, with the channels last."""
+    on_rocm = torch.version.hip is not None
+    fused = torch.miopen_convolution_relu if on_rocm else torch.cudnn_convolution_relu
+    x, w = x.permute(0, 3, 1, 2), w.permute(0, 3, 1, 2)
+    options = (stride, stride), (w.shape[2] // 2,) * 2, (1, 1), 1
+    return lambda: fused(x, w, None, *options).permute(0, 2, 3, 1)
+
+
 EXPERTS: dict[str, Callable[..., Call]] = {
     "linear_relu": linear_relu,
     "linear_gelu": partial(linear_relu, gelu=True),
+    "conv_relu_by_1": conv_relu,
+    "conv_relu_by_2": partial(conv_relu, stride=2),
     "attention": attention,
     "attention_causal": partial(attention, causal=True),
     "attention_softcap_window": attention_softcap_window,
