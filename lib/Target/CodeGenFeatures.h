@@ -25,6 +25,10 @@ struct CodeGenFeatures {
   /// AMD: a conversion from f32 to bf16.
   bool roundsToBFloat16 = false;
 
+  /// NVIDIA: a workgroup that has started makes progress while others wait.
+  bool letsWorkgroupsWait = false;
+  /// NVIDIA: workgroups that start together, and see one another's memory.
+  bool hasClusters = false;
   /// NVIDIA: `tanh.approx`.
   bool hasTanh = false;
   /// NVIDIA: comparisons of two pairs of bf16 at once, as all have of f16.

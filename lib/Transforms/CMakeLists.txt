@@ -74,9 +74,11 @@ fuse_mlir_library(MLIRFuseTransforms
   Tile/DistributeShared.cpp
   Tile/Fills.cpp
   Tile/GpuContractionLoops.cpp
+  Tile/LookBack.cpp
   Tile/LowerAddresses.cpp
   Tile/LowerCollectives.cpp
   Tile/NvidiaBulkCopies.cpp
+  Tile/NvidiaClusters.cpp
   Tile/NvidiaCollectives.cpp
   Tile/PackedAccess.cpp
   Tile/Pipeline.cpp

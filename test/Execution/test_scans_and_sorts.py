@@ -9,6 +9,7 @@ from harness.builder import Type, build
 from harness.runtime import FuseError
 
 SCATTERS = ("scatter", "scatter_add", "scatter_mul", "scatter_min", "scatter_max")
+SMALL_PARTS = "look_back=1,inner_threads=32,inner_unroll=1"
 
 
 @pytest.mark.parametrize("dtype", ["f32", "bf16", "f64", "i8", "ui32"])
@@ -52,6 +53,21 @@ def test_long_scans_are_split(machine, random, axis):
     assert any("totals of" in launch["description"] for launch in outcome.launches)
 
 
+@pytest.mark.devices("real")
+@pytest.mark.parametrize("shapes", SHAPE_MODES)
+@pytest.mark.parametrize("shape", [(1, 2**21 + 3), (3, 70000), (2, 4097)])
+@pytest.mark.parametrize("schedule", ["", SMALL_PARTS])
+def test_long_scans_in_a_single_pass(machine, random, shape, shapes, schedule):
+    def function(xp, x):
+        return xp.scan("cummax", xp.cumsum(xp.cast(x, "i64"), 1), 1, True), x + 1
+
+    def chained(xp, x):
+        return xp.cumsum(xp.scan("cummin", x, 1) + x, 1)
+
+    for each in (function, chained):
+        check(machine, each, random(shape, "i32"), schedule=schedule, shapes=shapes)
+
+
 def test_a_scan_keeps_the_order_of_its_operands(machine, random):
     """A linear recurrence is associative, and not commutative."""
     source = """
@@ -72,7 +88,7 @@ def test_a_scan_keeps_the_order_of_its_operands(machine, random):
     expected = b.copy()
     for i in range(1, b.shape[1]):
         expected[:, i] += expected[:, i - 1] * a[:, i]
-    for schedule in ("", "split=1,width=4,inner_unroll=2"):
+    for schedule in ("", "split=1,width=4,inner_unroll=2", SMALL_PARTS):
         (result,) = machine.run(source, a, b, schedule=schedule).results
         np.testing.assert_array_equal(result, expected)
 

@@ -23,6 +23,9 @@ HELD = {
     "in-registers": "hold=1,width=1",
     "in-workgroup-memory": "hold=2",
     "read-again": "hold=0",
+    "cluster": "cluster=4,hold=1,width=1,inner_threads=8",
+    "cluster-of-several-waves": "cluster=2,hold=1,width=1,inner_threads=64",
+    "cluster-in-workgroup-memory": "cluster=8,hold=2,inner_threads=8,inner_unroll=1",
 }
 
 
@@ -52,6 +55,20 @@ def test_dependent_reductions(machine, random, axis, schedule):
     length = 56 if "hold=1" in schedule else 500
     x = random((8, length) if axis else (length, 8), "bf16")
     check(machine, lambda xp, x: xp.softmax(x, axis), x, schedule=schedule)
+
+
+@pytest.mark.devices("real")
+@pytest.mark.parametrize("shapes", ["static", "dynamic"])
+@pytest.mark.parametrize(
+    ("shape", "axis"), [((3, 70001), 1), ((2, 2**17), 1), ((3000, 44), 0)]
+)
+def test_rows_too_long_for_one_workgroup(machine, random, shape, axis, shapes):
+    def function(xp, x):
+        centered = x - xp.max(x, axis, True)
+        total = xp.sum(centered, axis, True)
+        return centered * total, total
+
+    check_forced(machine, function, random(shape, "i32"), schedule="", shapes=shapes)
 
 
 @pytest.mark.parametrize("schedule", ["peel=0", "peel=1", "peel=1,split=1"])

@@ -12,6 +12,8 @@ from harness.ops import Array, Ops
 # Of the largest error over the largest value, and of the error's 2-norm over
 # the value's. Integers must be equal.
 TOLERANCES = {"f16": 2e-3, "bf16": 1e-2, "f32": 2e-5, "f64": 1e-12}
+# One step of its largest values, where a tie rounds the other way.
+TOLERANCES["f8E4M3FN"] = 2**-3
 
 
 @dataclass(frozen=True)

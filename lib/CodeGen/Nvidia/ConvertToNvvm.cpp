@@ -7,7 +7,12 @@
 #include "mlir/Conversion/GPUToNVVM/GPUToNVVMPass.h"
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"
 #include "mlir/Conversion/NVVMToLLVM/NVVMToLLVM.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Matchers.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
 
 namespace mlir::fuse {
@@ -65,6 +70,8 @@ LogicalResult addNvidiaProperties(FunctionOpInterface kernel,
                                   KernelProperties &properties) {
   CodeGenFeatures features = getCodeGenFeatures(target);
   WalkResult checked = kernel.walk([&](Operation *op) -> WalkResult {
+    if (isa<NVVM::ClusterArriveRelaxedOp>(op))
+      properties.features = "+ptx80";
     // Before PTX 8.5, a kernel cannot give a tensor map its strides in bytes.
     if (isa<NVVM::FenceProxyAcquireOp>(op))
       properties.features = "+ptx85";
@@ -129,6 +136,47 @@ static void makeWorkgroupMemoryDynamic(gpu::GPUModuleOp module,
   });
 }
 
+static bool isOne(Value value) {
+  auto splat = value.getDefiningOp<vector::BroadcastOp>();
+  return matchPattern(splat ? splat.getSource() : value, m_OneFloat());
+}
+
+/// Whether `value` is `exp(-|x|) + 1`, which is in [1, 2] unless it is NaN.
+static bool isLogisticDivisor(Value value) {
+  auto sum = value.getDefiningOp<arith::AddFOp>();
+  return sum && isOne(sum.getRhs()) &&
+         matchPattern(sum.getLhs(),
+                      m_Op<math::ExpOp>(m_Op<arith::NegFOp>(
+                          m_Op<math::AbsFOp>(matchers::m_Any()))));
+}
+
+/// An exact reciprocal tests for a divisor near the ends of the range, and
+/// branches. One that cannot be there takes the same three steps without that.
+static void shortenReciprocals(gpu::GPUFuncOp kernel) {
+  kernel.walk([](arith::DivFOp op) {
+    if (!getElementTypeOrSelf(op).isF32() ||
+        !isOne(op.getLhs()) ||
+        !isLogisticDivisor(op.getRhs()))
+      return;
+    ImplicitLocOpBuilder b(op.getLoc(), op);
+    auto estimate = [&](Value x) -> Value {
+      return NVVM::RcpApproxFtzF32Op::create(b, x.getType(), x);
+    };
+    Value divisor = op.getRhs();
+    Value guess =
+        isa<VectorType>(op.getType())
+            ? vector::FromElementsOp::create(
+                  b, op.getType(),
+                  llvm::map_to_vector(
+                      vector::ToElementsOp::create(b, divisor).getElements(),
+                      estimate))
+            : estimate(divisor);
+    Value error = math::FmaOp::create(b, arith::NegFOp::create(b, divisor),
+                                      guess, op.getLhs());
+    IRRewriter(b).replaceOpWithNewOp<math::FmaOp>(op, guess, error, guess);
+  });
+}
+
 LogicalResult convertToNvvm(gpu::GPUFuncOp kernel, const Target &target) {
   auto module = cast<gpu::GPUModuleOp>(kernel->getParentOp());
   WorkgroupLayout layout = layOutWorkgroupMemory(kernel);
@@ -136,6 +184,7 @@ LogicalResult convertToNvvm(gpu::GPUFuncOp kernel, const Target &target) {
   if (isDynamic)
     kernel->setAttr(kDynamicBytesAttrName,
                     Builder(kernel).getI64IntegerAttr(layout.bytes));
+  shortenReciprocals(kernel);
   adaptGpuKernel(kernel);
   auto populate = [](LLVMTypeConverter &converter, RewritePatternSet &patterns,
                      ConversionTarget &legal) {

@@ -14,8 +14,9 @@ using Values = SmallVector<Value>;
 constexpr int64_t kMostOnChip = 4096;
 /// The block of a merge sort, and that for rows which may well be short.
 constexpr int64_t kLongBlock = 2048, kUnknownBlock = 256;
-/// The places that one round of a merge's search tries.
-constexpr int64_t kMergeFan = 128;
+/// The places that one round of a merge's search tries. The rounds are one
+/// kernel if the length is known, and else each is a launch.
+constexpr int64_t kFusedFan = 16, kLaunchedFan = 128;
 /// The most that top-k finds one by one. Each takes an accumulator.
 constexpr int64_t kMostSelected = 12;
 
@@ -148,8 +149,12 @@ Values RunMerger::merge() {
     return order.less(s, x.take_front(count), x.slice(count, count));
   };
   // How many items of the first run go before each block.
+  std::optional<int64_t> known = getConstantIntValue(b.extentOf(fields[0], 1));
+  OpFoldResult longest = runIndex;
+  if (known)
+    longest = b.getIndexAttr(llvm::bit_floor<uint64_t>(*known - 1));
   Value taken = countLeading(
-      b, ArrayRef(blocks).drop_back(), runIndex, kMergeFan, [&](Value tried) {
+      b, ArrayRef(blocks).drop_back(), longest, known ? kFusedFan : kLaunchedFan, [&](Value tried) {
         return b.map(readPairs(tried, 0), b.getI1Type(),
                      [&](ScalarBuilder &s, ValueRange x) {
                        return s.both(x.back(), isLeftFirst(s, x));

@@ -597,6 +597,19 @@ static LogicalResult verifyRow(Operation *op, ValueRange inputs, int64_t axis,
                  succeeded(verifyBody(op, pair, yielded)));
 }
 
+int64_t ScanOp::getTotalWords() {
+  int64_t words = 0;
+  for (Type type : getBodyTypes(getInputs().getTypes()))
+    words += type.isIndex() || type.getIntOrFloatBitWidth() > 32 ? 2 : 1;
+  return words;
+}
+
+/// Whole cache lines, so that waiting for one record does not delay another.
+int64_t ScanOp::getRecordSize() {
+  constexpr int64_t levels = 32 / kLevelBits + 1, line = 16;
+  return llvm::divideCeilSigned(1 + levels * getTotalWords(), line) * line;
+}
+
 LogicalResult ScanOp::verifyRegions() {
   if (failed(verifyRow(*this, getInputs(), getAxisAttr().getInt(),
                        getIdentity(), getBodyTypes(getInputs().getTypes()))))
@@ -605,6 +618,13 @@ LogicalResult ScanOp::verifyRegions() {
   bool isInLoops = kernel.getLevel() == Level::Loops;
   if (isInLoops ? getAxis() != Inner : getPartial() && !kernel.getSchedule())
     return emitOpError("expected the inner axis of a scheduled kernel");
+  if ((getMailbox() || getPart()) &&
+      !(kernel.getSchedule() && kernel.getSchedule()->lookBack &&
+        isa_and_present<AddressOp>(getMailbox() ? getMailbox().getDefiningOp()
+                                                : nullptr) &&
+        getPart() && getPart().getType().isInteger(32)))
+    return emitOpError("expected an address and an i32 as its mailbox, and a "
+                       "schedule that looks back");
   SmallVector<Type> results(getInputs().getTypes());
   SmallVector<Type> totals = llvm::map_to_vector(results, [](Type type) {
     return getTileType(type, layoutOf(type).only(rowsBit));

@@ -240,19 +240,32 @@ def Kernel_ScanOp : Kernel_Op<"scan", [
     part of its axis, and goes on from the total of the parts before; a
     `partial` one covers one part in any case.
 
+    If the schedule looks back, workgroups post their totals in the records at
+    `mailbox`, one for each part of the row, which start as zeros.
+
     In loops it covers one tile, and needs `init`. Its results are then followed
     by the totals, which are the `init` of the next tile.
   }];
   let arguments = (ins Variadic<AnyType>:$inputs, Variadic<AnyType>:$inits,
+                       Optional<AnyType>:$mailbox, Optional<AnyType>:$part,
                        I64Attr:$axis, ArrayAttr:$identity, UnitAttr:$partial);
   let results = (outs Variadic<AnyType>:$results);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
     (`partial` $partial^)? $inputs (`init` `(` $inits^ `:` type($inits) `)`)?
+    (`mailbox` $mailbox^ `[` $part `]` `:` type($mailbox) `,` type($part))?
     `along` $axis `identity` $identity `:` functional-type($inputs, $results)
     attr-dict-with-keyword $region
   }];
   let hasRegionVerifier = 1;
+  let extraClassDeclaration = [{
+    /// Parts form a tree, with so many bits of their number to a level.
+    static constexpr int64_t kLevelBits = 5;
+    /// The 32-bit words of a total, and the i64s of a record. Its first is the
+    /// ticket counter, and then come the totals of each level.
+    int64_t getTotalWords();
+    int64_t getRecordSize();
+  }];
 }
 
 def Kernel_SortOp : Kernel_Op<"sort", [Kernel_InKernel, Pure, SingleBlock]> {

@@ -27,6 +27,8 @@ llvm::SmallVector<Schedule::Field, 0> Schedule::getFields() {
       {"groups", &groups, 0, 1 << 16},
       {"hold", &hold, Nowhere, InWorkgroupMemory, false, holdNames},
       {"held_tiles", &heldTiles, 0, 1 << 16},
+      {"cluster", &cluster, 1, 8, true},
+      {"look_back", &lookBack, 0, 1},
       {"chunk", &chunk, 0, 1 << 16},
       {"masked_tail", &maskedTail, 0, 1},
       {"peel", &peel, 0, 1},

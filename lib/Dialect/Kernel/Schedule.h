@@ -101,6 +101,12 @@ struct Schedule {
   int64_t hold = Nowhere;
   /// [held_tiles] The longest row that workgroup memory holds, in tiles.
   int64_t heldTiles = 0;
+  /// [cluster] The workgroups that each hold one part of a row, and combine
+  /// their reductions through one another's workgroup memory.
+  int64_t cluster = 1;
+  /// [look_back] Whether each workgroup of a scan holds one tile of a row in
+  /// registers, and waits for the totals of the tiles before it.
+  int64_t lookBack = 0;
   /// [chunk] Tiles that a thread sums apart before it adds them to its total,
   /// which keeps long sums exact; 0 for all.
   int64_t chunk = 0;
@@ -135,6 +141,11 @@ struct Schedule {
   int64_t lanes(unsigned axis) const { return axis == vectorAxis ? width : 1; }
   int64_t tile(unsigned axis) const {
     return threads[axis] * unroll[axis] * lanes(axis);
+  }
+  /// The points of a row that one workgroup takes; 0 for all.
+  int64_t partLength() const {
+    bool isShared = cluster > 1 || lookBack;
+    return (isShared ? std::max<int64_t>(heldTiles, 1) : split) * tile(Inner);
   }
   /// The threads that hold tiles, and those that only copy operands for them.
   int64_t workgroupSize() const { return threads[Rows] * threads[Inner]; }

@@ -236,7 +236,9 @@ SharedType AllReduceOp::getScratchType(TypeRange inputs, int64_t threads,
                                        const Schedule &schedule) {
   int64_t waves =
       threads / std::clamp<int64_t>(schedule.wave / stride, 1, threads);
-  if (waves == 1)
+  int64_t senders =
+      (waves > 1 ? waves : 0) + (schedule.cluster > 1 ? schedule.cluster : 0);
+  if (!senders)
     return {};
   int64_t words = 0;
   for (Type type : inputs) {
@@ -247,7 +249,7 @@ SharedType AllReduceOp::getScratchType(TypeRange inputs, int64_t threads,
         (element.isIndex() || element.getIntOrFloatBitWidth() > 32 ? 2 : 1);
   }
   return SharedType::getPlain(IntegerType::get(inputs[0].getContext(), 32),
-                              words * waves, 0,
+                              words * senders, 0,
                               schedule.workgroupSize() / threads, 1);
 }
 

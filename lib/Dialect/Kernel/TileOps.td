@@ -368,7 +368,8 @@ def Tile_AllReduceOp : Tile_Op<"all_reduce", [
   let description = [{
     Each lane is combined by itself. If the threads span waves, they exchange
     their values through `scratch`, which has a row for each word and wave, and
-    a column for each group of threads that is combined.
+    a column for each group of threads that is combined. In a cluster the same
+    threads of all its workgroups take part, and each of those has rows too.
   }];
   let arguments = (ins Variadic<AnyType>:$inputs,
                        Optional<Kernel_SharedType>:$scratch,

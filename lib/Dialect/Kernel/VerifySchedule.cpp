@@ -192,11 +192,12 @@ static const char *findHoldFault(KernelOp kernel, const Schedule &s) {
   if (s.hold != Schedule::Nowhere && s.split)
     return "splits a row that it holds";
   if (s.hold == Schedule::InWorkgroupMemory &&
-      s.heldTiles * s.tile(Inner) < std::max<int64_t>(row.most, 1))
+      s.cluster * s.heldTiles * s.tile(Inner) < std::max<int64_t>(row.most, 1))
     return "holds fewer tiles than a row may have";
   if (s.hold != Schedule::InRegisters)
     return nullptr;
-  if (row.most / lanes > s.threads[Inner] * s.unroll[Inner])
+  if (!s.lookBack &&
+      row.most / lanes > s.cluster * s.threads[Inner] * s.unroll[Inner])
     return "holds a row in registers, but the row may be longer than one tile";
   // An idle thread repeats the row's last vector, so there must be one.
   if (row.least < (s.peel                             ? 2 * lanes - 1
@@ -237,6 +238,17 @@ static const char *findScheduleFault(KernelOp kernel, const Schedule &s) {
         s.hold != Schedule::Nowhere || sort.getCapacity() % s.tile(Inner) != 0)
       return "does not stream a sorted row as scalars, in tiles that divide "
              "its capacity";
+  if (s.cluster > 1 &&
+      (s.hold == Schedule::Nowhere || s.threads[Inner] < s.cluster ||
+       s.groups || s.rowTiles != 1 || goesInOrder(kernel)))
+    return "has a cluster, which needs one tile of rows that are held and only "
+           "reduced, and a thread for each workgroup along them";
+  if (s.lookBack &&
+      (s.hold != Schedule::InRegisters || s.tile(Rows) != 1 ||
+       s.rowTiles != 1 || kernel.getOps<ScanOp>().empty() ||
+       !kernel.getOps<ReduceOp>().empty() || !kernel.getOps<SortOp>().empty()))
+    return "looks back, which needs one row that is held in registers and only "
+           "scanned";
   return findHoldFault(kernel, s);
 }
 
@@ -246,6 +258,9 @@ bool needsSplitting(KernelOp kernel) {
   const Schedule &s = kernel.getScheduleAttr().getValue();
   if (s.tiling.enabled)
     return kernel.getExtents().getResult(matmul::SplitK) != s.tiling.splitK;
+  if (s.lookBack)
+    return !llvm::all_of(kernel.getOps<ScanOp>(),
+                         [](ScanOp scan) { return bool(scan.getMailbox()); });
   if (s.split &&
       !llvm::all_of(kernel.getOps<ScanOp>(), std::mem_fn(&ScanOp::getPartial)))
     return true;

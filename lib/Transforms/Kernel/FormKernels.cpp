@@ -180,7 +180,7 @@ SmallVector<Value> Outliner::emitRow(const Step &step, ValueRange operands) {
                               sort.getPadding(), sort.getBitonic());
   else
     inKernel = ScanOp::create(builder, step.op->getLoc(), operands.getTypes(),
-                              operands, /*inits=*/ValueRange(), axis,
+                              operands, /*inits=*/ValueRange(), /*mailbox=*/Value(), /*part=*/Value(), axis,
                               cast<fuse::ScanOp>(step.op).getIdentity());
   copyBody(step.op, inKernel);
   return inKernel->getResults();

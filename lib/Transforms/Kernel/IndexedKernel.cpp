@@ -363,6 +363,14 @@ IndexedKernel IndexedKernel::cloneAfter(IRMapping &mapping) {
   return withOp(copy);
 }
 
+IndexedKernel IndexedKernel::createBefore(Value output) const {
+  OpBuilder builder(op);
+  IndexedKernel first = create(builder, getLoc(), host, output);
+  first.sizesBefore = sizesBefore;
+  first->setShapeClassAttr(op.getShapeClassAttr());
+  return first;
+}
+
 void IndexedKernel::erase() {
   host.forget(op);
   op.erase();

@@ -111,6 +111,8 @@ public:
   void prune();
   /// Adds a copy that runs next, and writes over this kernel's results.
   IndexedKernel cloneAfter(IRMapping &mapping);
+  /// Adds a kernel that runs first, as `create` makes it.
+  IndexedKernel createBefore(Value output) const;
   /// Erases the op, whose results must be unused.
   void erase();
 

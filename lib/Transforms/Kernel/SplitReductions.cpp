@@ -10,6 +10,7 @@
 #include "Transforms/KernelPasses.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "llvm/ADT/SetVector.h"
 
@@ -182,6 +183,38 @@ static void splitScans(IndexedKernel &first, ArrayRef<ScanOp> scans,
   finish.kernel->setRanges(finishRanges);
 }
 
+/// A single pass, for which a kernel in front clears a mailbox for each scan.
+static void addMailboxes(IndexedKernel &kernel) {
+  Index parts =
+      kernel.getExtents()[Inner].ceilDiv(kernel.getSchedule().partLength());
+  kernel.setExtent(Parts, parts);
+  for (ScanOp scan : llvm::to_vector(kernel.getBody().getOps<ScanOp>())) {
+    Index ofRow = parts * scan.getRecordSize();
+    Index size = kernel.getExtents()[Rows] * ofRow;
+    kernel.addBound(size);
+    Value empty = createScratch(kernel, size, Builder(scan).getI64Type());
+    ImplicitLocOpBuilder b(scan.getLoc(), kernel.getOp());
+    IndexedKernel clear = kernel.createBefore(empty);
+    clear.setExtents(size);
+    clear.addBound(size);
+    clear->setDescription("clear");
+    clear->setAuxiliary(true);
+    b.setInsertionPointToEnd(&clear.getBody());
+    clear.store(b, arith::ConstantIntOp::create(b, 0, 64),
+                clear.getBody().getArgument(0), clear.axis(0), axisBit(0));
+
+    Value mailbox =
+        kernel.addOutput(clear->getResult(0), kernel.denseOffset(size));
+    b.setInsertionPoint(scan);
+    scan.getMailboxMutable().assign(AddressOp::create(
+        b, b.getType<LLVM::LLVMPointerType>(), mailbox,
+        kernel.toMap(kernel.axis(Rows) * ofRow), ValueRange(), ValueRange(),
+        nullptr));
+    scan.getPartMutable().assign(
+        kernel.evaluate<PositionOp>(b, b.getI32Type(), kernel.axis(Parts)));
+  }
+}
+
 static SmallVector<Value> add(OpBuilder &builder, Location loc,
                               ValueRange terms) {
   if (isa<FloatType>(terms[0].getType()))
@@ -289,11 +322,13 @@ static LogicalResult splitReductions(IndexedKernel &kernel, const Target &) {
   ExtentRange rows = kernel->getRange(Rows), inner = kernel->getRange(Inner);
   if (schedule.tiling.enabled) {
     splitContraction(kernel);
+  } else if (schedule.lookBack) {
+    addMailboxes(kernel);
   } else if (int64_t groups = schedule.groups) {
     splitAlong(kernel, Rows, kernel.getSpace().constant(groups),
                {inner, {groups, groups, groups}});
   } else {
-    int64_t span = schedule.split * schedule.tile(Inner);
+    int64_t span = schedule.partLength();
     for (int64_t *end : {&inner.least, &inner.typical, &inner.most})
       if (*end != ExtentRange::unbounded)
         *end = llvm::divideCeilSigned(*end, span);

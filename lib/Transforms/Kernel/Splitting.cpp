@@ -42,6 +42,19 @@ void eraseSinks(IndexedKernel &kernel, ArrayRef<Operation *> sinks) {
   kernel.prune();
 }
 
+Value createScratch(IndexedKernel &kernel, ArrayRef<Index> shape,
+                    Type element) {
+  SmallVector<OpFoldResult> sizes;
+  for (Index extent : shape) {
+    if (std::optional<int64_t> known = extent.getConstant())
+      sizes.push_back(Builder(kernel.getOp()).getIndexAttr(*known));
+    else
+      sizes.push_back(kernel.buildOnHost(extent));
+  }
+  OpBuilder host(kernel.getOp());
+  return tensor::EmptyOp::create(host, kernel.getLoc(), sizes, element);
+}
+
 SmallVector<Value> handOver(IndexedKernel &from, ValueRange values,
                             ArrayRef<int64_t> stored, IndexedKernel &to,
                             Operation *user, ArrayRef<int64_t> loaded) {
@@ -50,23 +63,15 @@ SmallVector<Value> handOver(IndexedKernel &from, ValueRange values,
                                [&](int64_t axis) { return kernel.axis(axis); });
   };
   Indices shape;
-  SmallVector<OpFoldResult> sizes;
-  for (int64_t axis : stored) {
+  for (int64_t axis : stored)
     shape.push_back(from.getExtents()[axis]);
-    if (std::optional<int64_t> known = shape.back().getConstant())
-      sizes.push_back(Builder(user).getIndexAttr(*known));
-    else
-      sizes.push_back(from.buildOnHost(shape.back()));
-  }
   for (IndexedKernel *kernel : {&from, &to})
     kernel->addBound(from.getSpace().product(shape));
 
   Index offset = from.denseOffset(shape);
   OpBuilder storer = from.atEnd(), loader(user);
   return llvm::map_to_vector(values, [&](Value value) {
-    OpBuilder host(from.getOp());
-    Value scratch =
-        tensor::EmptyOp::create(host, from.getLoc(), sizes, value.getType());
+    Value scratch = createScratch(from, shape, value.getType());
     from.store(storer, value, from.addOutput(scratch, offset),
                positionIn(from, stored), toAxisSet(stored));
     return to.load(loader, to.addInput(from->getResults().back(), offset),

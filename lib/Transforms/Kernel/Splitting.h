@@ -40,6 +40,9 @@ Operations except(ArrayRef<Operation *> all, ArrayRef<Operation *> some);
 /// Erases stores and checks, and then all that only they needed.
 void eraseSinks(IndexedKernel &kernel, ArrayRef<Operation *> sinks);
 
+/// An empty tensor in front of `kernel`.
+Value createScratch(IndexedKernel &kernel, ArrayRef<Index> shape, Type element);
+
 /// Stores `values` in scratch tensors whose axes are the axes `stored` of
 /// `from`, in that order. Loads them before `user` of the later kernel `to`, at
 /// its axes `loaded`.

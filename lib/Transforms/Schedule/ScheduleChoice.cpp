@@ -3,6 +3,7 @@
 
 #include "Transforms/Schedule/ScheduleChoice.h"
 
+#include "Target/CodeGenFeatures.h"
 #include "llvm/ADT/bit.h"
 #include "llvm/Support/MathExtras.h"
 
@@ -25,6 +26,8 @@ constexpr int64_t mostPrefetchedWords = 40;
 constexpr int64_t mostLoadedLanes = 40;
 /// What a GPU moves in about the time of two launches.
 constexpr int64_t littleBytes = 12 << 20;
+/// The most workgroups that every chip with clusters starts together.
+constexpr int64_t largestCluster = 8;
 /// Tiles that one workgroup of a split reduction takes.
 constexpr int64_t splitTiles = 4;
 /// The items that a thread of a sort orders at a time, and the workgroup memory
@@ -68,6 +71,8 @@ private:
   void chooseForMap();
   void chooseForRows();
   bool holdRows();
+  bool holdRowsOnChip();
+  bool chooseLookBack();
   int64_t leastThreadsFor(int64_t count) const;
   void chooseForColumns();
   void chooseForColumnScan();
@@ -90,7 +95,17 @@ private:
   int64_t tiles(unsigned axis) const {
     return ceilDiv(vectors(axis), s.threads[axis] * s.unroll[axis]);
   }
-  int64_t mostVectors() const { return p.extents[Inner].most / s.lanes(Inner); }
+  /// Those of a row that one workgroup may have to hold.
+  int64_t mostVectors() const {
+    return ceilDiv(p.extents[Inner].most / s.lanes(Inner), s.cluster);
+  }
+  bool mayHaveCluster() const {
+    return features.hasClusters && !p.inOrder && !p.ordered && !reduces(Rows);
+  }
+  bool mayLookBack() const {
+    return features.letsWorkgroupsWait && p.onlyScans &&
+           s.vectorAxis == Inner && alwaysHasVector();
+  }
   /// A forced vector may be longer than a segment, and then counts as one.
   int64_t vectorBytes() const {
     return std::min(s.width * p.elementBytes, rowSegmentBytes);
@@ -111,6 +126,7 @@ private:
 
   const KernelProfile &p;
   const Target &target;
+  CodeGenFeatures features = getCodeGenFeatures(target);
   llvm::StringRef forced;
   Schedule s;
 };
@@ -221,12 +237,13 @@ bool Chooser::holdRows() {
   if (s.vectorAxis == Inner)
     threads = std::max(threads, leastThreadsFor(count));
   // A second workgroup must fit beside this one, to load while it computes.
-  int64_t limit = s.vectorAxis == Rows   ? target.maxThreads / s.threads[Rows]
+  int64_t limit = s.vectorAxis == Rows
+                      ? target.maxThreads / s.threads[Rows] / (s.cluster > 1 ? 2 : 1)
                   : p.streamedSweeps > 1 ? target.maxThreads / 2
                                          : usualThreads;
   threads = std::min(threads, limit);
   // Still, one alone is faster than reading the row twice.
-  if (s.vectorAxis == Inner && p.streamedSweeps > 1 &&
+  if (s.vectorAxis == Inner && p.streamedSweeps > 1 && s.cluster == 1 &&
       ceilDiv(count, threads) > most)
     threads = target.maxThreads;
   if (ceilDiv(count, threads) <= most) {
@@ -236,11 +253,43 @@ bool Chooser::holdRows() {
     return true;
   }
   if (s.vectorAxis == Rows || p.streamedSweeps == 1 || !p.heldBytes ||
+      s.cluster > 1 ||
       p.extents[Inner].most * p.heldBytes > target.workgroupBytes * 7 / 8)
     return false;
   s.threads[Inner] = limit;
   s.unroll[Inner] = 2;
   s.hold = Schedule::InWorkgroupMemory;
+  return true;
+}
+
+/// A row that would else be read twice may be shared by a cluster.
+bool Chooser::holdRowsOnChip() {
+  if (holdRows())
+    return true;
+  if (!mayHaveCluster() || p.streamedSweeps == 1)
+    return false;
+  Schedule usual = s;
+  // Narrower columns leave room for longer ones.
+  if (s.vectorAxis == Rows)
+    s.threads[Rows] = std::min(s.threads[Rows], rowSegmentBytes / vectorBytes());
+  for (s.cluster = 2; s.cluster <= largestCluster; s.cluster *= 2)
+    if (holdRows())
+      return true;
+  s = usual;
+  return false;
+}
+
+/// Long rows that are too few to fill the chip are scanned in tiles.
+bool Chooser::chooseLookBack() {
+  int64_t unroll = clamp(maxHeldWords / (p.stateWords[Inner] * s.width), 1, 2 * loadsInFlight);
+  if (!mayLookBack() || vectors(Inner) <= 2 * usualThreads * unroll ||
+      p.extents[Rows].typical * usualThreads >=
+          target.computeUnits * target.threadsPerUnit)
+    return false;
+  s.lookBack = 1;
+  s.hold = Schedule::InRegisters;
+  s.threads[Inner] = usualThreads;
+  s.unroll[Inner] = unroll;
   return true;
 }
 
@@ -256,7 +305,9 @@ void Chooser::splitIfFewRows() {
 }
 
 void Chooser::chooseForRows() {
-  if (p.sweeps == 1 || !holdRows()) {
+  if (!isForced("split") && chooseLookBack())
+    return;
+  if (p.sweeps == 1 || !holdRowsOnChip()) {
     // Lengths that are not known exactly share a kernel more widely.
     int64_t count = vectors(Inner);
     if (!p.extents[Inner].isExact() &&
@@ -290,7 +341,7 @@ void Chooser::chooseForColumns() {
   s.threads[Rows] = std::min(
       segment, std::max<int64_t>(target.waveSize / 4,
                                  columnSegmentBytes / 2 / vectorBytes()));
-  if (p.sweeps == 1 || p.ordered || !holdRows()) {
+  if (p.sweeps == 1 || p.ordered || !holdRowsOnChip()) {
     s.threads[Rows] = std::min(segment, target.waveSize);
     int64_t loads = std::min<int64_t>(
         loadsInFlight * target.vectorBytes / vectorBytes(), 8);
@@ -428,8 +479,8 @@ int64_t Chooser::exchangeBytes() const {
     int64_t stride = axis == s.vectorAxis ? 1 : s.threads[other];
     int64_t waves =
         s.threads[axis] / clamp(s.wave / stride, 1, s.threads[axis]);
-    if (waves > 1)
-      bytes += 4 * p.stateWords[axis] * waves * s.tile(other);
+    int64_t senders = (waves > 1 ? waves : 0) + (s.cluster > 1 ? s.cluster : 0);
+    bytes += 4 * p.stateWords[axis] * senders * s.tile(other);
   }
   return bytes;
 }
@@ -455,6 +506,15 @@ llvm::Error Chooser::makeLegal() {
     s.unroll[Rows] = 1;
   if (!target.isGpu())
     s.threads = {1, 1};
+  s.lookBack &= mayLookBack();
+  if (s.lookBack) {
+    s.threads = {1, std::max(s.threads[Inner], s.wave)};
+    s.unroll[Rows] = s.rowTiles = 1;
+    s.hold = Schedule::InRegisters;
+    s.split = 0;
+  }
+  if (!mayHaveCluster())
+    s.cluster = 1;
   if (p.sortCapacity)
     fitSort();
   else if (p.inOrder && s.vectorAxis == Rows)
@@ -476,13 +536,15 @@ llvm::Error Chooser::makeLegal() {
            s.workgroupSize() > s.wave)
       s.threads[axis] /= 2;
 
+  s.cluster = std::min(s.cluster, s.threads[Inner]);
   if (isForced("split") && s.split && reduces(Inner))
     s.hold = Schedule::Nowhere;
-  if (!reduces(Inner) || p.extents[Inner].most == ExtentRange::unbounded ||
+  if (!reduces(Inner) ||
+      (p.extents[Inner].most == ExtentRange::unbounded && !s.lookBack) ||
       (s.hold == Schedule::InWorkgroupMemory &&
        (p.sweeps == 1 || !p.heldBytes)))
     s.hold = Schedule::Nowhere;
-  if (s.hold == Schedule::InRegisters) {
+  if (s.hold == Schedule::InRegisters && !s.lookBack) {
     int64_t needed = ceilDiv(mostVectors(), s.threads[Inner]);
     if (!isForced("inner_unroll") && needed * s.width <= 2 * maxHeldWords)
       s.unroll[Inner] = std::max<int64_t>(needed, 1);
@@ -493,7 +555,7 @@ llvm::Error Chooser::makeLegal() {
   }
   s.heldTiles =
       s.hold == Schedule::InWorkgroupMemory
-          ? std::max<int64_t>(ceilDiv(p.extents[Inner].most, s.tile(Inner)), 1)
+          ? std::max<int64_t>(ceilDiv(p.extents[Inner].most, s.cluster * s.tile(Inner)), 1)
           : 0;
   while (s.heldTiles && s.threads[Rows] * s.threads[Inner] > s.wave &&
          s.threads[Rows] > 1 && !isForced("row_threads") &&
@@ -504,6 +566,10 @@ llvm::Error Chooser::makeLegal() {
     s.heldTiles = s.hold = Schedule::Nowhere;
   if (s.hold != Schedule::Nowhere)
     s.split = s.streaming = 0;
+  else
+    s.cluster = 1;
+  if (s.cluster > 1)
+    s.rowTiles = 1;
 
   if (!reduces(Rows) || s.hold != Schedule::InRegisters ||
       s.vectorAxis != Inner || s.peel || p.divisors[Inner] < s.width ||

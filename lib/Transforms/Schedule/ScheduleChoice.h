@@ -34,9 +34,9 @@ struct KernelProfile {
   /// The 32-bit words of all reductions along each axis.
   std::array<int64_t, 2> stateWords = {0, 0};
   bool ordered = false, writesPoints = false;
-  /// Whether it has a scan or a sort. Of a sort, the items that a row has room
-  /// for, and the size of each.
-  bool inOrder = false;
+  /// Whether it has a scan or a sort, and whether scans and nothing else take
+  /// in rows. Of a sort, the items that a row has room for, and their size.
+  bool inOrder = false, onlyScans = false;
   int64_t sortCapacity = 0, itemBytes = 0;
   /// Sweeps over a row if it is held, and if reductions are made to need just
   /// one.

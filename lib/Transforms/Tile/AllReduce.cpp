@@ -1,5 +1,5 @@
 // Combines values across threads: by shuffles within a wave, and through
-// workgroup memory between waves.
+// workgroup memory between waves and between the workgroups of a cluster.
 
 #include "Transforms/Tile/Collectives.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -97,51 +97,73 @@ static Values butterfly(ImplicitLocOpBuilder &b, AllReduceOp op, Values state,
 
 /// The first thread of each wave stores that wave's state. After a barrier, the
 /// threads of a wave share out those states, and combine them again.
+///
+/// With `inCluster` the senders are not waves but workgroups, each of which
+/// stores its state in the memory of all.
 static void exchange(ImplicitLocOpBuilder &b, ArrayRef<AllReduceOp> ops,
                      MutableArrayRef<Values> states, int64_t inWave,
-                     const Schedule &schedule, const Target &target) {
+                     bool inCluster, const Schedule &schedule,
+                     const Target &target) {
   AllReduceOp first = ops.front();
   auto threads = static_cast<int64_t>(first.getThreads()),
        stride = static_cast<int64_t>(first.getStride());
-  int64_t waves = threads / inWave, groups = schedule.workgroupSize() / threads;
+  int64_t waves = threads > inWave ? threads / inWave : 0;
+  int64_t slots = waves + (schedule.cluster > 1 ? schedule.cluster : 0);
+  int64_t senders = inCluster ? schedule.cluster : waves;
+  int64_t groups = schedule.workgroupSize() / threads;
   Number id = createThreadId(b, schedule);
   Number number = id / stride, group = id % stride;
   if (stride < groups) {
     group = number / threads * stride + group;
     number = number % threads;
   }
-  auto addressOf = [&](AllReduceOp op, int64_t word, Number wave,
-                       int64_t wavesOn) {
-    Number place = wave * groups + group + (word * waves + wavesOn) * groups;
+  auto addressOf = [&](AllReduceOp op, int64_t word, Number sender,
+                       int64_t sendersOn) -> Value {
+    int64_t slot = word * slots + (inCluster ? waves : 0) + sendersOn;
+    Number place = sender * groups + group + slot * groups;
     return SharedAddressOp::create(b, getWorkgroupPointerType(b, target),
                                    op.getScratch(),
                                    (place * (wordBits / 8)).value);
   };
-  Number ownWave = number / inWave;
+  Number own = inCluster ? createNvvmClusterRank(b, id) : number / inWave;
   auto words = llvm::map_to_vector(
       states, [&](const Values &state) { return toWords(b, state); });
-  emitIf(b, (number % inWave).isZero(), [&] {
-    for (auto [op, own] : llvm::zip(ops, words))
-      for (auto [word, value] : llvm::enumerate(own))
-        LLVM::StoreOp::create(b, value, addressOf(op, word, ownWave, 0));
-  });
-  gpu::BarrierOp::create(b);
+  if (inCluster)
+    createNvvmAwaitClusterStart(b);
+  emitIf(b,
+         inCluster ? number.isBelow(id.constant(senders))
+                   : (number % inWave).isZero(),
+         [&] {
+           for (auto [op, some] : llvm::zip(ops, words))
+             for (auto [word, value] : llvm::enumerate(some)) {
+               Value address = addressOf(op, word, own, 0);
+               LLVM::StoreOp::create(
+                   b, value,
+                   inCluster ? createNvvmPeerAddress(b, address, number)
+                             : address);
+             }
+         });
+  if (inCluster)
+    createNvvmClusterBarrier(b);
+  else
+    gpu::BarrierOp::create(b);
 
-  int64_t readers = std::min(inWave, waves);
+  int64_t readers = std::min(inWave, senders);
+  bool isFirstOnly = first.getFirstOnly() && schedule.cluster == 1;
   Values before;
   for (const Values &state : states)
     before.append(state);
   Values after =
-      emitIf(b, first.getFirstOnly() ? ownWave.isZero() : Value(), before, [&] {
+      emitIf(b, isFirstOnly ? own.isZero() : Value(), before, [&] {
         Number reader = number % readers;
         Values totals;
-        for (auto [op, state, own] : llvm::zip(ops, states, words)) {
+        for (auto [op, state, some] : llvm::zip(ops, states, words)) {
           Values total;
-          for (int64_t wavesOn = 0; wavesOn < waves; wavesOn += readers) {
+          for (int64_t on = 0; on < senders; on += readers) {
             Values loaded;
-            for (int64_t word : llvm::seq(std::ssize(own)))
+            for (int64_t word : llvm::seq(std::ssize(some)))
               loaded.push_back(LLVM::LoadOp::create(
-                  b, b.getI32Type(), addressOf(op, word, reader, wavesOn)));
+                  b, b.getI32Type(), addressOf(op, word, reader, on)));
             total = merge(b, op, total, fromWords(b, loaded, state));
           }
           totals.append(butterfly(b, op, total, readers, schedule.wave));
@@ -164,7 +186,10 @@ void lowerAllReduces(ArrayRef<AllReduceOp> ops, const Schedule &schedule,
     return butterfly(b, op, op.getInputs(), inWave, schedule.wave);
   });
   if (last.getScratch()) {
-    exchange(b, ops, states, inWave, schedule, target);
+    if (std::cmp_less(inWave, last.getThreads()))
+      exchange(b, ops, states, inWave, /*inCluster=*/false, schedule, target);
+    if (schedule.cluster > 1)
+      exchange(b, ops, states, inWave, /*inCluster=*/true, schedule, target);
     // The next trip must not overwrite what a slower wave has yet to read.
     if (auto loop = last->getParentOfType<scf::ForOp>()) {
       b.setInsertionPoint(loop.getBody()->getTerminator());

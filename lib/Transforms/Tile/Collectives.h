@@ -32,6 +32,17 @@ Value createNvvmTensorMap(ImplicitLocOpBuilder &b, TensorMapOp op,
                           const Schedule &schedule);
 void createNvvmBulkCopy(ImplicitLocOpBuilder &b, BulkCopyOp op);
 
+/// NVIDIA's, for the workgroup memory of a whole cluster.
+constexpr unsigned clusterAddressSpace = 7;
+/// This workgroup's number in its cluster, in the type of `like`.
+Number createNvvmClusterRank(ImplicitLocOpBuilder &b, Number like);
+/// Waits until all workgroups of the cluster run, and so have their memory.
+void createNvvmAwaitClusterStart(ImplicitLocOpBuilder &b);
+/// The same `address` of workgroup memory, in the workgroup `rank`.
+Value createNvvmPeerAddress(ImplicitLocOpBuilder &b, Value address,
+                            Number rank);
+void createNvvmClusterBarrier(ImplicitLocOpBuilder &b);
+
 /// The result of a matrix instruction, as an `amdgpu` op.
 Value createAmdgpuMma(ImplicitLocOpBuilder &b, MmaOp op);
 

@@ -5,11 +5,10 @@
 // output of the kernel. So a launch needs nothing from the driver, and any host
 // can make it.
 
-#include "Transforms/Kernel/IndexedKernel.h"
+#include "Transforms/Kernel/Splitting.h"
 #include "Transforms/KernelPasses.h"
 #include "Transforms/Tile/Fills.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
 
 namespace mlir::fuse::kernel {
@@ -109,13 +108,8 @@ static void copyInBulk(IndexedKernel &kernel, ArrayRef<Box> boxes) {
   Index tableBytes =
       (kernel.fromMap(kernel->getGrid()).front() * std::ssize(boxes) + 1) *
       mapBytes;
-  OpFoldResult size =
-      tableBytes.getConstant()
-          ? Builder(kernel.getOp()).getIndexAttr(*tableBytes.getConstant())
-          : OpFoldResult(kernel.buildOnHost(tableBytes));
-  OpBuilder host(kernel.getOp());
   Value table = kernel.addOutput(
-      tensor::EmptyOp::create(host, kernel.getLoc(), size, host.getI8Type()),
+      createScratch(kernel, tableBytes, Builder(kernel.getOp()).getI8Type()),
       kernel.denseOffset(tableBytes));
 
   for (auto [number, box] : llvm::enumerate(boxes)) {

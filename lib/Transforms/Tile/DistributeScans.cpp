@@ -3,7 +3,7 @@
 // before, so the order of the additions is fixed by the layout.
 
 #include "Transforms/Tile/Collectives.h"
-#include "Transforms/Tile/Distributor.h"
+#include "Transforms/Tile/LookBack.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -40,6 +40,7 @@ private:
   Piece scanLanes(State elements);
   void scanWave(Piece &piece, int64_t count, int64_t stride);
   void scanWaves(MutableArrayRef<Piece> pieces, Digit digit, int64_t inWave);
+  State lookBackFrom(MutableArrayRef<Piece> pieces);
 
   Distributor &threads;
   ImplicitLocOpBuilder &b;
@@ -155,6 +156,23 @@ void ThreadScanner::scanWaves(MutableArrayRef<Piece> pieces, Digit digit,
     gpu::BarrierOp::create(b);
 }
 
+/// The total of the tiles before this one.
+State ThreadScanner::lookBackFrom(MutableArrayRef<Piece> pieces) {
+  State total;
+  for (Piece &piece : pieces) {
+    // Else all waves' totals would stay in registers during the wait.
+    piece.before = PinOp::create(b, ValueRange(piece.before).getTypes(),
+                                 piece.before)
+                       .getResults();
+    total = join(total, piece.total);
+  }
+  return lookBack(threads, op, total, [&](ValueRange state) {
+    Piece piece{{}, {}, state};
+    scanWave(piece, threads.schedule.wave, 1);
+    return piece.total;
+  });
+}
+
 void ThreadScanner::run() {
   auto readEach = [&](ValueRange tiles, int64_t reg) {
     return llvm::map_to_vector(
@@ -179,6 +197,8 @@ void ThreadScanner::run() {
   SmallVector<State> carries, results;
   for (int64_t reg : llvm::seq(rows.getNumRegisters()))
     carries.push_back(readEach(op.getInits(), reg));
+  if (op.getMailbox())
+    carries = {lookBackFrom(pieces)};
   for (auto [reg, piece] : llvm::enumerate(pieces)) {
     State &carry =
         carries[rows.locate(layout.getOffsets({static_cast<int64_t>(reg)}))

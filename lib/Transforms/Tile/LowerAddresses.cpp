@@ -540,6 +540,9 @@ void Lowering::run(gpu::GPUModuleOp module) {
   function->setAttr(descriptionAttrName,
                     b.getStringAttr(kernel->getDescription()));
   function->setAttr(scheduleAttrName, b.getStringAttr(schedule.str()));
+  if (schedule.cluster > 1)
+    function.setKnownClusterSize(
+        ArrayRef<int32_t>{static_cast<int32_t>(schedule.cluster), 1, 1});
   if (schedule.resident)
     function->setAttr(residentAttrName, b.getI32IntegerAttr(schedule.resident));
 

@@ -55,6 +55,12 @@ static bool isForProducers(Operation *op) {
 
 static LogicalResult lowerCollectives(KernelOp kernel, const Target &target) {
   Schedule schedule = *kernel.getSchedule();
+  CodeGenFeatures features = getCodeGenFeatures(target);
+  if ((schedule.cluster > 1 && !features.hasClusters) ||
+      (schedule.lookBack && !features.letsWorkgroupsWait))
+    return kernel.emitOpError("has workgroups that wait for one another, "
+                              "which they cannot on ")
+           << target.name;
   llvm::SmallSetVector<Block *, 4> reducing;
   SmallVector<Operation *> ops;
   kernel.walk([&](Operation *op) {

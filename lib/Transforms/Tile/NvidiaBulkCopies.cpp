@@ -103,7 +103,6 @@ Value createNvvmTensorMap(ImplicitLocOpBuilder &b, TensorMapOp op,
 }
 
 void createNvvmBulkCopy(ImplicitLocOpBuilder &b, BulkCopyOp op) {
-  constexpr unsigned clusterAddressSpace = 7;
   SharedType type = op.getBuffer().getType();
   NVVM::MBarrierArriveExpectTxOp::create(
       b, b.getI64Type(), op.getSignal(),

@@ -3,6 +3,7 @@
 // row stays in registers or in workgroup memory, or is loaded again.
 
 #include "Transforms/Kernel/Sweeps.h"
+#include "Transforms/Tile/LookBack.h"
 #include "Transforms/Tile/SortedRows.h"
 #include "Transforms/Tile/TileEmitter.h"
 #include "Transforms/Tile/TileLayouts.h"
@@ -47,6 +48,13 @@ struct RowExtent {
   /// Null if there are never any.
   Number edges;
 };
+
+/// The workgroups that share a row.
+Index countParts(const Schedule &schedule, Index length) {
+  return schedule.split || schedule.lookBack
+             ? length.ceilDiv(schedule.partLength())
+             : length.getSpace().constant(schedule.cluster);
+}
 
 bool isSideways(LoadOp load, const Schedule &schedule) {
   std::optional<WeightedDigit> lanes = layoutOf(load.getType()).getLaneDigit();
@@ -106,7 +114,7 @@ private:
   // Sweeps.
   void finish(ArrayRef<Operation *> sinks, Tile &tile, bool isLastUse = false);
   void visit(Tile &tile);
-  void stream(Span &rows, const RowExtent &extent, Number begin, Number end);
+  void stream(Span &rows, Number origin, Number begin, Number end);
   void streamEdges(Span &rows, const RowExtent &extent);
   void streamInOrder(Span &rows, const Layout &layout, Number begin,
                      Number end);
@@ -197,10 +205,15 @@ Span RowLoops::edgesFrom(Number number, int64_t count,
 void RowLoops::placeHeldRow(const Span *rows) {
   RowExtent extent = extentOf(rows);
   Layout layout = innerLayout(s.unroll[Inner], innerLanes);
-  heldVectors =
-      loops.createSpan(layout, extent.begin + loops.threadOffset(layout));
-  int64_t sure =
-      length.getConstant().value_or(0) - (s.peel ? innerLanes - 1 : 0);
+  int64_t span = s.partLength();
+  heldVectors = loops.createSpan(layout, extent.begin + part * span +
+                                             loops.threadOffset(layout));
+  // The points that even the last part is sure to have.
+  int64_t sure = s.lookBack && length.getKnownDivisor() % span == 0 ? span
+                 : s.lookBack                                       ? 0
+                              : length.getConstant().value_or(0) -
+                                    (s.cluster - 1) * span -
+                                    (s.peel ? innerLanes - 1 : 0);
   if (int64_t full = std::max<int64_t>(sure, 0) / innerStep();
       full < s.unroll[Inner]) {
     Number &positions = heldVectors->positions;
@@ -208,10 +221,15 @@ void RowLoops::placeHeldRow(const Span *rows) {
     positions = positions.where(heldVectors->active, extent.end - innerLanes);
   }
   int64_t mostEdges = (innerLanes - 1) * (s.peel ? 2 : 1);
-  if (extent.edges.value)
-    heldEdges =
-        edgesFrom(loops.threadOffset(innerLayout(1, 1)),
-                  llvm::divideCeilSigned(mostEdges, s.threads[Inner]), extent);
+  if (!extent.edges.value)
+    return;
+  // In order, the edge comes last, and so it is the last part's.
+  if (span)
+    extent.edges = zero.where(
+        (part + 1).isBelow(loops.evaluate(countParts(s, length))), extent.edges);
+  heldEdges =
+      edgesFrom(loops.threadOffset(innerLayout(1, 1)),
+                llvm::divideCeilSigned(mostEdges, s.threads[Inner]), extent);
 }
 
 SmallVector<Tile, 2> RowLoops::heldTilesOf(Span &rows) {
@@ -286,8 +304,14 @@ Values RowLoops::scanTile(ScanOp scan, Tile &tile) {
   SmallVector<Type> types(ValueRange(inputs).getTypes());
   llvm::append_range(types, ValueRange(carry).getTypes());
   Operation *copy = emitter.copyWithBody(scan);
-  auto step =
-      ScanOp::create(b, types, inputs, carry, Inner, scan.getIdentity());
+  // An edge goes on from the vectors before it, which have looked back.
+  Value mailbox, number;
+  if (scan.getMailbox() && tile.spans[Inner] == &*heldVectors) {
+    mailbox = emitter.get(scan.getMailbox(), tile);
+    number = emitter.get(scan.getPart(), tile);
+  }
+  auto step = ScanOp::create(b, types, inputs, carry, mailbox, number, Inner,
+                             scan.getIdentity());
   step.getRegion().takeBody(copy->getRegion(0));
   copy->erase();
   carry = step.getResults().drop_front(inputs.size());
@@ -322,9 +346,9 @@ void RowLoops::visit(Tile &tile) {
 }
 
 /// Visits the vectors from `begin` to `end`, a tile at a time. Each thread
-/// loops for as long as all its vectors of the tile are there.
-void RowLoops::stream(Span &rows, const RowExtent &extent, Number begin,
-                      Number end) {
+/// loops for as long as all its vectors of the tile are there. What workgroup
+/// memory holds starts at `origin`.
+void RowLoops::stream(Span &rows, Number origin, Number begin, Number end) {
   int64_t unroll = s.unroll[Inner];
   // The end of the row is what the caches still hold.
   bool backwards = s.streaming && sweep > 0 && rowSums.empty();
@@ -339,7 +363,7 @@ void RowLoops::stream(Span &rows, const RowExtent &extent, Number begin,
     if (backwards)
       inner.positions = begin + end - innerLanes - inner.positions;
     if (s.hold == Schedule::InWorkgroupMemory)
-      inner.slots = (inner.positions - extent.begin).value;
+      inner.slots = (inner.positions - origin).value;
     Tile tile{{&rows, &inner}};
     visit(tile);
     return flatten(rowSums);
@@ -373,7 +397,7 @@ void RowLoops::stream(Span &rows, const RowExtent &extent, Number begin,
 /// Of the workgroups that share a row, the first takes its edges.
 void RowLoops::streamEdges(Span &rows, const RowExtent &extent) {
   Number count =
-      s.split ? extent.edges.where(part.isZero(), zero) : extent.edges;
+      s.partLength() ? extent.edges.where(part.isZero(), zero) : extent.edges;
   unflatten(rowSums, emitLoop(loops.threadOffset(innerLayout(1, 1)), count,
                               s.threads[Inner], flatten(rowSums),
                               [&](Number number, ValueRange state) {
@@ -424,7 +448,7 @@ void RowLoops::streamInOrder(Span &rows, const Layout &layout, Number begin,
 void RowLoops::streamRow(Span &rows) {
   RowExtent extent = extentOf(&rows);
   Number begin = extent.begin, end = extent.end;
-  int64_t span = s.split * s.tile(Inner);
+  int64_t span = s.partLength();
   if (span) {
     begin = begin + part * span;
     end = end.min(begin + span);
@@ -444,7 +468,7 @@ void RowLoops::streamRow(Span &rows) {
     Accumulators totals = rowSums;
     unflatten(totals, carried);
     restart();
-    stream(rows, extent, start, (start + chunk).min(end));
+    stream(rows, begin, start, (start + chunk).min(end));
     for (auto [total, own] : llvm::zip(totals, rowSums)) {
       ReduceOp merged =
           emitter.reduce(own.reduce, own.state, total.state, {}, state);
@@ -456,7 +480,7 @@ void RowLoops::streamRow(Span &rows) {
   if (isInOrder)
     streamInOrder(rows, innerLayout(s.unroll[Inner], innerLanes), begin, end);
   else if (!chunk || rowSums.empty())
-    stream(rows, extent, begin, end);
+    stream(rows, begin, begin, end);
   else
     unflatten(rowSums,
               emitLoop(begin, end, chunk, flatten(rowSums), streamChunk));
@@ -524,7 +548,9 @@ void RowLoops::runRows(Span &rows, SmallVector<Tile, 2> heldTiles) {
     }
   }
   if (!sweeps.rowSinks.empty())
-    emitIf(b, isFirstThread(innerLayout(1, 1)),
+    emitIf(b,
+           both(b, isFirstThread(innerLayout(1, 1)),
+                s.cluster > 1 || s.lookBack ? part.isZero() : Value()),
            [&] { finish(sweeps.rowSinks, perRow); });
 }
 
@@ -645,14 +671,13 @@ LogicalResult buildRowLoops(LoopBuilder &loops) {
       (rows - whole).ceilDiv(narrowTile.getExtent(Rows) * s.rowTiles);
   std::array<Index, 2> groups = {
       s.groups ? one * s.groups : wideGroups + narrowGroups,
-      s.split ? kernel.getExtents()[Inner].ceilDiv(s.split * s.tile(Inner))
-              : one};
+      countParts(s, kernel.getExtents()[Inner])};
 
   // Workgroups that start together lie side by side in memory.
-  unsigned fast = groups[Inner].is(1)  ? Inner
+  unsigned fast = groups[Inner].is(1) || s.cluster > 1 || s.lookBack ? Inner
                   : groups[Rows].is(1) ? Rows
                                        : s.vectorAxis;
-  Number id = loops.createWorkgroupId();
+  Number id = s.lookBack ? drawTicket(loops) : loops.createWorkgroupId();
   std::array<Number, 2> group;
   group[fast] = loops.evaluate(kernel.subscript(0).mod(groups[fast]), id.value);
   group[1 - fast] =
