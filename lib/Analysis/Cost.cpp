@@ -125,6 +125,9 @@ static int64_t lengthOf(const Step &step, const TracePlan &plan,
   // of them take as long as moving 40 bytes or more.
   if (step.kind == Step::Kind::Choose)
     return llvm::divideCeilSigned(std::ssize(step.indices), 2);
+  // A check, and then an address and a load for each lane.
+  if (step.kind == Step::Kind::Subscript)
+    return 12;
   if (step.kind == Step::Kind::Read && !step.guard.empty() &&
       !isReadInPieces(step, plan))
     return 16 + 4 * std::ssize(step.guard);

@@ -92,10 +92,15 @@ bool NestFinder::assignRoles(const Step &first) {
   nest.axes = {m, n, first.over, l,
                plan.domain.all() & ~(m | n | first.over | l)};
   // Few rows are worth a tile if that saves storing their sums.
-  bool hasRows =
-      l ? count(L) >= leastExtents[N]
-        : count(M) >= leastExtents[M] && count(M) * count(N) >= leastArea;
-  return hasRows && count(N) >= leastExtents[N] && count(K) >= leastExtents[K];
+  auto isLong = [&](unsigned side) {
+    StepResult other = plan.steps[first.operands.front().step].operands[1 - side];
+    bool isComputed =
+        !nest.isSwept && plan.steps[other.step].kind == Step::Kind::Compute;
+    return count(side) >= (isComputed ? leastLinesByComputed : leastExtents[side]);
+  };
+  bool hasRows = l ? count(L) >= leastExtents[N]
+                   : isLong(M) && count(M) * count(N) >= leastArea;
+  return hasRows && isLong(N) && count(K) >= leastExtents[K];
 }
 
 const char *NestFinder::findFaultInSteps() {

@@ -15,12 +15,27 @@ constexpr double unitSpeedup = 14;
 constexpr double leastRows = 16, busyRows = 64;
 constexpr double computeUnits = 128, cacheBytes = 24e6;
 
+/// Whether `condition` is the same in all vectors, as where values interleave.
+/// Each lane's mask is then a constant.
+static bool repeatsInVectors(Index condition) {
+  constexpr int64_t lanes = 8;
+  bool repeats = true;
+  condition.walk([&](const Atom &atom) {
+    if (atom.kind != Atom::Kind::Axis)
+      return;
+    Substitution next;
+    next.set(atom.self, atom.self + lanes);
+    repeats &= next(condition) == condition;
+  });
+  return repeats;
+}
+
 bool isMaskedByLane(const Step &read) {
   bool found = false;
   if (!read.indices.empty())
     read.indices.back().walk([&](const Atom &atom) {
       found |= atom.varies && llvm::any_of(read.guard, [&](Index condition) {
-                 return condition.dependsOn(atom.self);
+                 return condition.dependsOn(atom.self) && !repeatsInVectors(condition);
                });
     });
   return found;

@@ -1,6 +1,7 @@
 fuse_mlir_library(MLIRFuseConversion
   Decompose/Decompose.cpp
   Decompose/Elementwise.cpp
+  Decompose/RadixSort.cpp
   Decompose/Random.cpp
   Decompose/Scatter.cpp
   Decompose/Sorting.cpp

@@ -448,6 +448,25 @@ Value PrimitiveBuilder::reduce(Combiner combiner, Value input,
       .getResult(0);
 }
 
+Value PrimitiveBuilder::put(Value into, Value updates, Value indices,
+                            OpFoldResult limit, int64_t axis, AffineExpr place,
+                            ScalarFunction body) {
+  SmallVector<AffineExpr> position;
+  for (int64_t own : llvm::seq(rankOf(into)))
+    position.push_back(own == axis ? place : getAffineDimExpr(own + 1));
+  auto op = PutOp::create(
+      *this, into.getType(), updates, into, indices, valueOf(limit),
+      AffineMap::get(rankOf(updates) + 1, 0, position, getContext()),
+      ValueRange());
+  ScalarBuilder s(getLoc(), *this);
+  Block *block = s.createBlock(
+      &op.getRegion(), {},
+      {getBodyType(into.getType()), getBodyType(updates.getType())},
+      {getLoc(), getLoc()});
+  YieldOp::create(s, body(s, block->getArguments()));
+  return op;
+}
+
 void PrimitiveBuilder::fillPairBody(Operation *op, TupleFunction body) {
   SmallVector<Type> types = llvm::map_to_vector(
       llvm::concat<Value>(op->getResults(), op->getResults()),

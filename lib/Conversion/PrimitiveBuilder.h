@@ -115,6 +115,10 @@ public:
   /// `table` read along `axis` at `indices`, and else where the result lies.
   /// The indices may have more axes, which come last.
   Value gatherAlong(Value table, int64_t axis, Value indices);
+  /// A put whose updates go to `place` along `axis`, and else stay where they
+  /// are. They may have one more axis, which comes last. The index is `d0`.
+  Value put(Value into, Value updates, Value indices, OpFoldResult limit,
+            int64_t axis, AffineExpr place, ScalarFunction body);
   /// Gives `op` a block that takes two scalars of each of its operands.
   void fillPairBody(Operation *op, TupleFunction body);
 

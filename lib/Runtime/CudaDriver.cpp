@@ -44,12 +44,15 @@ public:
     return {};
   }
 
+  /// The driver loads one module at a time, but its linker runs on many threads.
   Expected<Handle> loadModule(const std::string &code) override {
     char log[4096] = {};
     int options[] = {cuda::kJitErrorLog, cuda::kJitErrorLogBytes};
     void *values[] = {log, reinterpret_cast<void *>(sizeof(log) - 1)};
-    Expected<Handle> module =
-        create(cuModuleLoadDataEx, code.c_str(), 2u, options, values);
+    Handle linker = nullptr;
+    FUSE_TRY(call(cuLinkCreate_v2, 2u, options, values, &linker));
+    Expected<Handle> module = assemble(linker, code);
+    (void)call(cuLinkDestroy, linker);
     if (!module.failed() || !log[0])
       return module;
     return Error{module.getError().code,
@@ -70,6 +73,15 @@ public:
   }
 
 private:
+  Expected<Handle> assemble(Handle linker, const std::string &code) {
+    FUSE_TRY(call(cuLinkAddData_v2, linker, cuda::kJitInputPtx, code.c_str(),
+                  code.size() + 1, "kernel", 0u, nullptr, nullptr));
+    void *binary = nullptr;
+    size_t bytes = 0;
+    FUSE_TRY(call(cuLinkComplete, linker, &binary, &bytes));
+    return create(cuModuleLoadData, binary);
+  }
+
   std::string explain(int code) override {
     const char *name = nullptr, *text = nullptr;
     if (cuGetErrorName.pointer(code, &name) ||

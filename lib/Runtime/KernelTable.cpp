@@ -30,13 +30,16 @@ Expected<std::shared_ptr<LoadedKernel>> KernelTable::get(const Kernel &kernel,
   // Files from two builds of the compiler may give one ID to different code.
   std::string key = digest({kernel.id, kernel.symbol, kernel.code,
                             std::to_string(kernel.dynamicWorkgroupBytes)});
-  std::lock_guard lock(mutex);
+  std::unique_lock lock(mutex);
   if (auto found = kernels.find(key); found != kernels.end())
     return found->second;
   if (mayWait && kernels.size() >= nextSweep)
     FUSE_TRY(unloadUnusedLocked());
+  // Other threads may load meanwhile, and the first to end wins.
+  lock.unlock();
   FUSE_TRY_VALUE(loaded, LoadedKernel::load(driver, kernel));
-  return kernels[key] = loaded;
+  lock.lock();
+  return kernels.try_emplace(key, loaded).first->second;
 }
 
 Status KernelTable::unloadUnused() {

@@ -6,6 +6,9 @@
 #include "Runtime/System.h"
 
 #include <algorithm>
+#include <set>
+#include <thread>
+#include <utility>
 
 namespace mlir_fuse {
 
@@ -203,14 +206,44 @@ Variant::listLaunches(std::span<const int64_t> values) const {
   return launches;
 }
 
-Expected<Handle> Variant::load(uint32_t kernel,
-                               detail::DeviceState &where) const {
-  std::lock_guard lock(mutex);
+Status Variant::fillSlot(uint32_t kernel, detail::DeviceState &where) const {
+  if (slots[kernel].owner)
+    return {};
   FUSE_TRY_VALUE(loaded,
                  where.kernels.get(kernels[kernel], where.pool.captures == 0));
   slots[kernel].owner = loaded;
   slots[kernel].function = loaded->getFunction();
-  return loaded->getFunction();
+  return {};
+}
+
+void Variant::loadTogether(detail::DeviceState &where) const {
+  std::set<uint32_t> certain;
+  for (const Step &step : entry.steps)
+    if (step.kind == Step::Kind::Launch && !step.condition)
+      certain.insert(step.kernel);
+  std::vector<uint32_t> pending(certain.begin(), certain.end());
+  std::atomic<size_t> next = 0;
+  // A failure comes again at the kernel's launch, which reports it.
+  auto work = [&] {
+    for (size_t i = next++; i < pending.size(); i = next++)
+      (void)fillSlot(pending[i], where);
+  };
+  std::vector<std::jthread> helpers;
+  while (helpers.size() + 1 <
+         std::min<size_t>(pending.size(), std::thread::hardware_concurrency()))
+    helpers.emplace_back(work);
+  work();
+}
+
+Expected<Handle> Variant::load(uint32_t kernel,
+                               detail::DeviceState &where) const {
+  std::lock_guard lock(mutex);
+  // NVIDIA's driver has yet to assemble the code.
+  if (!std::exchange(hasLoaded, true) &&
+      where.driver->info.kind == DeviceKind::Cuda)
+    loadTogether(where);
+  FUSE_TRY(fillSlot(kernel, where));
+  return slots[kernel].function.load();
 }
 
 } // namespace mlir_fuse

@@ -69,12 +69,16 @@ private:
   };
 
   Expected<Handle> load(uint32_t kernel, detail::DeviceState &where) const;
+  Status fillSlot(uint32_t kernel, detail::DeviceState &where) const;
+  /// Loads the kernels that every call launches, on several threads.
+  void loadTogether(detail::DeviceState &where) const;
   /// The entry, and then all that it may call.
   std::vector<const Routine *> getReachable() const;
 
   detail::DeviceState *device = nullptr;
   std::vector<std::string> constantData;
   std::unique_ptr<Slot[]> slots;
+  mutable bool hasLoaded = false;
   mutable std::mutex mutex;
 };
 

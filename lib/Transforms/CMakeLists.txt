@@ -66,6 +66,7 @@ fuse_mlir_library(MLIRFuseTransforms
   Tile/Builders.cpp
   Tile/ContractionLoops.cpp
   Tile/CopyInBulk.cpp
+  Tile/CountingSort.cpp
   Tile/CpuContractionLoops.cpp
   Tile/Distribute.cpp
   Tile/DistributeContractions.cpp

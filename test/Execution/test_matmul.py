@@ -6,6 +6,7 @@ import pytest
 from checking.compare import SHAPE_MODES, check, run
 from harness.dtypes import DTYPES
 from harness.runtime import FuseError
+from harness.windows import int4_gemv
 
 TYPES = ["f16", "bf16", "f32", "f64", "i8"]
 
@@ -220,6 +221,13 @@ def test_dequantization_runs_on_the_load(machine, random):
     x, w, scale = random((72, 80)), whole((96, 80), "i8"), random((96, 1), "bf16")
     outcome = check(machine, function, x, w, scale)
     assert outcome.counters["launches"] == len(schedules_of(outcome)) == 1
+
+
+@pytest.mark.parametrize("rows", [1, 2, 3, 8, 32])
+def test_packed_weights_are_never_stored(machine, random, rows):
+    x, scales = random((rows, 512), "bf16"), random((1024, 4, 1), "bf16")
+    outcome = check(machine, int4_gemv, x, random((1024, 256), "ui8"), scales)
+    assert outcome.counters["traces"] == 1
 
 
 def test_gathered_and_padded_factors(machine, random):

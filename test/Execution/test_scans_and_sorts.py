@@ -104,6 +104,14 @@ def both_sorts(*options):
 
 
 @pytest.mark.parametrize("dtype", ["f32", "f16", "f64", "i1", "i8", "ui32", "i64"])
+def test_long_rows_are_sorted_by_digits(machine, random, dtype):
+    x = random((2, 33000), dtype, special=0.1)
+    outcome = check(machine, both_sorts(1, dtype != "f32"), x)
+    has_digits = any("put" in launch["description"] for launch in outcome.launches)
+    assert has_digits == (x.itemsize < 8)
+
+
+@pytest.mark.parametrize("dtype", ["f32", "f16", "f64", "i1", "i8", "ui32", "i64"])
 def test_sorts_are_stable_on_each_type(machine, random, dtype):
     x = random((5, 37), dtype, special=0.2)
     x[:, 20:] = x[:, :17]

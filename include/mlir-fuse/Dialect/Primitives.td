@@ -214,7 +214,10 @@ def Fuse_SortByOp : Fuse_RowPrimitive<"sort_by"> {
 
     A row has at most `capacity` items, which is a power of two, and those take
     at most 32 KiB. A `bitonic` row has just that many, and rises and then
-    falls, so it needs only a merge. `fuse.sort` takes rows of any length.
+    falls, so it needs only a merge. With `digit_bits` a row is full too, and
+    counting can sort it: the body orders by the first input, an i32 that is
+    `digit * capacity + position`, for a digit of so many bits. `fuse.sort`
+    takes rows of any length.
 
     ```mlir
     %s = fuse.sort_by %x axis 1 capacity 128 padding [-1 : i32]
@@ -227,7 +230,9 @@ def Fuse_SortByOp : Fuse_RowPrimitive<"sort_by"> {
   }];
   let arguments = (ins Variadic<Fuse_Tensor>:$inputs, I64Attr:$axis,
                        ConfinedAttr<I64Attr, [IntPowerOf2]>:$capacity,
-                       ArrayAttr:$padding, UnitAttr:$bitonic);
+                       ArrayAttr:$padding, UnitAttr:$bitonic,
+                       OptionalAttr<ConfinedAttr<I64Attr, [
+                           IntMinValue<1>, IntMaxValue<9>]>>:$digit_bits);
   let assemblyFormat = [{
     (`bitonic` $bitonic^)? $inputs `axis` $axis `capacity` $capacity
     `padding` $padding `:` functional-type($inputs, $results)

@@ -70,7 +70,7 @@ private:
   /// Each term, combined with those before it in its run.
   Value scanRuns(Value sorted, Value terms, int64_t along);
   Value putRuns(Value into, Value sorted, Value terms);
-  Value putRunsByBlocks(Sorted sorted, Value updates);
+  Value putRunsByBlocks(Value into, Sorted sorted, Value updates);
 
   PrimitiveBuilder &b;
   Value base;
@@ -164,31 +164,10 @@ Value ScatterBuilder::combineMatches(Value updates) {
 
 //===- Each update finds its element --------------------------------------===//
 
-/// A put whose updates go to `place` along `axis`, and else stay where they
-/// are. They may have one more axis, which comes last. The index is `d0`.
-static Value createPut(PrimitiveBuilder &b, Value into, Value updates,
-                       Value indices, OpFoldResult limit, int64_t axis,
-                       AffineExpr place, ScalarFunction body) {
-  SmallVector<AffineExpr> position;
-  for (int64_t own : llvm::seq(rankOf(into)))
-    position.push_back(own == axis ? place : b.getAffineDimExpr(own + 1));
-  auto put = PutOp::create(
-      b, into.getType(), updates, into, indices, b.valueOf(limit),
-      AffineMap::get(rankOf(updates) + 1, 0, position, b.getContext()),
-      ValueRange());
-  ScalarBuilder s(b.getLoc(), b);
-  Block *block = s.createBlock(
-      &put.getRegion(), {},
-      {getBodyType(into.getType()), getBodyType(updates.getType())},
-      {b.getLoc(), b.getLoc()});
-  YieldOp::create(s, body(s, block->getArguments()));
-  return put;
-}
-
 Value ScatterBuilder::put(Value into, Value updates, Value indices) {
   // No element changes twice, so a fill need not be read.
   TypedAttr fill = getSplatConstant(base);
-  return createPut(b, into, updates, widen(indices), targets[axis], axis,
+  return b.put(into, updates, widen(indices), targets[axis], axis,
                    b.getAffineDimExpr(0), [&](ScalarBuilder &s, ValueRange x) {
                      if (!combiner)
                        return x[1];
@@ -231,16 +210,17 @@ Value ScatterBuilder::putRuns(Value into, Value sorted, Value terms) {
 /// A long scan reads its terms twice. Here each block is scanned by itself and
 /// puts its inner runs. Its first and last run may go on in a neighbour, so
 /// their totals are the updates of a second, much smaller scatter.
-Value ScatterBuilder::putRunsByBlocks(Sorted sorted, Value updates) {
+Value ScatterBuilder::putRunsByBlocks(Value into, Sorted sorted, Value updates) {
+  OpFoldResult length = b.extentOf(sorted.values, axis);
   OpFoldResult size = b.getIndexAttr(kBlock), two = b.getIndexAttr(2);
   OpFoldResult blocks = b.compute<arith::DivUIOp>(
-      b.compute<arith::AddIOp>(count, b.getIndexAttr(kBlock - 1)), size);
+      b.compute<arith::AddIOp>(length, b.getIndexAttr(kBlock - 1)), size);
   Shape padded = targets, tiled = targets, ends = targets;
   padded[axis] = b.compute<arith::MulIOp>(blocks, size);
   tiled[axis] = blocks;
   tiled.push_back(size);
   ends[axis] = b.compute<arith::MulIOp>(blocks, two);
-  if (!isEqualConstantIntOrValue(count, padded[axis]))
+  if (!isEqualConstantIntOrValue(length, padded[axis]))
     for (auto [tensor, padding] : {std::pair(&sorted.values, INT32_MAX),
                                    std::pair(&sorted.positions, 0)})
       *tensor = b.update(b.full(b.constant(i32, padding), i32, padded), *tensor,
@@ -276,15 +256,16 @@ Value ScatterBuilder::putRunsByBlocks(Sorted sorted, Value updates) {
   wide[axis] = ends[axis];
   Value rest =
       b.full(b.constant(b.exactIdentityOf(*combiner, type)), type, wide);
-  rest = createPut(b, rest, totals, widen(places[1]), two, axis,
+  rest = b.put(rest, totals, widen(places[1]), two, axis,
                    b.getAffineDimExpr(axis + 1) * 2 + b.getAffineDimExpr(0),
                    [](ScalarBuilder &, ValueRange x) { return x[1]; });
-  Value inner = put(base, totals, places[0]);
-  return putRuns(inner,
-                 read(sorted.values,
-                      outer.floorDiv(2) * kBlock + outer % 2 * (kBlock - 1),
-                      ends),
-                 rest);
+  into = put(into, totals, places[0]);
+  Value endKeys =
+      read(sorted.values, outer.floorDiv(2) * kBlock + outer % 2 * (kBlock - 1),
+           ends);
+  if (getConstantIntValue(ends[axis]).value_or(0) < kUpdatesWorthBlocks)
+    return putRuns(into, endKeys, rest);
+  return putRunsByBlocks(into, {endKeys, b.make<IotaOp>(axis, i32, ends)}, rest);
 }
 
 /// Whether a put could leave most of `base` untouched in memory. It cannot if
@@ -325,9 +306,9 @@ Value ScatterBuilder::build(Value updates, bool areDistinct) {
       combiner && (isFew || (reach * width <= kFewTargets && reach <= length)))
     return combineMatches(updates);
 
-  Sorted sorted = buildSort(b, keys, axis);
+  Sorted sorted = buildSort(b, keys, axis, {.largest = getConstantIntValue(targets[axis])});
   if (combiner && width >= kWidthWorthBlocks && length >= kUpdatesWorthBlocks)
-    return putRunsByBlocks(sorted, updates);
+    return putRunsByBlocks(base, sorted, updates);
   return putRuns(base, sorted.values,
                  b.gatherAlong(updates, axis, widen(sorted.positions)));
 }

@@ -1,5 +1,6 @@
 // A short row is one `fuse.sort_by`. A long one is a merge sort of such blocks,
-// with one pass over memory each time the sorted runs double ("merge path").
+// with one pass over memory each time the sorted runs double ("merge path"), or
+// a radix sort if that takes fewer passes.
 
 #include "Conversion/Decompose/Sorting.h"
 
@@ -67,7 +68,7 @@ static Values sortOnChip(PrimitiveBuilder &b, ValueRange fields, int64_t axis,
   auto op = SortByOp::create(b, fields.getTypes(), fields,
                              static_cast<uint64_t>(axis),
                              static_cast<uint64_t>(capacity),
-                             b.getArrayAttr(order.padding), isBitonic);
+                             b.getArrayAttr(order.padding), isBitonic, /*digit_bits=*/nullptr);
   b.fillPairBody(op, [&](ScalarBuilder &s, ValueRange x) {
     return Values{order.less(s, x.take_front(fields.size()),
                              x.drop_front(fields.size()))};
@@ -179,7 +180,33 @@ Values RunMerger::merge() {
   return sortOnChip(b, lesser, 2, order, block, /*isBitonic=*/true);
 }
 
-static Values mergeSort(PrimitiveBuilder &b, ValueRange fields, int64_t axis,
+static Values mergeSort(PrimitiveBuilder &b, ValueRange matrices,
+                        const Order &order, const Shape &blocks,
+                        OpFoldResult length) {
+  Shape padded = b.shapeOf(matrices.front());
+  auto carry = [&](OpFoldResult run, ValueRange sorted) {
+    Values carried = {b.valueOf(run)};
+    for (Value field : sorted)
+      carried.push_back(b.reshape(field, padded));
+    return carried;
+  };
+  Values items = llvm::map_to_vector(
+      matrices, [&](Value field) { return b.reshape(field, blocks); });
+  items = b.loopWhile(
+      carry(blocks[2],
+            sortOnChip(b, items, 2, order, *getConstantIntValue(blocks[2]))),
+      Predicate::slt, length, [&](ValueRange carried) {
+        Value run = carried.front();
+        return carry(
+            b.add(run, run),
+            RunMerger(b, carried.drop_front(), order, blocks, run).merge());
+      });
+  items.erase(items.begin());
+  return items;
+}
+
+/// Makes a matrix of each field, with rows of whole blocks, and sorts those.
+static Values sortLongRows(PrimitiveBuilder &b, ValueRange fields, int64_t axis,
                         const Order &order, int64_t block) {
   SmallVector<int64_t> axes = otherAxes(rankOf(fields[0]), axis);
   Shape shape = b.shapeOf(fields[0]);
@@ -201,26 +228,18 @@ static Values mergeSort(PrimitiveBuilder &b, ValueRange fields, int64_t axis,
       matrix = b.update(b.full(b.constant(cast<TypedAttr>(padding)),
                                elementOf(field), padded),
                         matrix, {zero, zero});
-    items.push_back(b.reshape(matrix, blocks));
+    items.push_back(matrix);
   }
-  auto carry = [&](OpFoldResult run, ValueRange sorted) {
-    Values carried = {b.valueOf(run)};
-    for (Value field : sorted)
-      carried.push_back(b.reshape(field, padded));
-    return carried;
-  };
-  items = b.loopWhile(
-      carry(size, sortOnChip(b, items, 2, order, block)), Predicate::slt,
-      length, [&](ValueRange carried) {
-        Value run = carried.front();
-        return carry(
-            b.add(run, run),
-            RunMerger(b, carried.drop_front(), order, blocks, run).merge());
-      });
+  std::optional<int64_t> count = getConstantIntValue(blocks[1]);
+  if (order.bits && count &&
+      order.bits->countPasses() < llvm::Log2_64_Ceil(*count))
+    items = {radixSort(b, items.front(), blocks, *order.bits)};
+  else
+    items = mergeSort(b, items, order, blocks, length);
 
   Shape moved =
       llvm::map_to_vector(axes, [&](int64_t own) { return shape[own]; });
-  return llvm::map_to_vector(ArrayRef(items).drop_front(), [&](Value field) {
+  return llvm::map_to_vector(items, [&](Value field) {
     field = b.slice(field, {zero, zero}, {rows, length}, {one, one});
     return b.spread(b.reshape(field, moved), axes, shape);
   });
@@ -239,7 +258,7 @@ Values sortItems(PrimitiveBuilder &b, ValueRange fields, int64_t axis,
   if (longest && *longest <= onChip)
     return sortOnChip(b, fields, axis, order,
                       llvm::bit_ceil<uint64_t>(*longest));
-  return mergeSort(b, fields, axis, order,
+  return sortLongRows(b, fields, axis, order,
                    std::min(onChip, longest ? kLongBlock : kUnknownBlock));
 }
 
@@ -262,6 +281,8 @@ public:
     return bits == 32 ? SmallVector<Type>{i64} : SmallVector<Type>{i64, i32};
   }
   Values encode(ScalarBuilder &s, Value value, Value position) const;
+  /// The bits of the one field in which keys may differ.
+  BitRange findBits(std::optional<int64_t> largest) const;
   /// The value and the position.
   Values decode(ScalarBuilder &s, ValueRange fields) const;
 
@@ -306,6 +327,18 @@ Values Keys::encode(ScalarBuilder &s, Value value, Value position) const {
   Value high = s.make<arith::ShLIOp>(s.make<arith::ExtUIOp>(i64, key),
                                      s.constant(i64, 32));
   return {s.either(high, s.make<arith::ExtUIOp>(i64, tag))};
+}
+
+BitRange Keys::findBits(std::optional<int64_t> largest) const {
+  constexpr int64_t tagBits = 32, singlePrecision = 24;
+  if (largest)
+    return {tagBits, tagBits + llvm::bit_width<uint64_t>(*largest | 1)};
+  // A narrow float leaves the last bits of an f32 zero.
+  if (auto narrow = dyn_cast<FloatType>(element))
+    return {tagBits + singlePrecision - narrow.getFPMantissaWidth(), 64};
+  return {tagBits,
+          isUnsignedElement(element) ? tagBits + element.getIntOrFloatBitWidth()
+                                     : 64};
 }
 
 Values Keys::decode(ScalarBuilder &s, ValueRange fields) const {
@@ -379,6 +412,8 @@ Sorted buildSort(PrimitiveBuilder &b, Value input, int64_t axis,
   Order order{less, {}};
   for (Type type : keys.getFields())
     order.padding.push_back(b.getIntegerAttr(type, -1));
+  if (fields.size() == 1)
+    order.bits = keys.findBits(options.largest);
 
   if (first && first <= kMostSelected && fields.size() == 1) {
     fields = {selectLeast(b, fields[0], axis, first)};

@@ -3,7 +3,7 @@
 #ifndef MLIR_FUSE_CONVERSION_DECOMPOSE_SORTING_H
 #define MLIR_FUSE_CONVERSION_DECOMPOSE_SORTING_H
 
-#include "Conversion/PrimitiveBuilder.h"
+#include "Conversion/Decompose/RadixSort.h"
 
 namespace mlir::fuse {
 
@@ -13,6 +13,8 @@ struct Order {
   /// Whether the first item comes before the second.
   function_ref<Value(ScalarBuilder &, ValueRange, ValueRange)> less;
   SmallVector<Attribute> padding;
+  /// If an item is one i64, the bits by which a stable sort gives that order.
+  std::optional<BitRange> bits = {};
 };
 
 /// Sorts the items along `axis`. `longest` bounds a dynamic length.
@@ -24,6 +26,8 @@ SmallVector<Value> sortItems(PrimitiveBuilder &b, ValueRange fields,
 struct SortOptions {
   bool descending = false;
   std::optional<int64_t> first, longest;
+  /// Not an attribute: that all elements are integers from 0 to this.
+  std::optional<int64_t> largest;
 };
 
 struct Sorted {

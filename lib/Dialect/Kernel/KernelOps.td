@@ -273,11 +273,13 @@ def Kernel_SortOp : Kernel_Op<"sort", [Kernel_InKernel, Pure, SingleBlock]> {
   let description = [{
     The body and the attributes are those of `fuse.sort_by`. That the axis is no
     longer than `capacity` is a promise. Loops have no such op: one sweep stores
-    the row, a bitonic network sorts it, and later sweeps load it.
+    the row, a bitonic network or counting sorts it, and later sweeps load it.
   }];
   let arguments = (ins Variadic<AnyType>:$inputs, I64Attr:$axis,
                        ConfinedAttr<I64Attr, [IntPowerOf2]>:$capacity,
-                       ArrayAttr:$padding, UnitAttr:$bitonic);
+                       ArrayAttr:$padding, UnitAttr:$bitonic,
+                       OptionalAttr<ConfinedAttr<I64Attr, [
+                           IntMinValue<1>, IntMaxValue<9>]>>:$digit_bits);
   let results = (outs Variadic<AnyType>:$results);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{

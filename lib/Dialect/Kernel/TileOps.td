@@ -162,6 +162,13 @@ def Tile_WaveBarrierOp : Tile_Op<"wave_barrier", [MemoryEffects<[MemWrite]>]> {
   let assemblyFormat = "attr-dict";
 }
 
+def Tile_BallotOp : Tile_Op<"ballot", [MemoryEffects<[MemWrite]>]> {
+  let summary = "A bit for each thread of the wave: whether its condition holds";
+  let arguments = (ins I1:$condition);
+  let results = (outs AnyTypeOf<[I32, I64]>:$result);
+  let assemblyFormat = "$condition attr-dict `:` type($result)";
+}
+
 // `at` places the tile along the buffer's slow and fast axes, as it does for a
 // load. In a buffer of several panels, or a swizzled one, they are scalars that
 // share no bit with an offset in the tile.

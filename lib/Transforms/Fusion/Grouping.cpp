@@ -6,6 +6,7 @@ namespace mlir::fuse {
 
 /// Each merge plans the whole group again, so this also bounds fusion's time.
 constexpr size_t maxMembers = 192;
+constexpr StringLiteral repeatsWork = "it would compute a value again";
 
 //===- The graph ----------------------------------------------------------===//
 
@@ -300,6 +301,9 @@ llvm::Expected<Grouping::Group> Grouping::tryMerged(Id a, Id b) {
             allowsNests || costOf(a).isNest || costOf(b).isNest);
   if (!cost)
     return refuse(llvm::toString(cost.takeError()));
+  if (!allowsRepeats &&
+      cost->instructions > costOf(a).instructions + costOf(b).instructions)
+    return refuse(repeatsWork.str());
   if (cost->portableNanoseconds() > apart)
     return refuse("recomputing the value would take longer than storing it");
   if (cost->nanoseconds() > costOf(a).nanoseconds() + costOf(b).nanoseconds())
@@ -323,6 +327,13 @@ Grouping::Id Grouping::join(Id a, Id b, Group merged) {
     owners[op] = kept;
   groups[kept] = std::move(merged);
   return kept;
+}
+
+void Grouping::allowRepeats(bool allows) {
+  allowsRepeats = allows;
+  for (auto &refusal : llvm::make_early_inc_range(refusals))
+    if (refusal.second == repeatsWork)
+      refusals.erase(refusal.first);
 }
 
 void Grouping::allowNests() {

@@ -58,6 +58,8 @@ public:
   /// them, if that is legal and faster.
   bool moveToProducer(ArrayRef<Operation *> ops, Id producer);
 
+  /// Whether a merge may compute a value more than once.
+  void allowRepeats(bool allows);
   /// From here on, merges may make nests: more than one matrix product, or one
   /// with other reductions.
   void allowNests();
@@ -113,7 +115,7 @@ private:
   /// Views, fills and iotas that are in no group: each trace gets copies.
   DenseSet<Operation *> freeOps;
   unsigned versions = 0;
-  bool allowsNests = false;
+  bool allowsNests = false, allowsRepeats = true;
   /// Why two versions did not merge, so that no offer is planned twice.
   DenseMap<std::pair<unsigned, unsigned>, std::string> refusals;
 };

@@ -55,13 +55,19 @@ void mergeProducts(Grouping &grouping) {
 }
 
 /// Last ops first: by the time that a value is offered, its users are together
-/// if they can be, and it need not be stored.
+/// if they can be, and it need not be stored. A chain whose end is read at
+/// several places is whole before it is offered, since each link by itself is
+/// cheaper to repeat than to store.
 void mergeElementwise(Grouping &grouping) {
   mergeProducts(grouping);
   mergeShortRuns(grouping);
-  SmallVector<Operation *> ops = grouping.representatives();
-  for (Operation *op : llvm::reverse(ops))
-    mergeWithNeighbours(grouping, op, /*consumers=*/true, /*reductions=*/false);
+  for (bool mayRepeat : {false, true}) {
+    grouping.allowRepeats(mayRepeat);
+    SmallVector<Operation *> ops = grouping.representatives();
+    for (Operation *op : llvm::reverse(ops))
+      mergeWithNeighbours(grouping, op, /*consumers=*/true,
+                          /*reductions=*/false);
+  }
 }
 
 bool mergeReductions(Grouping &grouping) {

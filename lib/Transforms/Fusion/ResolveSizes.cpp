@@ -314,9 +314,9 @@ void Resolver::check(Operation *op) {
                       extents.shapeOf(sort.getResult(0))[sort.getAxis()];
         requireNonNegative(spare, {"a sorted row is longer than its capacity",
                                    {sort.getOperand(0)}});
-        if (sort.getBitonic())
+        if (sort.getBitonic() || sort.getDigitBits())
           requireNonNegative(spare * -1,
-                             {"a bitonic row is shorter than its capacity",
+                             {"a row that must be full is shorter than its capacity",
                               {sort.getOperand(0)}});
       })
       .Case([&](GatherOp gather) {

@@ -9,6 +9,14 @@
 
 namespace mlir::fuse::kernel {
 
+bool isScattered(const IndexedKernel &kernel, const Access &access) {
+  auto store = dyn_cast<StoreOp>(access.op);
+  return store && !store.getWith().empty() &&
+         llvm::none_of(llvm::seq(kernel->getNumAxes()), [&](unsigned axis) {
+           return strideOf(kernel, access.offset, axis) == 1;
+         });
+}
+
 SmallVector<Access> accessesOf(const IndexedKernel &kernel) {
   Variation variation = kernel.getVariation();
   SmallVector<Access> accesses;
@@ -26,13 +34,13 @@ SmallVector<Access> accessesOf(const IndexedKernel &kernel) {
     int64_t bytes = bytesOf(buffer.getType());
     accesses.push_back({&op, kernel.offsetOf(&op), bytes, points * bytes});
   }
-  bool storesLead = !kernel.hasReductions();
+  auto rankOf = [&](const Access &access) {
+    bool leads = isa<StoreOp>(access.op) && !kernel.hasReductions();
+    return std::pair(isScattered(kernel, access) ? -1 : leads, access.weight);
+  };
   llvm::sort(accesses, [&](const Access &a, const Access &b) {
-    bool aLeads = storesLead && isa<StoreOp>(a.op);
-    bool bLeads = storesLead && isa<StoreOp>(b.op);
-    if (aLeads != bLeads || a.weight != b.weight)
-      return std::pair(aLeads, a.weight) > std::pair(bLeads, b.weight);
-    return a.op->isBeforeInBlock(b.op);
+    return rankOf(a) != rankOf(b) ? rankOf(a) > rankOf(b)
+                                  : a.op->isBeforeInBlock(b.op);
   });
   return accesses;
 }

@@ -23,6 +23,9 @@ inline constexpr double heavyShare = 1.0 / 8;
 /// and of an access with fewer bytes, in whatever order they are touched.
 inline constexpr int64_t longAxis = 16, largeBytes = 1 << 20;
 
+/// Whether it is a store whose data decides where along memory it goes.
+bool isScattered(const IndexedKernel &kernel, const Access &access);
+
 /// Heaviest first. Without reductions a store leads, since stores gain the most
 /// from being contiguous.
 SmallVector<Access> accessesOf(const IndexedKernel &kernel);

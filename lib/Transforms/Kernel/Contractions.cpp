@@ -93,8 +93,10 @@ static Index findShortfall(const IndexedKernel &kernel,
     extents.push_back(kernel.getSpace().product(llvm::map_to_vector(
         group, [&](int64_t axis) { return kernel.getExtents()[axis]; })));
   Indices excesses = {extents[M] * extents[N] - leastArea};
-  for (unsigned axis : {M, N, K})
-    excesses.push_back(extents[axis] - leastExtents[axis]);
+  for (unsigned axis : {M, N, K}) {
+    bool isByComputed = axis != K && !narrowed(product.operands[1 - axis]).getDefiningOp<LoadOp>();
+    excesses.push_back(extents[axis] - (isByComputed ? leastLinesByComputed : leastExtents[axis]));
+  }
   llvm::erase_if(excesses, [&](Index excess) {
     return kernel.host.estimate(excess) >= 0;
   });

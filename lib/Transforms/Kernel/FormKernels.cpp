@@ -177,7 +177,7 @@ SmallVector<Value> Outliner::emitRow(const Step &step, ValueRange operands) {
   if (auto sort = dyn_cast<SortByOp>(step.op))
     inKernel = SortOp::create(builder, sort.getLoc(), operands.getTypes(),
                               operands, axis, sort.getCapacity(),
-                              sort.getPadding(), sort.getBitonic());
+                              sort.getPadding(), sort.getBitonic(), sort.getDigitBitsAttr());
   else
     inKernel = ScanOp::create(builder, step.op->getLoc(), operands.getTypes(),
                               operands, /*inits=*/ValueRange(), /*mailbox=*/Value(), /*part=*/Value(), axis,

@@ -130,7 +130,7 @@ struct MakeOnlinePass final : impl::MakeOnlinePassBase<MakeOnlinePass> {
     auto isStreamed = [](KernelOp kernel) {
       return kernel.getLevel() == Level::Points && kernel.getSchedule() &&
              !kernel.getSchedule()->tiling.enabled &&
-             (kernel.getSchedule()->hold == Schedule::Nowhere || (kernel.getSchedule()->cluster > 1 && kernel.getSchedule()->maskedTail)) &&
+             kernel.getSchedule()->hold == Schedule::Nowhere &&
              !llvm::hasNItemsOrLess(kernel.getOps<ReduceOp>(), 1);
     };
     if (failed(forEachKernel(getOperation(), isStreamed,

@@ -100,7 +100,26 @@ static IndexedKernel pack(IndexedKernel &packer, unsigned number,
   return rest.kernel;
 }
 
-static void packOperands(IndexedKernel &kernel) {
+/// NVIDIA's bulk copies ask the cache for each sector by itself if a row starts
+/// within one. The cache keeps up with one such operand, and not with both, so
+/// the smaller is packed.
+static void packSectors(IndexedKernel &kernel, int64_t lanes) {
+  constexpr int64_t sectorPieces = 2, leastReuse = 2048;
+  Slices slices(kernel);
+  auto estimate = [&](const OperandSlice &operand) {
+    return kernel.host.estimate(kernel.getExtents()[operand.side]);
+  };
+  if (slices.operands.size() != 2 || divisorOf(kernel, K) < lanes ||
+      !llvm::all_of(slices.operands, [&](const OperandSlice &operand) {
+        return operand.sinks.empty() && estimate(operand) >= leastReuse &&
+               isMisaligned(kernel, operand, sectorPieces * lanes);
+      }))
+    return;
+  pack(kernel, estimate(slices.operands[1]) < estimate(slices.operands[0]),
+       kernel.getExtents()[K]);
+}
+
+static void packOperands(IndexedKernel &kernel, const MatrixFeatures &features) {
   // Packing costs a launch, and one more trip through memory.
   constexpr double leastProducts = 1 << 28, leastReuse = 256;
   auto estimate = [&](unsigned axis) {
@@ -119,8 +138,11 @@ static void packOperands(IndexedKernel &kernel) {
   };
   if (llvm::none_of(slices.operands, [&](const OperandSlice &operand) {
         return isWorthPacking(operand) && isMisaligned(kernel, operand, lanes);
-      }))
+      })) {
+    if (features.hasWgmma)
+      packSectors(kernel, lanes);
     return;
+  }
 
   // A K that is no whole number of pieces grows, for all operands alike.
   Index depth = kernel.getExtents()[K];
@@ -151,9 +173,8 @@ struct PackOperandsPass final : impl::PackOperandsPassBase<PackOperandsPass> {
     };
     if (failed(forEachKernel(getOperation(), isReady,
                              [](IndexedKernel &kernel, const Target &target) {
-                               if (getMatrixFeatures(target).unit !=
-                                   MatrixUnit::None)
-                                 packOperands(kernel);
+MatrixFeatures features = getMatrixFeatures(target);
+if (features.unit != MatrixUnit::None) packOperands(kernel, features);
                                return success();
                              })))
       signalPassFailure();

@@ -42,6 +42,9 @@ static void profileWork(const IndexedKernel &kernel, const Target &target,
   for (Operation &op : kernel.getBody()) {
     (sweeps.scopeOf(&op) ? profile.instructions : profile.setUpInstructions) +=
         instructionsOf(&op);
+    if (isa<LoadOp>(op) && sweeps.scopeOf(&op) == innerBit)
+      profile.sharedBytes =
+          std::max(profile.sharedBytes, bytesOf(op.getResult(0).getType()));
     if (auto store = dyn_cast<StoreOp>(op))
       profile.writesPoints |= store.getOver().size() > 1;
     if (getRowAxis(&op)) {
@@ -210,6 +213,9 @@ KernelProfile profileOf(const IndexedKernel &kernel, const Target &target) {
         (along == Rows || profile.divisors[Inner] >= width))
       profile.alignedWidth = width;
   }
+  // Neighbouring threads then store to the same line as often as can be.
+  if (!kernel.hasReductions() && isScattered(kernel, accesses.back()))
+    profile.alignedWidth = 1;
   profile.canPeel = !profile.inOrder && findRowStart(kernel, lead);
 
   for (const Access &access : accesses) {

@@ -71,7 +71,8 @@ private:
   void chooseForMap();
   void chooseForRows();
   bool holdRows();
-  bool holdRowsOnChip();
+  bool holdRowsInCluster();
+  bool shareAlongRows();
   bool chooseLookBack();
   int64_t leastThreadsFor(int64_t count) const;
   void chooseForColumns();
@@ -237,13 +238,12 @@ bool Chooser::holdRows() {
   if (s.vectorAxis == Inner)
     threads = std::max(threads, leastThreadsFor(count));
   // A second workgroup must fit beside this one, to load while it computes.
-  int64_t limit = s.vectorAxis == Rows
-                      ? target.maxThreads / s.threads[Rows] / (s.cluster > 1 ? 2 : 1)
+  int64_t limit = s.vectorAxis == Rows   ? target.maxThreads / s.threads[Rows]
                   : p.streamedSweeps > 1 ? target.maxThreads / 2
                                          : usualThreads;
   threads = std::min(threads, limit);
   // Still, one alone is faster than reading the row twice.
-  if (s.vectorAxis == Inner && p.streamedSweeps > 1 && s.cluster == 1 &&
+  if (s.vectorAxis == Inner && p.streamedSweeps > 1 &&
       ceilDiv(count, threads) > most)
     threads = target.maxThreads;
   if (ceilDiv(count, threads) <= most) {
@@ -253,7 +253,6 @@ bool Chooser::holdRows() {
     return true;
   }
   if (s.vectorAxis == Rows || p.streamedSweeps == 1 || !p.heldBytes ||
-      s.cluster > 1 ||
       p.extents[Inner].most * p.heldBytes > target.workgroupBytes * 7 / 8)
     return false;
   s.threads[Inner] = limit;
@@ -262,34 +261,57 @@ bool Chooser::holdRows() {
   return true;
 }
 
-/// A row that would else be read twice may be shared by a cluster.
-bool Chooser::holdRowsOnChip() {
-  if (holdRows())
-    return true;
-  if (!mayHaveCluster() || p.streamedSweeps == 1)
+/// A row that would else be read twice is shared by a cluster. Its workgroups
+/// wait for one another, so three must fit a unit, with all its registers.
+bool Chooser::holdRowsInCluster() {
+  constexpr int64_t mostWords = 2 * maxHeldWords, resident = 3;
+  if (!mayHaveCluster() || p.streamedSweeps == 1 || !alwaysHasVector() ||
+      p.extents[Inner].most == ExtentRange::unbounded)
     return false;
-  Schedule usual = s;
-  // Narrower columns leave room for longer ones.
-  if (s.vectorAxis == Rows)
-    s.threads[Rows] = std::min(s.threads[Rows], rowSegmentBytes / vectorBytes());
-  for (s.cluster = 2; s.cluster <= largestCluster; s.cluster *= 2)
-    if (holdRows())
-      return true;
-  s = usual;
-  return false;
+  int64_t most = mostWords / (std::max<int64_t>(p.heldWords, 1) * s.width);
+  int64_t cluster = roundUp2(
+      ceilDiv(mostVectors(), usualThreads * std::max<int64_t>(most, 1)));
+  if (cluster > largestCluster || most < 1)
+    return false;
+  s.cluster = cluster;
+  s.threads[Inner] = usualThreads;
+  s.unroll[Inner] = ceilDiv(mostVectors(), usualThreads);
+  s.hold = Schedule::InRegisters;
+  s.resident = resident;
+  return true;
 }
 
-/// Long rows that are too few to fill the chip are scanned in tiles.
+/// Long rows that are too few to fill the chip are scanned in tiles. A simple
+/// scan takes large ones, and leaves room for others to load while it waits.
 bool Chooser::chooseLookBack() {
-  int64_t unroll = clamp(maxHeldWords / (p.stateWords[Inner] * s.width), 1, 2 * loadsInFlight);
-  if (!mayLookBack() || vectors(Inner) <= 2 * usualThreads * unroll ||
+  constexpr int64_t simpleInstructions = 16, leastTiles = 3;
+  bool isSimple = p.instructions < simpleInstructions &&
+                  p.stateWords[Inner] == 1 && vectorBytes() >= target.vectorBytes;
+  int64_t threads = isSimple ? mapThreads : usualThreads;
+  int64_t unroll = clamp(maxHeldWords * (1 + isSimple) / (p.stateWords[Inner] * s.width),
+                         1, (2 + 2 * isSimple) * loadsInFlight);
+  if (!mayLookBack() || vectors(Inner) < leastTiles * threads * unroll ||
       p.extents[Rows].typical * usualThreads >=
           target.computeUnits * target.threadsPerUnit)
     return false;
   s.lookBack = 1;
   s.hold = Schedule::InRegisters;
-  s.threads[Inner] = usualThreads;
+  s.threads[Inner] = threads;
   s.unroll[Inner] = unroll;
+  s.resident = isSimple ? loadsInFlight : 0;
+  return true;
+}
+
+/// Rows share the vector that they are multiplied by, and its conversions, if
+/// that is more than they load themselves.
+bool Chooser::shareAlongRows() {
+  constexpr int64_t rows = 4, threads = 64, loads = 2;
+  if (p.sweeps > 1 || p.inOrder || p.sharedBytes <= p.elementBytes ||
+      vectors(Inner) < threads * loads ||
+      p.extents[Rows].typical < 8 * rows * target.computeUnits)
+    return false;
+  s.threads = {mapThreads / threads, threads};
+  s.unroll = {rows, loads};
   return true;
 }
 
@@ -305,9 +327,9 @@ void Chooser::splitIfFewRows() {
 }
 
 void Chooser::chooseForRows() {
-  if (!isForced("split") && chooseLookBack())
+  if ((!isForced("split") && chooseLookBack()) || shareAlongRows())
     return;
-  if (p.sweeps == 1 || !holdRowsOnChip()) {
+  if (p.sweeps == 1 || !(holdRows() || holdRowsInCluster())) {
     // Lengths that are not known exactly share a kernel more widely.
     int64_t count = vectors(Inner);
     if (!p.extents[Inner].isExact() &&
@@ -341,7 +363,7 @@ void Chooser::chooseForColumns() {
   s.threads[Rows] = std::min(
       segment, std::max<int64_t>(target.waveSize / 4,
                                  columnSegmentBytes / 2 / vectorBytes()));
-  if (p.sweeps == 1 || p.ordered || !holdRowsOnChip()) {
+  if (p.sweeps == 1 || p.ordered || !holdRows()) {
     s.threads[Rows] = std::min(segment, target.waveSize);
     int64_t loads = std::min<int64_t>(
         loadsInFlight * target.vectorBytes / vectorBytes(), 8);

@@ -27,6 +27,8 @@ struct KernelProfile {
 
   /// For one point: the bytes read that no other point shares, and the work.
   int64_t readBytes = 0, instructions = 0;
+  /// The widest element that it loads alike in all rows.
+  int64_t sharedBytes = 0;
   /// The work that is the same for all points, which each thread does once.
   int64_t setUpInstructions = 0;
   /// The length of the indices and conditions of one full vector of points.

@@ -84,6 +84,10 @@ void createAmdgpuCopy(ImplicitLocOpBuilder &b, CopyOp op, int64_t wave) {
   });
 }
 
+Value createAmdgpuBallot(ImplicitLocOpBuilder &b, BallotOp op) {
+  return ROCDL::BallotOp::create(b, op.getType(), op.getCondition());
+}
+
 void createAmdgpuAwaitCopies(ImplicitLocOpBuilder &b) {
   amdgpu::MemoryCounterWaitOp::create(b, /*load=*/b.getI32IntegerAttr(0),
                                       nullptr, nullptr, nullptr, nullptr);

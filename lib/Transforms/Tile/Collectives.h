@@ -28,6 +28,7 @@ Values createNvvmLoadMatrices(ImplicitLocOpBuilder &b, LoadMatricesOp op);
 /// the kernel has any copy.
 Values createNvvmAsync(ImplicitLocOpBuilder &b, Operation *op, bool hasCopies,
                        bool hasWgmma);
+Value createNvvmBallot(ImplicitLocOpBuilder &b, BallotOp op);
 Value createNvvmTensorMap(ImplicitLocOpBuilder &b, TensorMapOp op,
                           const Schedule &schedule);
 void createNvvmBulkCopy(ImplicitLocOpBuilder &b, BulkCopyOp op);
@@ -45,6 +46,7 @@ void createNvvmClusterBarrier(ImplicitLocOpBuilder &b);
 
 /// The result of a matrix instruction, as an `amdgpu` op.
 Value createAmdgpuMma(ImplicitLocOpBuilder &b, MmaOp op);
+Value createAmdgpuBallot(ImplicitLocOpBuilder &b, BallotOp op);
 
 /// A copy as a direct load to workgroup memory, and the wait for all of those.
 void createAmdgpuCopy(ImplicitLocOpBuilder &b, CopyOp op, int64_t wave);

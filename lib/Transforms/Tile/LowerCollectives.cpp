@@ -67,7 +67,7 @@ static LogicalResult lowerCollectives(KernelOp kernel, const Target &target) {
     if (isa<AllReduceOp>(op))
       reducing.insert(op->getBlock());
     if (isa<MmaOp, LoadMatricesOp, CopyOp, CommitCopiesOp, AwaitCopiesOp,
-            AwaitProductsOp, WaveBarrierOp>(op) ||
+            AwaitProductsOp, WaveBarrierOp, BallotOp>(op) ||
         isForProducers(op))
       ops.push_back(op);
   });
@@ -86,6 +86,9 @@ static LogicalResult lowerCollectives(KernelOp kernel, const Target &target) {
             : (isa<LoadMatricesOp, CopyOp>(op) || isForProducers(op)) &&
                   !isNvidia && !isDirect)
       return op->emitOpError("has no instruction on ") << target.name;
+    if (isa<BallotOp>(op) &&
+        !op->getResult(0).getType().isInteger(target.waveSize))
+      return op->emitOpError("expected a bit for each thread of a wave");
     auto bulk = dyn_cast<BulkCopyOp>(op);
     if (bulk && !bulk.getSignal())
       return op->emitOpError("needs --fuse-specialize-waves first");
@@ -97,6 +100,9 @@ static LogicalResult lowerCollectives(KernelOp kernel, const Target &target) {
       op->replaceAllUsesWith(createNvvmMma(b, mma));
     else if (mma)
       op->getResult(0).replaceAllUsesWith(createAmdgpuMma(b, mma));
+    else if (auto ballot = dyn_cast<BallotOp>(op))
+      ballot.replaceAllUsesWith(isNvidia ? createNvvmBallot(b, ballot)
+                                         : createAmdgpuBallot(b, ballot));
     else if (auto load = dyn_cast<LoadMatricesOp>(op))
       op->replaceAllUsesWith(createNvvmLoadMatrices(b, load));
     else if (isNvidia)

@@ -218,6 +218,12 @@ Values createNvvmMma(ImplicitLocOpBuilder &b, MmaOp op) {
                                                : createMmaSync(b, op);
 }
 
+Value createNvvmBallot(ImplicitLocOpBuilder &b, BallotOp op) {
+  return NVVM::VoteSyncOp::create(b, op.getType(),
+                                  createNumber(b, 32, -1).value,
+                                  op.getCondition(), NVVM::VoteSyncKind::ballot);
+}
+
 static void createCopy(ImplicitLocOpBuilder &b, CopyOp op) {
   constexpr unsigned globalAddressSpace = 1;
   auto bytes = static_cast<int32_t>(op.getBytes());

@@ -7,6 +7,7 @@
 #include "Transforms/Tile/SortedRows.h"
 
 #include "Analysis/Cost.h"
+#include "Transforms/Tile/CountingSort.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -19,7 +20,8 @@ SortedRows::SortedRows(LoopBuilder &loops, TileEmitter &emitter, SortOp op,
                        const Layout &rows, const Layout &inner)
     : loops(loops), b(loops.b), emitter(emitter), op(op), rows(rows),
       inner(inner), capacity(op.getCapacityAttr().getInt()),
-      groupBits(std::min<int64_t>(stagesInPass, llvm::Log2_64(capacity))) {
+      groupBits(std::min<int64_t>(stagesInPass, llvm::Log2_64(capacity))),
+      counts(sortsByCounting(op, loops.schedule)) {
   for (Type type : op.getResultTypes())
     buffers.push_back(AllocOp::create(
         b, SharedType::getPlain(getBodyType(type), rows.getExtent(Rows), Rows,
@@ -30,7 +32,7 @@ SortedRows::SortedRows(LoopBuilder &loops, TileEmitter &emitter, SortOp op,
 /// keeps an item in its row.
 Number SortedRows::swizzle(Number place) const {
   constexpr int64_t banks = 16;
-  if (!loops.target.isGpu())
+  if (!loops.target.isGpu() || counts)
     return place;
   return place ^
          (place / (1 << stagesInPass) & (std::min(banks, capacity) - 1));
@@ -73,11 +75,21 @@ void SortedRows::store(Tile &tile) {
 
 Values SortedRows::load(Tile &tile) {
   Values slots = slotsOf(tile.spans[Inner]->positions);
-  return llvm::map_to_vector(buffers, [&](Value buffer) -> Value {
+  Values items;
+  for (Value buffer : buffers) {
     Type element = cast<SharedType>(buffer.getType()).getElementType();
-    return LoadSharedOp::create(b, getTileType(element, tile.getLayout()),
-                                buffer, slots);
-  });
+    items.push_back(LoadSharedOp::create(
+        b, getTileType(element, tile.getLayout()), buffer, slots));
+    // Counting has moved only the keys, which say where the rest lies.
+    if (!counts || items.size() > 1)
+      continue;
+    Value source = (Number{&b, items.front()} & (capacity - 1)).value;
+    Type type = slots.back().getType();
+    slots.back() = source.getType() == type
+                       ? source
+                       : arith::ExtUIOp::create(b, type, source);
+  }
+  return items;
 }
 
 void SortedRows::runPass(
@@ -145,6 +157,10 @@ void SortedRows::sort() {
         for (auto [field, buffer] : llvm::enumerate(buffers))
           StoreSharedOp::create(b, paddingOf(field, layout), buffer, slots);
       });
+  if (counts) {
+    buffers.front() = sortByCounting(loops, op, buffers.front());
+    return;
+  }
   waitForAll();
   if (capacity == 1)
     return;

@@ -46,6 +46,7 @@ private:
   SortOp op;
   Layout rows, inner;
   int64_t capacity, groupBits;
+  bool counts;
   Values buffers;
   /// The comparator, while `sort` runs.
   Block *less = nullptr;
