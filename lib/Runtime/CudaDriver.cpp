@@ -3,6 +3,9 @@
 
 #include "Runtime/GpuDriver.h"
 
+#include <map>
+#include <mutex>
+
 namespace mlir_fuse {
 namespace {
 
@@ -18,6 +21,7 @@ public:
   Status open(void *library) {
     FUSE_CUDA_FUNCTIONS(FUSE_BIND_FUNCTION)
     FUSE_TRY(bindCommon(library));
+    hasLibraries = !bindLibraries(library).failed();
     FUSE_TRY(callDirectly(cuInit, 0u));
     FUSE_TRY(checkOrdinal());
     FUSE_TRY(callDirectly(cuDeviceGet, &device, info.ordinal));
@@ -44,19 +48,28 @@ public:
     return {};
   }
 
-  /// The driver loads one module at a time, but its linker runs on many threads.
+  /// The driver assembles libraries on many threads at once, and modules one at
+  /// a time. Its linker would too, but gives slower code.
   Expected<Handle> loadModule(const std::string &code) override {
+    if (Handle module = hasLibraries ? loadAsLibrary(code) : nullptr)
+      return module;
     char log[4096] = {};
     int options[] = {cuda::kJitErrorLog, cuda::kJitErrorLogBytes};
     void *values[] = {log, reinterpret_cast<void *>(sizeof(log) - 1)};
-    Handle linker = nullptr;
-    FUSE_TRY(call(cuLinkCreate_v2, 2u, options, values, &linker));
-    Expected<Handle> module = assemble(linker, code);
-    (void)call(cuLinkDestroy, linker);
+    Expected<Handle> module =
+        create(cuModuleLoadDataEx, code.c_str(), 2u, options, values);
     if (!module.failed() || !log[0])
       return module;
     return Error{module.getError().code,
                  module.getError().message + ": " + log};
+  }
+
+  void unloadModule(Handle module) override {
+    std::lock_guard lock(mutex);
+    if (auto owner = libraries.extract(module))
+      (void)call(cuLibraryUnload, owner.mapped());
+    else
+      GpuDriver::unloadModule(module);
   }
 
   /// A function must opt in to more than 48 KB of workgroup memory.
@@ -73,13 +86,25 @@ public:
   }
 
 private:
-  Expected<Handle> assemble(Handle linker, const std::string &code) {
-    FUSE_TRY(call(cuLinkAddData_v2, linker, cuda::kJitInputPtx, code.c_str(),
-                  code.size() + 1, "kernel", 0u, nullptr, nullptr));
-    void *binary = nullptr;
-    size_t bytes = 0;
-    FUSE_TRY(call(cuLinkComplete, linker, &binary, &bytes));
-    return create(cuModuleLoadData, binary);
+  Status bindLibraries(void *library) {
+    FUSE_CUDA_LIBRARY_FUNCTIONS(FUSE_BIND_FUNCTION)
+    return {};
+  }
+
+  /// Null if that fails. Loading it as a module then says why.
+  Handle loadAsLibrary(const std::string &code) {
+    Expected<Handle> owner = create(cuLibraryLoadData, code.c_str(), nullptr,
+                                    nullptr, 0u, nullptr, nullptr, 0u);
+    if (owner.failed())
+      return nullptr;
+    Expected<Handle> module = create(cuLibraryGetModule, *owner);
+    if (module.failed()) {
+      (void)call(cuLibraryUnload, *owner);
+      return nullptr;
+    }
+    std::lock_guard lock(mutex);
+    libraries[*module] = *owner;
+    return *module;
   }
 
   std::string explain(int code) override {
@@ -109,7 +134,12 @@ private:
   }
 
   int device = 0;
+  bool hasLibraries = false;
+  /// The library that each module belongs to.
+  std::map<Handle, Handle> libraries;
+  std::mutex mutex;
   FUSE_CUDA_FUNCTIONS(FUSE_DECLARE_FUNCTION)
+  FUSE_CUDA_LIBRARY_FUNCTIONS(FUSE_DECLARE_FUNCTION)
 };
 } // namespace
 

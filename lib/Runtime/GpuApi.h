@@ -73,14 +73,16 @@
   X(cuCtxSetCurrent, int(void *))                                              \
   X(cuGetErrorName, int(int, const char **))                                   \
   X(cuGetErrorString, int(int, const char **))                                 \
-  X(cuLinkCreate_v2, int(unsigned, int *, void **, void **))                   \
-  X(cuLinkAddData_v2, int(void *, int, const void *, size_t, const char *,     \
-                          unsigned, int *, void **))                           \
-  X(cuLinkComplete, int(void *, void **, size_t *))                            \
-  X(cuLinkDestroy, int(void *))                                                \
-  X(cuModuleLoadData, int(void **, const void *))                              \
+  X(cuModuleLoadDataEx, int(void **, const void *, unsigned, int *, void **))  \
   X(cuFuncSetAttribute, int(void *, int, int))                                 \
   X(cuGraphInstantiateWithFlags, int(void **, void *, unsigned long long))
+
+/// Those that came with CUDA 12.
+#define FUSE_CUDA_LIBRARY_FUNCTIONS(X)                                         \
+  X(cuLibraryLoadData, int(void **, const void *, int *, void **, unsigned,    \
+                           int *, void **, unsigned))                          \
+  X(cuLibraryGetModule, int(void **, void *))                                  \
+  X(cuLibraryUnload, int(void *))
 // clang-format on
 
 namespace mlir_fuse {
@@ -122,7 +124,7 @@ constexpr int kWaveSize = 10, kComputeUnitCount = 16;
 constexpr int kCapabilityMajor = 75, kCapabilityMinor = 76;
 /// Of a device, and of a function.
 constexpr int kDynamicWorkgroupLimit = 97, kDynamicWorkgroupBytes = 8;
-constexpr int kJitErrorLog = 5, kJitErrorLogBytes = 6, kJitInputPtx = 1;
+constexpr int kJitErrorLog = 5, kJitErrorLogBytes = 6;
 } // namespace cuda
 
 } // namespace mlir_fuse

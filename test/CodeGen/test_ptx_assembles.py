@@ -42,6 +42,11 @@ def ordered(xp, a, b):
     return xp.cumsum(xp.sort_rows(a), 1), xp.cumsum(b, 0)
 
 
+def long_rows(xp, a, b):
+    a, b = (xp.reshape(x, (128, 131072)) for x in (a, b))
+    return xp.softmax(a, 1), xp.cumsum(b, 1), xp.sort_rows(b)
+
+
 @pytest.mark.skipif(not TRITON, reason="needs Triton, for its ptxas")
 @pytest.mark.parametrize(
     ("function", "dtype", "chips"),
@@ -52,6 +57,7 @@ def ordered(xp, a, b):
         (product, "i8", ["sm_90"]),
         (normalized, "f16", CHIPS),
         (ordered, "f32", ["sm_70", "sm_90"]),
+        (long_rows, "f32", ["sm_70", "sm_90", "sm_120"]),
         (quantized, "f8E4M3FN", ["sm_70", "sm_89", "sm_90"]),
     ],
 )

@@ -30,9 +30,27 @@ func.func @bounded(%x: tensor<4x?xf32>) -> tensor<4x?xf32> {
 // CHECK: fuse.sort_by {{.*}} capacity 2048
 // CHECK: scf.while
 // CHECK: fuse.sort_by bitonic {{.*}} capacity 2048
-func.func @long(%x: tensor<100000xf32>) -> tensor<100000xi64> {
-  %y = fuse.argsort %x axis 0 : (tensor<100000xf32>) -> tensor<100000xi64>
+func.func @long(%x: tensor<100000xf64>) -> tensor<100000xi64> {
+  %y = fuse.argsort %x axis 0 : (tensor<100000xf64>) -> tensor<100000xi64>
   return %y : tensor<100000xi64>
+}
+
+// CHECK-LABEL: @by_digits
+// CHECK: scf.while
+// CHECK: fuse.sort_by {{.*}} capacity 2048 {{.*}}digit_bits = 8
+// CHECK: fuse.scan
+// CHECK: fuse.put
+func.func @by_digits(%x: tensor<100000xbf16>) -> tensor<100000xi64> {
+  %y = fuse.argsort %x axis 0 : (tensor<100000xbf16>) -> tensor<100000xi64>
+  return %y : tensor<100000xi64>
+}
+
+// CHECK-LABEL: @sum_of_one
+// CHECK-NOT: fuse.reduce
+// CHECK: arith.addf
+func.func @sum_of_one(%x: tensor<1x9xf32>) -> tensor<9xf32> {
+  %y = fuse.sum %x axes [0] : (tensor<1x9xf32>) -> tensor<9xf32>
+  return %y : tensor<9xf32>
 }
 
 // CHECK-LABEL: @top

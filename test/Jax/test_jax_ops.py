@@ -352,3 +352,20 @@ def test_narrow_types(machine, name):
         np.testing.assert_array_equal(
             actual.astype(float), wanted.astype(float), str(i)
         )
+
+
+def test_the_gradient_of_attention_stores_no_scores(machine):
+    def loss(q, k, v):
+        return jax.nn.dot_product_attention(q, k, v, is_causal=True).sum()
+
+    q, k, v = (x.astype(jnp.bfloat16) for x in floats(3, 2, 256, 2, 32))
+    outcome = check(machine, jax.grad(loss, (0, 1, 2)), q, k, v)
+    for launch in outcome.launches:
+        assert "tiled=1" in launch["description"] or "exp" not in launch["description"]
+
+
+def test_a_dot_algorithm_rounds_its_operands(machine):
+    x = np.float32([[1 + 2**-10]])
+    product = jax.jit(lambda x: lax.dot(x, x, precision="BF16_BF16_F32")).lower(x)
+    source = product.compiler_ir().operation.get_asm(print_generic_op_form=True)
+    assert machine.run(source, x).results[0] == 1

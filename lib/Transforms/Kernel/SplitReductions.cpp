@@ -210,8 +210,8 @@ static void addMailboxes(IndexedKernel &kernel) {
         b, b.getType<LLVM::LLVMPointerType>(), mailbox,
         kernel.toMap(kernel.axis(Rows) * ofRow), ValueRange(), ValueRange(),
         nullptr));
-    scan.getPartMutable().assign(
-        kernel.evaluate<PositionOp>(b, b.getI32Type(), kernel.axis(Parts)));
+    // Loops put the workgroup's own in its place.
+    scan.getPartMutable().assign(arith::ConstantIntOp::create(b, 0, 32));
   }
 }
 

@@ -264,18 +264,19 @@ bool Chooser::holdRows() {
 /// A row that would else be read twice is shared by a cluster. Its workgroups
 /// wait for one another, so three must fit a unit, with all its registers.
 bool Chooser::holdRowsInCluster() {
-  constexpr int64_t mostWords = 2 * maxHeldWords, resident = 3;
+  constexpr int64_t mostWords = 4 * maxHeldWords, resident = 3, mostVectorsHeld = 32;
   if (!mayHaveCluster() || p.streamedSweeps == 1 || !alwaysHasVector() ||
       p.extents[Inner].most == ExtentRange::unbounded)
     return false;
-  int64_t most = mostWords / (std::max<int64_t>(p.heldWords, 1) * s.width);
+  int64_t most = std::min(
+      mostWords / (std::max<int64_t>(p.heldWords, 1) * s.width), mostVectorsHeld);
   int64_t cluster = roundUp2(
-      ceilDiv(mostVectors(), usualThreads * std::max<int64_t>(most, 1)));
+      ceilDiv(mostVectors(), mapThreads * std::max<int64_t>(most, 1)));
   if (cluster > largestCluster || most < 1)
     return false;
   s.cluster = cluster;
-  s.threads[Inner] = usualThreads;
-  s.unroll[Inner] = ceilDiv(mostVectors(), usualThreads);
+  s.threads[Inner] = mapThreads;
+  s.unroll[Inner] = ceilDiv(mostVectors(), mapThreads);
   s.hold = Schedule::InRegisters;
   s.resident = resident;
   return true;
@@ -348,6 +349,8 @@ void Chooser::chooseForRows() {
     }
     s.streaming = p.streamedSweeps > 1;
   }
+  if (s.cluster > 1)
+    return;
   s.threads[Rows] = std::max<int64_t>(usualThreads / s.threads[Inner], 1);
   int64_t bytes = std::max<int64_t>(s.unroll[Inner] * vectorBytes(), 1);
   s.unroll[Rows] = clamp(

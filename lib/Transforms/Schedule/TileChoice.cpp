@@ -623,6 +623,11 @@ void Chooser::chooseSplitK() {
       !target.isGpu() ? target.computeUnits / 2
       : isSwept() ? target.computeUnits * std::max<int64_t>(4 / t.waves[M], 1)
                   : target.computeUnits;
+  // So it does if few rows leave them little to do but compute their operand.
+  constexpr int64_t fewRows = 32, computingWorkgroups = 8;
+  if (target.isGpu() && !isSwept() && t.tile[M] <= fewRows &&
+      !profile.sides[N].isCopied)
+    units *= computingWorkgroups;
   int64_t most = countParts();
   t.splitK = either(
       w.splitK, std::clamp<int64_t>(

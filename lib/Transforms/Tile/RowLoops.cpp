@@ -8,6 +8,7 @@
 #include "Transforms/Tile/TileEmitter.h"
 #include "Transforms/Tile/TileLayouts.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/ADT/MapVector.h"
 
@@ -308,7 +309,7 @@ Values RowLoops::scanTile(ScanOp scan, Tile &tile) {
   Value mailbox, number;
   if (scan.getMailbox() && tile.spans[Inner] == &*heldVectors) {
     mailbox = emitter.get(scan.getMailbox(), tile);
-    number = emitter.get(scan.getPart(), tile);
+    number = convertScalarToDtype(b, b.getLoc(), part.value, b.getI32Type(), true);
   }
   auto step = ScanOp::create(b, types, inputs, carry, mailbox, number, Inner,
                              scan.getIdentity());

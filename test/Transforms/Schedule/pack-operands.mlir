@@ -19,6 +19,22 @@ func.func @odd_rows_are_padded(%X: tensor<4096x1027xf16>, %Y: tensor<1027x2048xf
   return %result : tensor<4096x2048xf32>
 }
 
+// CHECK-LABEL: func @of_two_within_sectors_the_smaller_is_copied
+// CHECK: tensor.empty() : tensor<1000x3008xf16>
+// CHECK-COUNT-2: fuse_kernel.kernel
+// CHECK-NOT: fuse_kernel.kernel
+func.func @of_two_within_sectors_the_smaller_is_copied(%X: tensor<4096x1000xf16>, %Y: tensor<1000x3000xf16>, %OUT: tensor<4096x3000xf32>) -> tensor<4096x3000xf32> {
+  %result = fuse_kernel.kernel ins(%X, %Y : tensor<4096x1000xf16>, tensor<1000x3000xf16>) outs(%OUT : tensor<4096x3000xf32>) -> tensor<4096x3000xf32>
+      axes [4096, 3000, 1000, 1, 1, 1] offsets ([d0 * 1000 + d1], [d0 * 3000 + d1], [d0 * 3000 + d1]) bounds [12288000] collapsed {
+  ^bb0(%x: tensor<4096x1000xf16>, %y: tensor<1000x3000xf16>, %out: tensor<4096x3000xf32>):
+    %a = fuse_kernel.load %x[d0, d2] : tensor<4096x1000xf16> -> f16
+    %b = fuse_kernel.load %y[d2, d1] : tensor<1000x3000xf16> -> f16
+    %s = fuse_kernel.contract %a, %b : (f16, f16) -> f32
+    fuse_kernel.store %s, %out[d0, d1] over [0, 1, 4] : f32, tensor<4096x3000xf32>
+  }
+  return %result : tensor<4096x3000xf32>
+}
+
 // CHECK-LABEL: func @a_small_product_is_not_worth_a_copy
 // CHECK-COUNT-1: fuse_kernel.kernel
 // CHECK-NEXT: axes [32, 32, 27, 1, 1, 1]

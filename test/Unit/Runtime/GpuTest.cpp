@@ -136,7 +136,7 @@ TEST_F(Cuda, ReportsTheLogOfPtxThatDoesNotCompile) {
   builder.returnScaled().program.kernels[0].code = "nonsense";
   Buffer x = must(upload(stream, iota(4)));
   EXPECT_TRUE(fails(Call(x, 4, 2).run(load(), stream), ErrorCode::DeviceFailed,
-                    "cuLinkAddData_v2 failed with code 218 "
+                    "cuModuleLoadDataEx failed with code 218 "
                     "(CUDA_ERROR_INVALID_PTX: as the mock says): line 1"));
 }
 

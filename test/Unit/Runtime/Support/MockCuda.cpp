@@ -100,34 +100,27 @@ int cuGetErrorString(int, const char **text) {
   return 0;
 }
 
-// A linker is where its log goes.
-int cuLinkCreate_v2(unsigned count, const int *options, void **values,
-                    void **linker) {
-  if (count != 2 || options[0] != 5 || options[1] != 6)
-    return kInvalidValue;
-  *linker = values[0];
-  return checkContext();
-}
-int cuLinkAddData_v2(char *log, int kind, const char *ptx, size_t bytes,
-                     const char *, unsigned, int *, void **) {
-  if (kind != 1 || bytes != std::strlen(ptx) + 1)
-    return kInvalidValue;
-  if (std::strcmp(ptx, mlir_fuse::testing::kMockPtx) == 0)
-    return 0;
-  std::snprintf(log, 32, "line 1; syntax error");
+int cuModuleLoadDataEx(void **module, const char *ptx, unsigned count,
+                       const int *options, void **values) {
+  if (std::strcmp(ptx, mlir_fuse::testing::kMockPtx) == 0) {
+    int code = create(module, sizeof(unsigned));
+    if (!code)
+      *static_cast<unsigned *>(*module) = 0;
+    return code;
+  }
+  if (count == 2 && options[0] == 5 && options[1] == 6)
+    std::snprintf(static_cast<char *>(values[0]),
+                  reinterpret_cast<size_t>(values[1]), "line 1; syntax error");
   return kInvalidPtx;
 }
-int cuLinkComplete(void *linker, void **binary, size_t *bytes) {
-  *binary = linker;
-  *bytes = 1;
-  return 0;
+// A library is its one module.
+int cuLibraryLoadData(void **library, const char *ptx, int *, void **, unsigned,
+                      int *, void **, unsigned) {
+  return cuModuleLoadDataEx(library, ptx, 0, nullptr, nullptr);
 }
-int cuLinkDestroy(void *) { return 0; }
-int cuModuleLoadData(void **module, const void *binary) {
-  int code = binary ? create(module, sizeof(unsigned)) : kInvalidValue;
-  if (!code)
-    *static_cast<unsigned *>(*module) = 0;
-  return code;
+int cuLibraryGetModule(void **module, void *library) {
+  *module = library;
+  return checkContext();
 }
 int cuModuleGetFunction(void **function, void *module, const char *name) {
   *function = module;
@@ -178,6 +171,7 @@ int cuMemHostAlloc(void **data, size_t bytes, unsigned) {
 CREATES(cuStreamCreate) CREATES(cuEventCreate)
 DESTROYS(cuMemFree_v2) DESTROYS(cuMemFreeHost) DESTROYS(cuModuleUnload)
 DESTROYS(cuStreamDestroy_v2) DESTROYS(cuEventDestroy_v2)
+DESTROYS(cuLibraryUnload)
 COPIES(cuMemcpyHtoDAsync_v2) COPIES(cuMemcpyDtoHAsync_v2)
 COPIES(cuMemcpyDtoDAsync_v2)
 RETURNS(checkContext(), cuCtxSynchronize)
