@@ -13,6 +13,9 @@ constexpr double tileSide = 128;
 constexpr double unitSpeedup = 14;
 /// The rows of the least tile, and of the least that keeps a unit busy.
 constexpr double leastRows = 16, busyRows = 64;
+/// A sweep loads and stores where its sums lie. Across memory that takes as long
+/// as so many instructions an element, as measured on an H100.
+constexpr double sidewaysInstructions = 128;
 constexpr double computeUnits = 128, cacheBytes = 24e6;
 
 /// Whether `condition` is the same in all vectors, as where values interleave.
@@ -117,10 +120,26 @@ double NestCost::countInstructions(unsigned number, int64_t length) const {
     return instructions / (isCopied ? lanes : 1) * count(scope) *
            std::ceil(sizes[scope & nBit ? M : N] / tileSide) * repeats;
   }
+  if (step.kind == Step::Kind::Read && scope == (mBit | nBit) &&
+      isAcrossSweep(step.indices))
+    return sidewaysInstructions * count(scope);
   // While one wave sweeps, another has the matrix unit.
   if (nest.isSwept)
     return instructions * count(step.over ? mBit | nBit : scope) * repeats / 2;
   return instructions * count(mBit | nBit);
+}
+
+bool NestCost::isAcrossSweep(ArrayRef<Index> position) const {
+  return nest.isSwept && !nest.axes[L] && !position.empty() &&
+         plan.domain.axesIn(position.back()) & nest.axes[M] &&
+         plan.domain.axesIn(position) & nest.axes[N];
+}
+
+double NestCost::countStoreInstructions() const {
+  return sidewaysInstructions * count(mBit | nBit) *
+         llvm::count_if(plan.domain.outputs, [&](const IndexingMap &output) {
+           return isAcrossSweep(output.position);
+         });
 }
 
 double NestCost::countPasses(double bytes) const {

@@ -46,6 +46,7 @@ fuse_mlir_library(MLIRFuseTransforms
   Kernel/Sweeps.cpp
   Kernel/UnnestReductions.cpp
   Kernel/Unrolling.cpp
+  Kernel/VectorNorms.cpp
   SafeDivision.cpp
   Schedule/AssumeAlignment.cpp
   Schedule/ChooseSchedule.cpp

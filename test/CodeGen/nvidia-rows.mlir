@@ -7,7 +7,7 @@
 
 // No workgroup stores in another's memory before that one has started.
 // CLUSTER: .reqnctapercluster 8
-// CLUSTER: barrier.cluster.arrive.relaxed
+// CLUSTER: barrier.cluster.arrive;
 // CLUSTER: barrier.cluster.wait
 // CLUSTER: st.shared::cluster
 // CLUSTER: barrier.cluster.arrive;

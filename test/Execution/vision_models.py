@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 from torch import nn
 
-INPUTS = Path(__file__).parent / "Inputs"
+INPUTS = Path(__file__).parent / "Inputs" / "models"
 SIDE, CLASSES = 32, 10
 
 

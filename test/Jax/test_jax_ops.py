@@ -356,7 +356,7 @@ def test_narrow_types(machine, name):
 
 def test_the_gradient_of_attention_stores_no_scores(machine):
     def loss(q, k, v):
-        return jax.nn.dot_product_attention(q, k, v, is_causal=True).sum()
+        return (jax.nn.dot_product_attention(q, k, v, is_causal=True) * q).sum()
 
     q, k, v = (x.astype(jnp.bfloat16) for x in floats(3, 2, 256, 2, 32))
     outcome = check(machine, jax.grad(loss, (0, 1, 2)), q, k, v)

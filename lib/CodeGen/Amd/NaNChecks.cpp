@@ -3,6 +3,7 @@
 
 #include "CodeGen/Amd/Rewrites.h"
 #include "CodeGen/Math/Lanes.h"
+#include "CodeGen/Closure.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/Analysis/VectorUtils.h"
 #include "llvm/IR/InstIterator.h"
@@ -80,11 +81,9 @@ namespace {
 class ShortNaNs {
 public:
   explicit ShortNaNs(Function &kernel) {
-    for (size_t before = -1;
-         std::exchange(before, others.size()) != others.size();)
-      for (Instruction &op : instructions(kernel))
-        if (op.getType()->isFPOrFPVectorTy() && !follows(op))
-          others.insert(&op);
+    growToClosure(others, kernel, [&](Instruction &op) {
+      return op.getType()->isFPOrFPVectorTy() && !follows(op);
+    });
   }
 
   bool operator()(const Value *value) const {

@@ -5,6 +5,7 @@
 // no bits.
 
 #include "CodeGen/Math/Formulas.h"
+#include "CodeGen/Closure.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicsNVPTX.h"
 
@@ -37,11 +38,7 @@ namespace {
 class Predictable {
 public:
   explicit Predictable(Function &kernel) {
-    for (size_t before = -1;
-         std::exchange(before, found.size()) != found.size();)
-      for (Instruction &op : instructions(kernel))
-        if (follows(op))
-          found.insert(&op);
+    growToClosure(found, kernel, [&](Instruction &op) { return follows(op); });
   }
 
   bool operator()(const Value *value) const {

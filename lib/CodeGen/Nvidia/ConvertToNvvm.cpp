@@ -70,8 +70,6 @@ LogicalResult addNvidiaProperties(FunctionOpInterface kernel,
                                   KernelProperties &properties) {
   CodeGenFeatures features = getCodeGenFeatures(target);
   WalkResult checked = kernel.walk([&](Operation *op) -> WalkResult {
-    if (isa<NVVM::ClusterArriveRelaxedOp>(op))
-      properties.features = "+ptx80";
     // Before PTX 8.5, a kernel cannot give a tensor map its strides in bytes.
     if (isa<NVVM::FenceProxyAcquireOp>(op))
       properties.features = "+ptx85";

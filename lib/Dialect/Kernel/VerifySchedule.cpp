@@ -1,6 +1,7 @@
 // Checks that a collapsed, loop-free kernel has a form that the loops can run,
 // and that its schedule computes it correctly. How fast is not asked here.
 
+#include "Dialect/Kernel/Dependents.h"
 #include "Dialect/Kernel/KernelOps.h"
 #include "Dialect/Kernel/MatrixInstructions.h"
 #include "Dialect/Kernel/TileOps.h"
@@ -8,18 +9,6 @@
 #include "mlir/IR/TypeUtilities.h"
 
 namespace mlir::fuse::kernel {
-
-/// The ops that need one of the `sources`, and those themselves.
-static DenseSet<Operation *>
-findDependents(KernelOp kernel, function_ref<bool(Operation *)> isSource) {
-  DenseSet<Operation *> found;
-  for (Operation &op : *kernel.getBody())
-    if (isSource(&op) || llvm::any_of(op.getOperands(), [&](Value operand) {
-          return found.contains(operand.getDefiningOp());
-        }))
-      found.insert(&op);
-  return found;
-}
 
 static ExtentRange rangeOf(KernelOp kernel, unsigned axis) {
   if (auto known =
@@ -42,7 +31,7 @@ static LogicalResult verifySlices(KernelOp kernel, const Variation &variation) {
   using namespace matmul;
   Variation scopes = computeTileScopes(*kernel.getBody(), variation);
   DenseSet<Operation *> late =
-      findDependents(kernel, llvm::IsaPred<ContractOp, ReduceOp>);
+      findDependents(*kernel.getBody(), llvm::IsaPred<ContractOp, ReduceOp>);
   auto liesIn = [&](Value value, AxisSet axes) {
     return !(scopes.lookup(value.getDefiningOp()) & ~axes);
   };
@@ -164,11 +153,11 @@ static LogicalResult verifyReductions(KernelOp kernel,
          goesInOrder(kernel)))
       return op.emitOpError("expected to run along the inner axis, as all must "
                             "beside a scan or a sort");
-  DenseSet<Operation *> late = findDependents(kernel, [](Operation *op) {
+  DenseSet<Operation *> late = findDependents(*kernel.getBody(), [](Operation *op) {
     return isa<ReduceOp>(op) && cast<ReduceOp>(op).getAxis() == Rows;
   });
   DenseSet<Operation *> ofRows =
-      findDependents(kernel, llvm::IsaPred<ReduceOp>);
+      findDependents(*kernel.getBody(), llvm::IsaPred<ReduceOp>);
   for (Operation &op : *kernel.getBody()) {
     auto store = dyn_cast<StoreOp>(op);
     if (llvm::any_of(op.getOperands(),

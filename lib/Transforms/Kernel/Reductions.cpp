@@ -2,6 +2,7 @@
 
 #include "Transforms/Kernel/Reductions.h"
 
+#include "Dialect/Kernel/Dependents.h"
 #include "Analysis/Products.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
@@ -11,14 +12,13 @@ namespace mlir::fuse::kernel {
 
 DenseSet<Operation *> downstreamOf(Block &body,
                                    function_ref<bool(ReduceOp)> matches) {
-  DenseSet<Operation *> found;
-  for (Operation &op : body)
-    if ((isa<ReduceOp>(op) && matches(cast<ReduceOp>(op))) ||
-        llvm::any_of(op.getOperands(), [&](Value operand) {
-          return found.contains(operand.getDefiningOp());
-        }))
-      found.insert(&op);
-  return found;
+  return findDependents(body, [&](Operation *op) {
+    return isa<ReduceOp>(op) && matches(cast<ReduceOp>(op));
+  });
+}
+
+AxisSet findFirstReducedAxes(Block &body) {
+  return toAxisSet((*body.getOps<ReduceOp>().begin()).getOver());
 }
 
 ReduceOp createReduction(ImplicitLocOpBuilder &b, Value input,

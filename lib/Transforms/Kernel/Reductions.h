@@ -12,6 +12,9 @@ namespace mlir::fuse::kernel {
 DenseSet<Operation *> downstreamOf(Block &body,
                                    function_ref<bool(ReduceOp)> matches);
 
+/// Those of the first reduction, which `body` must have.
+AxisSet findFirstReducedAxes(Block &body);
+
 /// Whether `reduce` combines with just one op of type `Op`.
 template <typename Op>
 bool isPlainReduction(ReduceOp reduce) {

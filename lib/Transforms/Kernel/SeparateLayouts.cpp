@@ -4,11 +4,13 @@
 // too.
 
 #include "Analysis/Cost.h"
+#include "Dialect/Kernel/Dependents.h"
 #include "Transforms/Kernel/Accesses.h"
 #include "Transforms/Kernel/Contractions.h"
 #include "Transforms/Kernel/MakeOnline.h"
 #include "Transforms/Kernel/Reductions.h"
 #include "Transforms/Kernel/Splitting.h"
+#include "Transforms/Kernel/VectorNorms.h"
 #include "Transforms/KernelPasses.h"
 
 namespace mlir::fuse::kernel {
@@ -34,13 +36,8 @@ findTransposedStores(const IndexedKernel &kernel, const Target &target) {
   auto isLong = [&](int64_t axis) {
     return kernel.host.estimate(kernel.getExtents()[axis]) >= longAxis;
   };
-  DenseSet<Operation *> late;
-  for (Operation &op : kernel.getBody())
-    if (isa<ReduceOp, ScanOp, SortOp>(op) ||
-        llvm::any_of(op.getOperands(), [&](Value operand) {
-          return late.contains(operand.getDefiningOp());
-        }))
-      late.insert(&op);
+  DenseSet<Operation *> late =
+      findDependents(kernel.getBody(), llvm::IsaPred<ReduceOp, ScanOp, SortOp>);
   // The CPU sorts without vectors, and so would do all else.
   bool isScalar = !target.isGpu() && !kernel.getBody().getOps<SortOp>().empty();
   SmallVector<Operation *> stores;
@@ -185,7 +182,7 @@ static bool interleavesRows(const IndexedKernel &kernel, AxisSet over,
 static void separatePoints(IndexedKernel &kernel, const Target &target) {
   Operations reductions = llvm::filter_to_vector(
       llvm::make_pointer_range(kernel.getBody()), llvm::IsaPred<ReduceOp>);
-  AxisSet over = toAxisSet(cast<ReduceOp>(reductions.front()).getOver());
+  AxisSet over = findFirstReducedAxes(kernel.getBody());
   auto isOwn = [&](Operation *op) {
     return toAxisSet(cast<ReduceOp>(op).getOver()) == over &&
            llvm::all_of(op->getResultTypes(), isElementType);
@@ -214,105 +211,14 @@ static void separatePoints(IndexedKernel &kernel, const Target &target) {
                      (axisBit(kernel->getNumAxes()) - 1) & ~over, rowSinks);
 }
 
-/// The axes of a vector whose reductions, such as a norm, feed reductions that
-/// run along the same axes and have more results. 0 if there is none.
-static AxisSet findVectorAxes(const IndexedKernel &kernel) {
-  Variation variation = kernel.getVariation();
-  auto reductions = kernel.getBody().getOps<ReduceOp>();
-  ArrayRef<int64_t> over = (*reductions.begin()).getOver();
-  if (llvm::any_of(reductions,
-                   [&](ReduceOp reduce) { return reduce.getOver() != over; }))
-    return 0;
-  for (ReduceOp norm : reductions) {
-    AxisSet own = variation.lookup(norm);
-    if (llvm::any_of(
-            downstreamOf(kernel.getBody(),
-                         [&](ReduceOp reduce) { return reduce == norm; }),
-            [&](Operation *op) {
-              return isa<ReduceOp>(op) && variation.lookup(op) & ~own;
-            }))
-      return own | toAxisSet(over);
-  }
-  return 0;
-}
-
-/// Whether repeating the work on a vector for each row of the matrix takes less
-/// time than a launch.
-static bool isWorthRepeating(const IndexedKernel &kernel, AxisSet vector,
-                             const Target &target) {
-  Variation variation = kernel.getVariation();
-  AxisSet over =
-      toAxisSet((*kernel.getBody().getOps<ReduceOp>().begin()).getOver());
-  auto points = static_cast<double>(
-      kernel.host.estimate(kernel.getSpace().product(kernel.getExtents())));
-  Cost product, repeated;
-  for (Operation &op : kernel.getBody())
-    if (AxisSet axes = variation.lookup(&op); axes & over || isa<ReduceOp>(op))
-      (axes & ~vector ? product : repeated).instructions +=
-          points * static_cast<double>(instructionsOf(&op));
-  // A CPU has no time to spare while it waits for memory.
-  if (!target.isGpu())
-    return repeated.portableNanoseconds() <= 2 * Cost().portableNanoseconds();
-  // Sums down columns are split over workgroups, which cannot wait for a norm.
-  SmallVector<Access> accesses = accessesOf(kernel);
-  AxisList axes = inMemoryOrder(kernel, accesses.front().offset);
-  if (axes.empty() || !(over & axisBit(axes.back())))
-    return false;
-  for (const Access &access : accesses)
-    product.bytesRead += access.weight;
-  Cost together = product;
-  together.instructions += repeated.instructions;
-  return together.nanoseconds() <= product.nanoseconds() + Cost().nanoseconds();
-}
-
-/// Leaves `kernel` with the reductions over the axes `vector` and what follows
-/// from them on those axes. A second kernel loads the outcome.
-static void computeVectorFirst(IndexedKernel &kernel, AxisSet vector) {
-  Variation variation = kernel.getVariation();
-  auto isOfVector = [&](Operation *op) {
-    return op->getNumResults() && !(variation.lookup(op) & ~vector);
-  };
-  AxisSet over =
-      toAxisSet((*kernel.getBody().getOps<ReduceOp>().begin()).getOver());
-  DenseSet<Operation *> late = downstreamOf(kernel.getBody(), isOfVector);
-  SetVector<Value> handed;
-  for (Operation &op : kernel.getBody())
-    if (late.contains(&op) && isOfVector(&op))
-      for (Value value : op.getResults())
-        if (!llvm::all_of(value.getUsers(), isOfVector))
-          handed.insert(narrowed(value));
-  if (!llvm::all_of(ValueRange(handed.getArrayRef()).getTypes(), isElementType))
-    return;
-  Operations sinks = sinksOf(kernel);
-  KernelCopy rest(kernel);
-  for (Value value : handed) {
-    Operation *op = value.getDefiningOp();
-    AxisList axes =
-        toAxisList(variation.lookup(op) & over ? vector : vector & ~over);
-    rest[op]
-        ->getResult(cast<OpResult>(value).getResultNumber())
-        .replaceAllUsesWith(
-            handOver(kernel, value, axes, rest.kernel, rest[op], axes).front());
-  }
-  rest.kernel.prune();
-  eraseSinks(kernel, sinks);
-  for (unsigned axis : llvm::seq(kernel->getNumAxes()))
-    if (!(vector & axisBit(axis)))
-      kernel.setExtent(axis, kernel.getSpace().constant(1));
-  kernel->setDescription(("vector of " + kernel->getDescription()).str());
-}
-
 static LogicalResult separateLayouts(IndexedKernel &kernel,
                                      const Target &target) {
   bool onlyReduces = !goesInOrder(kernel.getOp());
   // On a GPU, it is not known that a scan would gain.
   if (!onlyReduces && target.isGpu())
     return success();
-  if (AxisSet vector = onlyReduces ? findVectorAxes(kernel) : 0;
-      vector && !isWorthRepeating(kernel, vector, target)) {
-    computeVectorFirst(kernel, vector);
+  if (onlyReduces && separateVectorNorm(kernel, target))
     return success();
-  }
   std::optional<Product> product = findProduct(kernel);
   if (product && !findObjection(kernel, *product, ""))
     return success();

@@ -20,7 +20,7 @@ void createNvvmAwaitClusterStart(ImplicitLocOpBuilder &b) {
   NVVM::ClusterWaitOp::create(b, /*aligned=*/nullptr);
   OpBuilder::InsertionGuard guard(b);
   b.setInsertionPointToStart(block);
-  NVVM::ClusterArriveRelaxedOp::create(b, /*aligned=*/nullptr);
+  NVVM::ClusterArriveOp::create(b, /*aligned=*/nullptr);
 }
 
 Value createNvvmPeerAddress(ImplicitLocOpBuilder &b, Value address,
