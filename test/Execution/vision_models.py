@@ -21,7 +21,10 @@ class Block(nn.Module):
     def __init__(self, before, after):
         super().__init__()
         stride = after // before
-        self.first, self.second = normed(before, after, 3, stride), normed(after, after, 3, 1)
+        self.first, self.second = (
+            normed(before, after, 3, stride),
+            normed(after, after, 3, 1),
+        )
         self.skip = normed(before, after, 1, stride) if stride > 1 else nn.Identity()
 
     def forward(self, x):

@@ -35,6 +35,8 @@ SCHEDULE_FIELDS = {
     "streaming": (0, 1),
     "chunk": (0, 1, 3),
     "prefetch": (0, 1),
+    "cluster": (2, 8),
+    "look_back": (1,),
 }
 
 
