@@ -93,10 +93,12 @@ bool NestFinder::assignRoles(const Step &first) {
                plan.domain.all() & ~(m | n | first.over | l)};
   // Few rows are worth a tile if that saves storing their sums.
   auto isLong = [&](unsigned side) {
-    StepResult other = plan.steps[first.operands.front().step].operands[1 - side];
+    StepResult other =
+        plan.steps[first.operands.front().step].operands[1 - side];
     bool isComputed =
         !nest.isSwept && plan.steps[other.step].kind == Step::Kind::Compute;
-    return count(side) >= (isComputed ? leastLinesByComputed : leastExtents[side]);
+    return count(side) >=
+           (isComputed ? leastLinesByComputed : leastExtents[side]);
   };
   bool hasRows = l ? count(L) >= leastExtents[N]
                    : isLong(M) && count(M) * count(N) >= leastArea;

@@ -13,8 +13,8 @@ constexpr double tileSide = 128;
 constexpr double unitSpeedup = 14;
 /// The rows of the least tile, and of the least that keeps a unit busy.
 constexpr double leastRows = 16, busyRows = 64;
-/// A sweep loads and stores where its sums lie. Across memory that takes as long
-/// as so many instructions an element, as measured on an H100.
+/// A sweep loads and stores where its sums lie. Across memory that takes as
+/// long as so many instructions an element, as measured on an H100.
 constexpr double sidewaysInstructions = 128;
 constexpr double computeUnits = 128, cacheBytes = 24e6;
 
@@ -38,7 +38,8 @@ bool isMaskedByLane(const Step &read) {
   if (!read.indices.empty())
     read.indices.back().walk([&](const Atom &atom) {
       found |= atom.varies && llvm::any_of(read.guard, [&](Index condition) {
-                 return condition.dependsOn(atom.self) && !repeatsInVectors(condition);
+                 return condition.dependsOn(atom.self) &&
+                        !repeatsInVectors(condition);
                });
     });
   return found;

@@ -18,8 +18,8 @@ namespace mlir::fuse::matmul {
 /// Smaller products, those with a vector among them, are plain reductions.
 constexpr std::array<int64_t, 3> leastExtents = {4, 4, 8};
 constexpr int64_t leastArea = 128;
-/// Where a factor has to be computed, as by dequantizing, tiles do that once for
-/// even so few lines of the other.
+/// Where a factor has to be computed, as by dequantizing, tiles do that once
+/// for even so few lines of the other.
 constexpr int64_t leastLinesByComputed = 2;
 
 /// Whether the body of a reduction just adds.

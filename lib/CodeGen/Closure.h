@@ -9,9 +9,9 @@
 namespace mlir_fuse::codegen {
 
 /// Adds each instruction that `belongs`, which may ask `set`, until no more do.
-inline void growToClosure(llvm::DenseSet<const llvm::Value *> &set,
-                  llvm::Function &kernel,
-                  llvm::function_ref<bool(llvm::Instruction &)> belongs) {
+inline void
+growToClosure(llvm::DenseSet<const llvm::Value *> &set, llvm::Function &kernel,
+              llvm::function_ref<bool(llvm::Instruction &)> belongs) {
   for (size_t before = -1; std::exchange(before, set.size()) != set.size();)
     for (llvm::Instruction &op : llvm::instructions(kernel))
       if (belongs(op))

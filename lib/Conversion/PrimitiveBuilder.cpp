@@ -432,7 +432,8 @@ Value PrimitiveBuilder::reduce(Combiner combiner, Value input,
                                   : convertElements(init, element),
                 view(input, first, shape)},
                element, [&](ScalarBuilder &s, ValueRange x) {
-                 return arith::getReductionOp(combiner, s, getLoc(), x[0], x[1]);
+                 return arith::getReductionOp(combiner, s, getLoc(), x[0],
+                                              x[1]);
                });
   }
 

@@ -51,7 +51,9 @@ public:
   Status waitEvent(Handle stream, Handle event) final;
   Expected<double> getSeconds(Handle start, Handle end) final;
 
-  void unloadModule(Handle module) override { release(api.unloadModule, module); }
+  void unloadModule(Handle module) override {
+    release(api.unloadModule, module);
+  }
   Expected<Handle> getFunction(Handle module, const Kernel &kernel) override;
   Status launch(Handle function, int64_t blocks, const Kernel &kernel,
                 std::span<char> arguments, Handle stream) final;

@@ -2,8 +2,8 @@
 // on NaN. These rewrites share or drop them.
 
 #include "CodeGen/Amd/Rewrites.h"
-#include "CodeGen/Math/Lanes.h"
 #include "CodeGen/Closure.h"
+#include "CodeGen/Math/Lanes.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/Analysis/VectorUtils.h"
 #include "llvm/IR/InstIterator.h"

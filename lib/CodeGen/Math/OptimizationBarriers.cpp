@@ -4,8 +4,8 @@
 // other bits than the hardware. Fusion makes operands constant, and must change
 // no bits.
 
-#include "CodeGen/Math/Formulas.h"
 #include "CodeGen/Closure.h"
+#include "CodeGen/Math/Formulas.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicsNVPTX.h"
 

@@ -152,8 +152,7 @@ static bool isLogisticDivisor(Value value) {
 /// branches. One that cannot be there takes the same three steps without that.
 static void shortenReciprocals(gpu::GPUFuncOp kernel) {
   kernel.walk([](arith::DivFOp op) {
-    if (!getElementTypeOrSelf(op).isF32() ||
-        !isOne(op.getLhs()) ||
+    if (!getElementTypeOrSelf(op).isF32() || !isOne(op.getLhs()) ||
         !isLogisticDivisor(op.getRhs()))
       return;
     ImplicitLocOpBuilder b(op.getLoc(), op);

@@ -1,6 +1,6 @@
 // Each pass takes one digit, from the least significant on. It sorts each block
-// on chip, finds where each digit ends in each block, sums those counts by digit
-// and then by block, and moves each run of one digit to its place.
+// on chip, finds where each digit ends in each block, sums those counts by
+// digit and then by block, and moves each run of one digit to its place.
 
 #include "Conversion/Decompose/RadixSort.h"
 
@@ -51,11 +51,11 @@ private:
 } // namespace
 
 ValueRange RadixPass::sortBlocks(Value items) {
-  Value keys = b.map({items, b.make<IotaOp>(int64_t{2}, i32, blocks)}, i32,
-                     [&](ScalarBuilder &s, ValueRange x) {
-                       return s.add(s.mul(digitOf(s, x[0]), number(s, block)),
-                                    x[1]);
-                     });
+  Value keys =
+      b.map({items, b.make<IotaOp>(int64_t{2}, i32, blocks)}, i32,
+            [&](ScalarBuilder &s, ValueRange x) {
+              return s.add(s.mul(digitOf(s, x[0]), number(s, block)), x[1]);
+            });
   SmallVector<Value> fields = {keys, items};
   auto op = SortByOp::create(
       b, ValueRange(fields).getTypes(), fields, 2, block,
@@ -70,9 +70,12 @@ ValueRange RadixPass::sortBlocks(Value items) {
 
 /// A binary search, whose last step can reach the end of the block.
 Value RadixPass::findEnds(Value keys) {
-  Value table = b.map(keys, b.getI16Type(), [&](ScalarBuilder &s, ValueRange x) {
-    return s.convert(s.make<arith::ShRUIOp>(x[0], number(s, llvm::Log2_64(block))), s.getI16Type());
-  });
+  Value table =
+      b.map(keys, b.getI16Type(), [&](ScalarBuilder &s, ValueRange x) {
+        return s.convert(
+            s.make<arith::ShRUIOp>(x[0], number(s, llvm::Log2_64(block))),
+            s.getI16Type());
+      });
   Shape shape = {blocks[0], blocks[1], b.getIndexAttr(digits)};
   Value wanted = b.make<IotaOp>(int64_t{2}, i32, shape);
   Value found = b.zeros(i32, shape);
@@ -112,11 +115,11 @@ Value RadixPass::findMoves(Value ends) {
 Value RadixPass::run(Value items) {
   ValueRange fields = sortBlocks(b.reshape(items, blocks));
   Value moves = findMoves(findEnds(fields[0])), sorted = fields[1];
-  Value runs = b.map({sorted, b.make<IotaOp>(int64_t{1}, i32, blocks)}, i32,
-                     [&](ScalarBuilder &s, ValueRange x) {
-                       return s.add(s.mul(digitOf(s, x[0]), number(s, count)),
-                                    x[1]);
-                     });
+  Value runs =
+      b.map({sorted, b.make<IotaOp>(int64_t{1}, i32, blocks)}, i32,
+            [&](ScalarBuilder &s, ValueRange x) {
+              return s.add(s.mul(digitOf(s, x[0]), number(s, count)), x[1]);
+            });
   Value places = b.map(
       {b.gatherAlong(moves, 1, runs), b.make<IotaOp>(int64_t{2}, i32, blocks)},
       i32, [](ScalarBuilder &s, ValueRange x) { return s.add(x[0], x[1]); });

@@ -168,14 +168,14 @@ Value ScatterBuilder::put(Value into, Value updates, Value indices) {
   // No element changes twice, so a fill need not be read.
   TypedAttr fill = getSplatConstant(base);
   return b.put(into, updates, widen(indices), targets[axis], axis,
-                   b.getAffineDimExpr(0), [&](ScalarBuilder &s, ValueRange x) {
-                     if (!combiner)
-                       return x[1];
-                     Value old = fill ? s.constant(fill) : x[0];
-                     return s.convert(join(s, s.convert(old, getBodyType(type)),
-                                           s.convert(x[1], getBodyType(type))),
-                                      x[0].getType());
-                   });
+               b.getAffineDimExpr(0), [&](ScalarBuilder &s, ValueRange x) {
+                 if (!combiner)
+                   return x[1];
+                 Value old = fill ? s.constant(fill) : x[0];
+                 return s.convert(join(s, s.convert(old, getBodyType(type)),
+                                       s.convert(x[1], getBodyType(type))),
+                                  x[0].getType());
+               });
 }
 
 Value ScatterBuilder::keepRunEnds(Value sorted, int64_t along) {
@@ -210,7 +210,8 @@ Value ScatterBuilder::putRuns(Value into, Value sorted, Value terms) {
 /// A long scan reads its terms twice. Here each block is scanned by itself and
 /// puts its inner runs. Its first and last run may go on in a neighbour, so
 /// their totals are the updates of a second, much smaller scatter.
-Value ScatterBuilder::putRunsByBlocks(Value into, Sorted sorted, Value updates) {
+Value ScatterBuilder::putRunsByBlocks(Value into, Sorted sorted,
+                                      Value updates) {
   OpFoldResult length = b.extentOf(sorted.values, axis);
   OpFoldResult size = b.getIndexAttr(kBlock), two = b.getIndexAttr(2);
   OpFoldResult blocks = b.compute<arith::DivUIOp>(
@@ -257,15 +258,16 @@ Value ScatterBuilder::putRunsByBlocks(Value into, Sorted sorted, Value updates) 
   Value rest =
       b.full(b.constant(b.exactIdentityOf(*combiner, type)), type, wide);
   rest = b.put(rest, totals, widen(places[1]), two, axis,
-                   b.getAffineDimExpr(axis + 1) * 2 + b.getAffineDimExpr(0),
-                   [](ScalarBuilder &, ValueRange x) { return x[1]; });
+               b.getAffineDimExpr(axis + 1) * 2 + b.getAffineDimExpr(0),
+               [](ScalarBuilder &, ValueRange x) { return x[1]; });
   into = put(into, totals, places[0]);
   Value endKeys =
       read(sorted.values, outer.floorDiv(2) * kBlock + outer % 2 * (kBlock - 1),
            ends);
   if (getConstantIntValue(ends[axis]).value_or(0) < kUpdatesWorthBlocks)
     return putRuns(into, endKeys, rest);
-  return putRunsByBlocks(into, {endKeys, b.make<IotaOp>(axis, i32, ends)}, rest);
+  return putRunsByBlocks(into, {endKeys, b.make<IotaOp>(axis, i32, ends)},
+                         rest);
 }
 
 /// Whether a put could leave most of `base` untouched in memory. It cannot if
@@ -306,7 +308,8 @@ Value ScatterBuilder::build(Value updates, bool areDistinct) {
       combiner && (isFew || (reach * width <= kFewTargets && reach <= length)))
     return combineMatches(updates);
 
-  Sorted sorted = buildSort(b, keys, axis, {.largest = getConstantIntValue(targets[axis])});
+  Sorted sorted =
+      buildSort(b, keys, axis, {.largest = getConstantIntValue(targets[axis])});
   if (combiner && width >= kWidthWorthBlocks && length >= kUpdatesWorthBlocks)
     return putRunsByBlocks(base, sorted, updates);
   return putRuns(base, sorted.values,

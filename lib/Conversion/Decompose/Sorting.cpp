@@ -65,10 +65,10 @@ Value countLeading(PrimitiveBuilder &b, ArrayRef<OpFoldResult> shape,
 static Values sortOnChip(PrimitiveBuilder &b, ValueRange fields, int64_t axis,
                          const Order &order, int64_t capacity,
                          bool isBitonic = false) {
-  auto op = SortByOp::create(b, fields.getTypes(), fields,
-                             static_cast<uint64_t>(axis),
-                             static_cast<uint64_t>(capacity),
-                             b.getArrayAttr(order.padding), isBitonic, /*digit_bits=*/nullptr);
+  auto op = SortByOp::create(
+      b, fields.getTypes(), fields, static_cast<uint64_t>(axis),
+      static_cast<uint64_t>(capacity), b.getArrayAttr(order.padding), isBitonic,
+      /*digit_bits=*/nullptr);
   b.fillPairBody(op, [&](ScalarBuilder &s, ValueRange x) {
     return Values{order.less(s, x.take_front(fields.size()),
                              x.drop_front(fields.size()))};
@@ -154,13 +154,14 @@ Values RunMerger::merge() {
   OpFoldResult longest = runIndex;
   if (known)
     longest = b.getIndexAttr(llvm::bit_floor<uint64_t>(*known - 1));
-  Value taken = countLeading(
-      b, ArrayRef(blocks).drop_back(), longest, known ? kFusedFan : kLaunchedFan, [&](Value tried) {
-        return b.map(readPairs(tried, 0), b.getI1Type(),
-                     [&](ScalarBuilder &s, ValueRange x) {
-                       return s.both(x.back(), isLeftFirst(s, x));
-                     });
-      });
+  Value taken =
+      countLeading(b, ArrayRef(blocks).drop_back(), longest,
+                   known ? kFusedFan : kLaunchedFan, [&](Value tried) {
+                     return b.map(readPairs(tried, 0), b.getI1Type(),
+                                  [&](ScalarBuilder &s, ValueRange x) {
+                                    return s.both(x.back(), isLeftFirst(s, x));
+                                  });
+                   });
 
   // From there on, a block of one run is paired back to front with a block of
   // the other. The lesser of each pair are the result, in bitonic order.
@@ -207,7 +208,7 @@ static Values mergeSort(PrimitiveBuilder &b, ValueRange matrices,
 
 /// Makes a matrix of each field, with rows of whole blocks, and sorts those.
 static Values sortLongRows(PrimitiveBuilder &b, ValueRange fields, int64_t axis,
-                        const Order &order, int64_t block) {
+                           const Order &order, int64_t block) {
   SmallVector<int64_t> axes = otherAxes(rankOf(fields[0]), axis);
   Shape shape = b.shapeOf(fields[0]);
   OpFoldResult rows = b.countOf(shape, axes), length = shape[axis];
@@ -259,7 +260,7 @@ Values sortItems(PrimitiveBuilder &b, ValueRange fields, int64_t axis,
     return sortOnChip(b, fields, axis, order,
                       llvm::bit_ceil<uint64_t>(*longest));
   return sortLongRows(b, fields, axis, order,
-                   std::min(onChip, longest ? kLongBlock : kUnknownBlock));
+                      std::min(onChip, longest ? kLongBlock : kUnknownBlock));
 }
 
 //===- Sorts of numbers ---------------------------------------------------===//
@@ -336,9 +337,9 @@ BitRange Keys::findBits(std::optional<int64_t> largest) const {
   // A narrow float leaves the last bits of an f32 zero.
   if (auto narrow = dyn_cast<FloatType>(element))
     return {tagBits + singlePrecision - narrow.getFPMantissaWidth(), 64};
-  return {tagBits,
-          isUnsignedElement(element) ? tagBits + element.getIntOrFloatBitWidth()
-                                     : 64};
+  return {tagBits, isUnsignedElement(element)
+                       ? tagBits + element.getIntOrFloatBitWidth()
+                       : 64};
 }
 
 Values Keys::decode(ScalarBuilder &s, ValueRange fields) const {

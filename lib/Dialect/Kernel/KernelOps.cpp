@@ -316,8 +316,8 @@ static LogicalResult verifyLevel(Operation *op, Level level) {
   bool isOfPoints = isArithmetic(op) ||
                     isa<LoadOp, StoreOp, PositionOp, WithinOp, RequireOp,
                         ReduceOp, ScanOp, SortOp, ContractOp, WeightOp>(op);
-  bool isMailbox = isa<AddressOp>(op) &&
-                   llvm::all_of(op->getUsers(), llvm::IsaPred<ScanOp>);
+  bool isMailbox =
+      isa<AddressOp>(op) && llvm::all_of(op->getUsers(), llvm::IsaPred<ScanOp>);
   if (isLoopFree && !isOfPoints && !isMailbox &&
       (level == Level::Points || !isa<BroadcastOp, ConvertLayoutOp>(op)))
     return op->emitOpError("cannot stand in a loop-free kernel");

@@ -153,9 +153,10 @@ static LogicalResult verifyReductions(KernelOp kernel,
          goesInOrder(kernel)))
       return op.emitOpError("expected to run along the inner axis, as all must "
                             "beside a scan or a sort");
-  DenseSet<Operation *> late = findDependents(*kernel.getBody(), [](Operation *op) {
-    return isa<ReduceOp>(op) && cast<ReduceOp>(op).getAxis() == Rows;
-  });
+  DenseSet<Operation *> late =
+      findDependents(*kernel.getBody(), [](Operation *op) {
+        return isa<ReduceOp>(op) && cast<ReduceOp>(op).getAxis() == Rows;
+      });
   DenseSet<Operation *> ofRows =
       findDependents(*kernel.getBody(), llvm::IsaPred<ReduceOp>);
   for (Operation &op : *kernel.getBody()) {

@@ -315,9 +315,10 @@ void Resolver::check(Operation *op) {
         requireNonNegative(spare, {"a sorted row is longer than its capacity",
                                    {sort.getOperand(0)}});
         if (sort.getBitonic() || sort.getDigitBits())
-          requireNonNegative(spare * -1,
-                             {"a row that must be full is shorter than its capacity",
-                              {sort.getOperand(0)}});
+          requireNonNegative(
+              spare * -1,
+              {"a row that must be full is shorter than its capacity",
+               {sort.getOperand(0)}});
       })
       .Case([&](GatherOp gather) {
         Indices table = extents.shapeOf(gather.getTable());

@@ -94,8 +94,11 @@ static Index findShortfall(const IndexedKernel &kernel,
         group, [&](int64_t axis) { return kernel.getExtents()[axis]; })));
   Indices excesses = {extents[M] * extents[N] - leastArea};
   for (unsigned axis : {M, N, K}) {
-    bool isByComputed = axis != K && !narrowed(product.operands[1 - axis]).getDefiningOp<LoadOp>();
-    excesses.push_back(extents[axis] - (isByComputed ? leastLinesByComputed : leastExtents[axis]));
+    bool isByComputed =
+        axis != K &&
+        !narrowed(product.operands[1 - axis]).getDefiningOp<LoadOp>();
+    excesses.push_back(extents[axis] - (isByComputed ? leastLinesByComputed
+                                                     : leastExtents[axis]));
   }
   llvm::erase_if(excesses, [&](Index excess) {
     return kernel.host.estimate(excess) >= 0;

@@ -175,12 +175,14 @@ SmallVector<Value> Outliner::emitRow(const Step &step, ValueRange operands) {
   auto axis = static_cast<uint64_t>(llvm::countr_zero(step.along));
   Operation *inKernel = nullptr;
   if (auto sort = dyn_cast<SortByOp>(step.op))
-    inKernel = SortOp::create(builder, sort.getLoc(), operands.getTypes(),
-                              operands, axis, sort.getCapacity(),
-                              sort.getPadding(), sort.getBitonic(), sort.getDigitBitsAttr());
+    inKernel =
+        SortOp::create(builder, sort.getLoc(), operands.getTypes(), operands,
+                       axis, sort.getCapacity(), sort.getPadding(),
+                       sort.getBitonic(), sort.getDigitBitsAttr());
   else
     inKernel = ScanOp::create(builder, step.op->getLoc(), operands.getTypes(),
-                              operands, /*inits=*/ValueRange(), /*mailbox=*/Value(), /*part=*/Value(), axis,
+                              operands, /*inits=*/ValueRange(),
+                              /*mailbox=*/Value(), /*part=*/Value(), axis,
                               cast<fuse::ScanOp>(step.op).getIdentity());
   copyBody(step.op, inKernel);
   return inKernel->getResults();

@@ -2,8 +2,8 @@
 
 #include "Transforms/Kernel/Reductions.h"
 
-#include "Dialect/Kernel/Dependents.h"
 #include "Analysis/Products.h"
+#include "Dialect/Kernel/Dependents.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/IR/TypeUtilities.h"

@@ -206,10 +206,10 @@ static void addMailboxes(IndexedKernel &kernel) {
     Value mailbox =
         kernel.addOutput(clear->getResult(0), kernel.denseOffset(size));
     b.setInsertionPoint(scan);
-    scan.getMailboxMutable().assign(AddressOp::create(
-        b, b.getType<LLVM::LLVMPointerType>(), mailbox,
-        kernel.toMap(kernel.axis(Rows) * ofRow), ValueRange(), ValueRange(),
-        nullptr));
+    scan.getMailboxMutable().assign(
+        AddressOp::create(b, b.getType<LLVM::LLVMPointerType>(), mailbox,
+                          kernel.toMap(kernel.axis(Rows) * ofRow), ValueRange(),
+                          ValueRange(), nullptr));
     // Loops put the workgroup's own in its place.
     scan.getPartMutable().assign(arith::ConstantIntOp::create(b, 0, 32));
   }

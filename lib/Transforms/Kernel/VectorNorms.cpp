@@ -38,8 +38,7 @@ static AxisSet findVectorAxes(const IndexedKernel &kernel) {
 static bool isWorthRepeating(const IndexedKernel &kernel, AxisSet vector,
                              const Target &target) {
   Variation variation = kernel.getVariation();
-  AxisSet over =
- findFirstReducedAxes(kernel.getBody());
+  AxisSet over = findFirstReducedAxes(kernel.getBody());
   auto points = static_cast<double>(
       kernel.host.estimate(kernel.getSpace().product(kernel.getExtents())));
   Cost product, repeated;
@@ -69,8 +68,7 @@ static void computeVectorFirst(IndexedKernel &kernel, AxisSet vector) {
   auto isOfVector = [&](Operation *op) {
     return op->getNumResults() && !(variation.lookup(op) & ~vector);
   };
-  AxisSet over =
- findFirstReducedAxes(kernel.getBody());
+  AxisSet over = findFirstReducedAxes(kernel.getBody());
   DenseSet<Operation *> late = downstreamOf(kernel.getBody(), isOfVector);
   SetVector<Value> handed;
   for (Operation &op : kernel.getBody())

@@ -119,7 +119,8 @@ static void packSectors(IndexedKernel &kernel, int64_t lanes) {
        kernel.getExtents()[K]);
 }
 
-static void packOperands(IndexedKernel &kernel, const MatrixFeatures &features) {
+static void packOperands(IndexedKernel &kernel,
+                         const MatrixFeatures &features) {
   // Packing costs a launch, and one more trip through memory.
   constexpr double leastProducts = 1 << 28, leastReuse = 256;
   auto estimate = [&](unsigned axis) {
@@ -173,8 +174,10 @@ struct PackOperandsPass final : impl::PackOperandsPassBase<PackOperandsPass> {
     };
     if (failed(forEachKernel(getOperation(), isReady,
                              [](IndexedKernel &kernel, const Target &target) {
-MatrixFeatures features = getMatrixFeatures(target);
-if (features.unit != MatrixUnit::None) packOperands(kernel, features);
+                               MatrixFeatures features =
+                                   getMatrixFeatures(target);
+                               if (features.unit != MatrixUnit::None)
+                                 packOperands(kernel, features);
                                return success();
                              })))
       signalPassFailure();

@@ -63,11 +63,10 @@ static void profileWork(const IndexedKernel &kernel, const Target &target,
         profile.stateWords[reduce.getAxis()] += wordsOf(result);
     }
   }
-  profile.onlyScans =
-      profile.inOrder && !profile.sortCapacity &&
-      llvm::none_of(kernel.getBody().getOps<ScanOp>(),
-                    std::mem_fn(&ScanOp::getPartial)) &&
-      kernel.getBody().getOps<ReduceOp>().empty();
+  profile.onlyScans = profile.inOrder && !profile.sortCapacity &&
+                      llvm::none_of(kernel.getBody().getOps<ScanOp>(),
+                                    std::mem_fn(&ScanOp::getPartial)) &&
+                      kernel.getBody().getOps<ReduceOp>().empty();
   profile.sweeps = profile.streamedSweeps =
       std::max<size_t>(sweeps.sinks.size(), 1);
   if (profile.sweeps == 1)

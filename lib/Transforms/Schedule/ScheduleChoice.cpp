@@ -264,14 +264,16 @@ bool Chooser::holdRows() {
 /// A row that would else be read twice is shared by a cluster. Its workgroups
 /// wait for one another, so three must fit a unit, with all its registers.
 bool Chooser::holdRowsInCluster() {
-  constexpr int64_t mostWords = 4 * maxHeldWords, resident = 3, mostVectorsHeld = 32;
+  constexpr int64_t mostWords = 4 * maxHeldWords, resident = 3,
+                    mostVectorsHeld = 32;
   if (!mayHaveCluster() || p.streamedSweeps == 1 || !alwaysHasVector() ||
       p.extents[Inner].most == ExtentRange::unbounded)
     return false;
-  int64_t most = std::min(
-      mostWords / (std::max<int64_t>(p.heldWords, 1) * s.width), mostVectorsHeld);
-  int64_t cluster = roundUp2(
-      ceilDiv(mostVectors(), mapThreads * std::max<int64_t>(most, 1)));
+  int64_t most =
+      std::min(mostWords / (std::max<int64_t>(p.heldWords, 1) * s.width),
+               mostVectorsHeld);
+  int64_t cluster =
+      roundUp2(ceilDiv(mostVectors(), mapThreads * std::max<int64_t>(most, 1)));
   if (cluster > largestCluster || most < 1)
     return false;
   s.cluster = cluster;
@@ -287,10 +289,12 @@ bool Chooser::holdRowsInCluster() {
 bool Chooser::chooseLookBack() {
   constexpr int64_t simpleInstructions = 16, leastTiles = 3;
   bool isSimple = p.instructions < simpleInstructions &&
-                  p.stateWords[Inner] == 1 && vectorBytes() >= target.vectorBytes;
+                  p.stateWords[Inner] == 1 &&
+                  vectorBytes() >= target.vectorBytes;
   int64_t threads = isSimple ? mapThreads : usualThreads;
-  int64_t unroll = clamp(maxHeldWords * (1 + isSimple) / (p.stateWords[Inner] * s.width),
-                         1, (2 + 2 * isSimple) * loadsInFlight);
+  int64_t unroll =
+      clamp(maxHeldWords * (1 + isSimple) / (p.stateWords[Inner] * s.width), 1,
+            (2 + 2 * isSimple) * loadsInFlight);
   if (!mayLookBack() || vectors(Inner) < leastTiles * threads * unroll ||
       p.extents[Rows].typical * usualThreads >=
           target.computeUnits * target.threadsPerUnit)
@@ -580,7 +584,8 @@ llvm::Error Chooser::makeLegal() {
   }
   s.heldTiles =
       s.hold == Schedule::InWorkgroupMemory
-          ? std::max<int64_t>(ceilDiv(p.extents[Inner].most, s.cluster * s.tile(Inner)), 1)
+          ? std::max<int64_t>(
+                ceilDiv(p.extents[Inner].most, s.cluster * s.tile(Inner)), 1)
           : 0;
   while (s.heldTiles && s.threads[Rows] * s.threads[Inner] > s.wave &&
          s.threads[Rows] > 1 && !isForced("row_threads") &&

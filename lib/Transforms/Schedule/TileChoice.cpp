@@ -754,7 +754,8 @@ llvm::Expected<Schedule> Chooser::run() {
       target.kind == Target::Kind::Nvidia &&
       extents[N] * extents[K] * profile.first * operandBytes() <= cachedBytes;
   // NVIDIA's keeps a taller band of `lhs`, and `rhs` is read once for each.
-  int64_t bandBytes = t.tile[M] * std::max<int64_t>(extents[K], 1) * operandBytes();
+  int64_t bandBytes =
+      t.tile[M] * std::max<int64_t>(extents[K], 1) * operandBytes();
   int64_t height = target.kind == Target::Kind::Nvidia
                        ? fit(2 * cachedBytes / bandBytes, band, 4 * band)
                        : band;

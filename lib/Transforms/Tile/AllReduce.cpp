@@ -153,23 +153,22 @@ static void exchange(ImplicitLocOpBuilder &b, ArrayRef<AllReduceOp> ops,
   Values before;
   for (const Values &state : states)
     before.append(state);
-  Values after =
-      emitIf(b, isFirstOnly ? own.isZero() : Value(), before, [&] {
-        Number reader = number % readers;
-        Values totals;
-        for (auto [op, state, some] : llvm::zip(ops, states, words)) {
-          Values total;
-          for (int64_t on = 0; on < senders; on += readers) {
-            Values loaded;
-            for (int64_t word : llvm::seq(std::ssize(some)))
-              loaded.push_back(LLVM::LoadOp::create(
-                  b, b.getI32Type(), addressOf(op, word, reader, on)));
-            total = merge(b, op, total, fromWords(b, loaded, state));
-          }
-          totals.append(butterfly(b, op, total, readers, schedule.wave));
-        }
-        return totals;
-      });
+  Values after = emitIf(b, isFirstOnly ? own.isZero() : Value(), before, [&] {
+    Number reader = number % readers;
+    Values totals;
+    for (auto [op, state, some] : llvm::zip(ops, states, words)) {
+      Values total;
+      for (int64_t on = 0; on < senders; on += readers) {
+        Values loaded;
+        for (int64_t word : llvm::seq(std::ssize(some)))
+          loaded.push_back(LLVM::LoadOp::create(
+              b, b.getI32Type(), addressOf(op, word, reader, on)));
+        total = merge(b, op, total, fromWords(b, loaded, state));
+      }
+      totals.append(butterfly(b, op, total, readers, schedule.wave));
+    }
+    return totals;
+  });
   ArrayRef<Value> rest = after;
   for (Values &state : states)
     for (Value &value : state)

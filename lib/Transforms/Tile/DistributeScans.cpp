@@ -161,9 +161,9 @@ State ThreadScanner::lookBackFrom(MutableArrayRef<Piece> pieces) {
   State total;
   for (Piece &piece : pieces) {
     // Else all waves' totals would stay in registers during the wait.
-    piece.before = PinOp::create(b, ValueRange(piece.before).getTypes(),
-                                 piece.before)
-                       .getResults();
+    piece.before =
+        PinOp::create(b, ValueRange(piece.before).getTypes(), piece.before)
+            .getResults();
     total = join(total, piece.total);
   }
   return lookBack(threads, op, total, [&](ValueRange state) {

@@ -133,16 +133,16 @@ Values lookBack(Distributor &threads, ScanOp op, ValueRange total,
                          llvm::to_vector(llvm::concat<Value>(earlier, later)));
   };
   Number part{&b, op.getPart()}, zero = part.constant(0);
-  Number thread{&b, convertScalarToDtype(b, b.getLoc(),
-                                         threads.getThreadId().value,
-                                         b.getI32Type(), true)};
+  Number thread{&b,
+                convertScalarToDtype(b, b.getLoc(), threads.getThreadId().value,
+                                     b.getI32Type(), true)};
   size_t count = identity.size();
 
   // It carries the total before the part, and that of its node so far.
   auto climb = [&](Number shift, ValueRange carried) {
     Number level = shift / bits;
-    Number leaves{&b,
-                  arith::ShLIOp::create(b, zero.constant(1).value, shift.value)};
+    Number leaves{
+        &b, arith::ShLIOp::create(b, zero.constant(1).value, shift.value)};
     Number node{&b, arith::ShRUIOp::create(b, part.value, shift.value)};
     Number earlier = node % children;
     Values siblings = sumWave(emitIf(b, thread.isBelow(earlier), identity, [&] {
@@ -160,8 +160,9 @@ Values lookBack(Distributor &threads, ScanOp op, ValueRange total,
   };
   Values before = emitIf(b, thread.isBelow(zero + children), identity, [&] {
     emitIf(b, thread.isZero(), [&] { mailbox.post(part, zero, total); });
-    Number length = zero + 32 -
-                    Number{&b, math::CountLeadingZerosOp::create(b, part.value)};
+    Number length =
+        zero + 32 -
+        Number{&b, math::CountLeadingZerosOp::create(b, part.value)};
     Values carried = identity;
     llvm::append_range(carried, total);
     carried = emitLoop(zero, length, bits, carried, climb);

@@ -219,9 +219,9 @@ Values createNvvmMma(ImplicitLocOpBuilder &b, MmaOp op) {
 }
 
 Value createNvvmBallot(ImplicitLocOpBuilder &b, BallotOp op) {
-  return NVVM::VoteSyncOp::create(b, op.getType(),
-                                  createNumber(b, 32, -1).value,
-                                  op.getCondition(), NVVM::VoteSyncKind::ballot);
+  return NVVM::VoteSyncOp::create(
+      b, op.getType(), createNumber(b, 32, -1).value, op.getCondition(),
+      NVVM::VoteSyncKind::ballot);
 }
 
 static void createCopy(ImplicitLocOpBuilder &b, CopyOp op) {

@@ -211,7 +211,7 @@ void RowLoops::placeHeldRow(const Span *rows) {
                                              loops.threadOffset(layout));
   // The points that even the last part is sure to have.
   int64_t sure = s.lookBack && length.getKnownDivisor() % span == 0 ? span
-                 : s.lookBack                                       ? 0
+                 : s.lookBack ? 0
                               : length.getConstant().value_or(0) -
                                     (s.cluster - 1) * span -
                                     (s.peel ? innerLanes - 1 : 0);
@@ -226,8 +226,9 @@ void RowLoops::placeHeldRow(const Span *rows) {
     return;
   // In order, the edge comes last, and so it is the last part's.
   if (span)
-    extent.edges = zero.where(
-        (part + 1).isBelow(loops.evaluate(countParts(s, length))), extent.edges);
+    extent.edges =
+        zero.where((part + 1).isBelow(loops.evaluate(countParts(s, length))),
+                   extent.edges);
   heldEdges =
       edgesFrom(loops.threadOffset(innerLayout(1, 1)),
                 llvm::divideCeilSigned(mostEdges, s.threads[Inner]), extent);
@@ -309,7 +310,8 @@ Values RowLoops::scanTile(ScanOp scan, Tile &tile) {
   Value mailbox, number;
   if (scan.getMailbox() && tile.spans[Inner] == &*heldVectors) {
     mailbox = emitter.get(scan.getMailbox(), tile);
-    number = convertScalarToDtype(b, b.getLoc(), part.value, b.getI32Type(), true);
+    number =
+        convertScalarToDtype(b, b.getLoc(), part.value, b.getI32Type(), true);
   }
   auto step = ScanOp::create(b, types, inputs, carry, mailbox, number, Inner,
                              scan.getIdentity());
@@ -670,9 +672,9 @@ LogicalResult buildRowLoops(LoopBuilder &loops) {
   Index wideGroups = whole.ceilDiv(tile.getExtent(Rows) * s.rowTiles);
   Index narrowGroups =
       (rows - whole).ceilDiv(narrowTile.getExtent(Rows) * s.rowTiles);
-  std::array<Index, 2> groups = {
-      s.groups ? one * s.groups : wideGroups + narrowGroups,
-      countParts(s, kernel.getExtents()[Inner])};
+  std::array<Index, 2> groups = {s.groups ? one * s.groups
+                                          : wideGroups + narrowGroups,
+                                 countParts(s, kernel.getExtents()[Inner])};
 
   // Workgroups that start together lie side by side in memory.
   unsigned fast = groups[Inner].is(1) || s.cluster > 1 || s.lookBack ? Inner
