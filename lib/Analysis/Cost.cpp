@@ -191,7 +191,6 @@ Cost estimateCost(const TracePlan &plan, ArrayRef<Value> outputs,
     nest.emplace(plan, extents);
     cost.isNest = !plan.nest->isSimple;
     cost.slowdown = nest->getSlowdown();
-    cost.instructions = nest->countStoreInstructions();
   }
   DenseSet<Value> scalars;
   int64_t length = 0, accumulators = 0;

@@ -13,8 +13,8 @@ constexpr double tileSide = 128;
 constexpr double unitSpeedup = 14;
 /// The rows of the least tile, and of the least that keeps a unit busy.
 constexpr double leastRows = 16, busyRows = 64;
-/// A sweep loads and stores where its sums lie. Across memory that takes as
-/// long as so many instructions an element, as measured on an H100.
+/// A sweep loads where its sums lie, and waits. Across memory that takes as
+/// long as so many instructions an element, as measured on an H200.
 constexpr double sidewaysInstructions = 128;
 constexpr double computeUnits = 128, cacheBytes = 24e6;
 
@@ -134,13 +134,6 @@ bool NestCost::isAcrossSweep(ArrayRef<Index> position) const {
   return nest.isSwept && !nest.axes[L] && !position.empty() &&
          plan.domain.axesIn(position.back()) & nest.axes[M] &&
          plan.domain.axesIn(position) & nest.axes[N];
-}
-
-double NestCost::countStoreInstructions() const {
-  return sidewaysInstructions * count(mBit | nBit) *
-         llvm::count_if(plan.domain.outputs, [&](const IndexingMap &output) {
-           return isAcrossSweep(output.position);
-         });
 }
 
 double NestCost::countPasses(double bytes) const {

@@ -14,8 +14,6 @@ public:
 
   /// The instructions of a step in all, given those for one point.
   double countInstructions(unsigned step, int64_t length) const;
-  /// What its stores add to those of the steps.
-  double countStoreInstructions() const;
   /// How often an input of this size comes from memory.
   double countPasses(double bytes) const;
   /// How much longer a GPU takes because the sweeps keep it from being filled.

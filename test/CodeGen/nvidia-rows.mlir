@@ -4,6 +4,8 @@
 // RUN: cat %t/rows/sm_80*.ptx | not grep cluster
 // RUN: fuse-compile %s --entry gate --target sm_90 --dump-dir %t/gate -o %t.fuse
 // RUN: cat %t/gate/*.ptx | FileCheck %s --check-prefix=GATE --implicit-check-not=rcp.rn --implicit-check-not=div.rn
+// RUN: fuse-compile %s --entry negated --target sm_90 --dump-dir %t/negated -o %t.fuse
+// RUN: cat %t/negated/*.ptx | FileCheck %s --check-prefix=NEGATED --implicit-check-not=neg.s32
 
 // No workgroup stores in another's memory before that one has started.
 // CLUSTER: .reqnctapercluster 8
@@ -21,4 +23,12 @@ func.func @long_softmax(%x: tensor<64x131072xbf16>) -> tensor<64x131072xbf16> {
 func.func @gate(%x: tensor<4096xf32>) -> tensor<4096xf32> {
   %y = fuse.silu %x : tensor<4096xf32>
   return %y : tensor<4096xf32>
+}
+
+// NEGATED: %ctaid.z
+// NEGATED: max.s32
+func.func @negated(%x: tensor<3x8xi32>) -> tensor<8xi32> {
+  %n = fuse.neg %x : (tensor<3x8xi32>) -> tensor<3x8xi32>
+  %y = fuse.max %n axes [0] : (tensor<3x8xi32>) -> tensor<8xi32>
+  return %y : tensor<8xi32>
 }

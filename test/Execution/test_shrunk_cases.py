@@ -147,3 +147,12 @@ def test_a_body_that_selects_among_unsigned_integers(machine, random):
     x, y, z = random(9, "i1"), random(9, "ui8"), random(9, "ui8")
     expected = [np.where(x, y, z), np.where(x, z, y)]
     np.testing.assert_array_equal(machine.run(source, x, y, z).results, expected)
+
+
+@pytest.mark.parametrize("dtype", ["i32", "i16", "i8", "ui32"])
+def test_extremes_of_negated_integers(machine, random, dtype):
+    def function(xp, x, y, z):
+        three = xp.elementwise("maximum", xp.elementwise("maximum", -x, -y), -z)
+        return xp.max(-x, 0), xp.min(-y, 0), three, xp.max(xp.abs(z), 0)
+
+    check(machine, function, *(random((3, 8), dtype) for _ in range(3)))

@@ -7,12 +7,16 @@
 #include "Target/CodeGenFeatures.h"
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/IntrinsicsNVPTX.h"
+#include "llvm/IR/PatternMatch.h"
 #include "llvm/Support/FileUtilities.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Program.h"
 
 using namespace llvm;
+using namespace llvm::PatternMatch;
 
 namespace mlir_fuse::codegen {
 
@@ -51,6 +55,26 @@ static void separateTruncationsFromStores(Function &kernel) {
         isWord ? "mov.b32 $0, $1;" : "mov.b16 $0, $1;",
         isWord ? "=r,r" : "=h,h");
     store->setOperand(0, builder.CreateTrunc(own, value->getType()));
+  }
+}
+
+/// Where the assembler makes one instruction of two integer minima or maxima,
+/// it drops the negation of an operand (seen with CUDA 12.8 and 13.0). It keeps
+/// a subtraction from a zero that it does not know: the third block index.
+static void hideNegations(Function &kernel) {
+  if (none_of(instructions(kernel), IsaPred<MinMaxIntrinsic>))
+    return;
+  for (Instruction &op : instructions(kernel)) {
+    if (!match(&op, m_Neg(m_Value())) ||
+        op.getType()->getScalarSizeInBits() > 32)
+      continue;
+    IRBuilder<> builder(&op);
+    Value *zero = builder.CreateZExtOrTrunc(
+        builder.CreateIntrinsic(Intrinsic::nvvm_read_ptx_sreg_ctaid_z, {}),
+        op.getType()->getScalarType());
+    if (auto *vector = dyn_cast<VectorType>(op.getType()))
+      zero = builder.CreateVectorSplat(vector->getElementCount(), zero);
+    op.setOperand(0, zero);
   }
 }
 
@@ -148,6 +172,7 @@ public:
 
   void finish(Function &function) const override {
     selectSignedBooleans(function);
+    hideNegations(function);
     convertSmallIntegersByAddition(function);
     selectInPairs(function, getCodeGenFeatures(target));
     widenBFloat16InPairs(function);
