@@ -25,6 +25,7 @@ SMALL = "--scale 1/1024 --batches 1 --calls 1 --peers eager --quiet"
 # The first pattern that matches gives words to add, which make a command short.
 SHORTENED = {
     "tools/benchmark-jax": "rnn --small",
+    "tools/benchmark-math": "exp --device cpu --rows 4",
     "tools/benchmark-models": "vit --device cpu --layers 1 --batch 1 --steps 1 "
     "--modes inference --backends eager,fuse -j 2",
     "tools/benchmark-passes iree": "20-zero-d",
