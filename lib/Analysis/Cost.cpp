@@ -153,6 +153,53 @@ static int64_t lengthOf(const Step &step, const TracePlan &plan,
   return length;
 }
 
+/// Whether `step` is a position divided by a constant, and so the same for
+/// neighbouring lanes, as the block of a random number is.
+static bool isCoarsePosition(const Step &step) {
+  if (step.kind != Step::Kind::Position)
+    return false;
+  bool hasQuotient = false, hasRemainder = false;
+  step.indices.front().withRemainders().walk([&](const Atom &atom) {
+    hasQuotient |= atom.varies && atom.kind == Atom::Kind::Quotient &&
+                   atom.limit.getConstant();
+    hasRemainder |= atom.varies && atom.kind == Atom::Kind::Remainder;
+  });
+  return hasQuotient && !hasRemainder;
+}
+
+/// The instructions of a map that each point does not have to run. Lanes share
+/// what follows from coarse positions alone: four of a vector, or the two that
+/// lie side by side in a matrix unit's result. Widening a 16-bit float mostly
+/// merges with its load, or with the rounding before it.
+static double countSavedInstructions(const Step &step, const TracePlan &plan) {
+  if (step.kind != Step::Kind::Compute || !isa<MapOp>(step.op))
+    return 0;
+  double sharers = plan.nest ? 2 : 4, saved = 0;
+  Block &body = step.op->getRegion(0).front();
+  SmallPtrSet<Value, 16> ofLane;
+  bool hasCoarse = false;
+  for (auto [argument, operand] :
+       llvm::zip(body.getArguments(), step.operands)) {
+    const Step &source = plan.steps[operand.step];
+    if (isCoarsePosition(source))
+      hasCoarse = true;
+    else if (source.varies)
+      ofLane.insert(argument);
+  }
+  for (Operation &op : body) {
+    if (isa<arith::ExtFOp>(op) && bytesOf(op.getOperand(0).getType()) == 2)
+      ++saved;
+    if (!hasCoarse)
+      continue;
+    if (llvm::any_of(op.getOperands(),
+                     [&](Value operand) { return ofLane.contains(operand); }))
+      ofLane.insert_range(op.getResults());
+    else if (!isa<arith::ExtFOp>(op))
+      saved += static_cast<double>(instructionsOf(&op)) * (1 - 1 / sharers);
+  }
+  return saved;
+}
+
 Cost estimateCost(const TracePlan &plan, ArrayRef<Value> outputs,
                   Extents &extents) {
   const IterationSpace &domain = plan.domain;
@@ -197,8 +244,9 @@ Cost estimateCost(const TracePlan &plan, ArrayRef<Value> outputs,
   for (auto [number, step] : llvm::enumerate(plan.steps)) {
     int64_t own = lengthOf(step, plan, scalars);
     length += own;
-    cost.instructions += nest ? nest->countInstructions(number, own)
-                              : own * evaluations(step.varies | step.over);
+    double each = static_cast<double>(own) - countSavedInstructions(step, plan);
+    cost.instructions += nest ? nest->countInstructions(number, each)
+                              : each * evaluations(step.varies | step.over);
     if (step.over || step.along)
       accumulators += step.op->getNumResults();
     if (step.kind == Step::Kind::Read)

@@ -103,7 +103,7 @@ double NestCost::count(AxisSet roles) const {
   return points;
 }
 
-double NestCost::countInstructions(unsigned number, int64_t length) const {
+double NestCost::countInstructions(unsigned number, double instructions) const {
   const Step &step = plan.steps[number];
   AxisSet scope = nest.scopes[number];
   if (products.contains(number))
@@ -111,7 +111,6 @@ double NestCost::countInstructions(unsigned number, int64_t length) const {
   if (llvm::is_contained(nest.contractions, number))
     return multiplyAdd * (scope & lBit ? count(mBit | nBit | lBit)
                                        : count(mBit | nBit | kBit) * repeats);
-  auto instructions = static_cast<double>(length);
   if (step.over == nest.axes[K])
     return instructions * count(scope | kBit);
   if (scope & kBit || scope == (nBit | lBit)) {

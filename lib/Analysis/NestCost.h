@@ -13,7 +13,7 @@ public:
   NestCost(const TracePlan &plan, Extents &extents);
 
   /// The instructions of a step in all, given those for one point.
-  double countInstructions(unsigned step, int64_t length) const;
+  double countInstructions(unsigned step, double instructions) const;
   /// How often an input of this size comes from memory.
   double countPasses(double bytes) const;
   /// How much longer a GPU takes because the sweeps keep it from being filled.

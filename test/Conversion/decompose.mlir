@@ -90,3 +90,23 @@ func.func @scalar_from_a_tensor_stays_there(%x: tensor<4xf32>, %t: tensor<f32>) 
   %y = fuse.mul %x, %root : (tensor<4xf32>, f32) -> tensor<4xf32>
   return %y : tensor<4xf32>
 }
+
+// CHECK-LABEL: func @a_constant_exponent_is_seen_through_casts
+// CHECK-NOT: math.powf
+// CHECK-COUNT-2: arith.mulf
+// CHECK-NOT: math.powf
+func.func @a_constant_exponent_is_seen_through_casts(%x: tensor<4xf32>) -> tensor<4xf32> {
+  %three = arith.constant dense<3.0> : tensor<f32>
+  %narrow = fuse.cast %three : (tensor<f32>) -> tensor<bf16>
+  %wide = fuse.cast %narrow : (tensor<bf16>) -> tensor<f32>
+  %y = fuse.pow %x, %wide : (tensor<4xf32>, tensor<f32>) -> tensor<4xf32>
+  return %y : tensor<4xf32>
+}
+
+// CHECK-LABEL: func @a_cast_that_rounds_a_constant_stays
+// CHECK: arith.truncf
+func.func @a_cast_that_rounds_a_constant_stays() -> tensor<bf16> {
+  %tenth = arith.constant dense<0.1> : tensor<f32>
+  %y = fuse.cast %tenth : (tensor<f32>) -> tensor<bf16>
+  return %y : tensor<bf16>
+}

@@ -297,6 +297,16 @@ def test_siblings_share_a_norm(machine, is_transposed):
     assert outcome.counters["traces"] == 2
 
 
+def test_a_product_before_the_gradient_of_a_norm_runs_once(machine):
+    def function(xp, grad, w, x):
+        grad, x = xp.cast(xp.matmul(grad, w), "f32"), xp.cast(x, "f32")
+        return grad - x * xp.sum(grad * x, 1, keep=True), xp.sum(grad * x, 0)
+
+    shapes = (264, 136), (136, 136), (264, 136)
+    outcome = check(machine, function, *map(quarters, shapes))
+    assert sum("tiled=1" in x["description"] for x in outcome.launches) == 1
+
+
 def test_a_norm_of_one_row_before_a_chain(machine):
     def function(xp, x, weight, first, second):
         hidden = xp.matmul(xp.rms_norm(x, weight), first)

@@ -189,6 +189,43 @@ def test_a_product_is_taken_if_fusion_saves_more(hopper, function, m, n, k, is_t
     assert count_taken(function, (m, k), (n, k)) == (is_taken, not is_taken)
 
 
+def test_a_gradient_that_is_summed_down_its_columns_is_left(hopper):
+    def function(grad, w, x):
+        masked = (grad @ w) * (x > 0)
+        return masked, masked.sum(0)
+
+    shapes = (8192, 768), (768, 3072), (8192, 3072)
+    assert count_taken(function, *shapes) == (0, 1)
+    assert count_taken(lambda *x: function(*x)[0], *shapes) == (1, 0)
+
+
+def test_a_product_before_dropout_is_left(hopper):
+    def function(x, w, rate):
+        return functional.dropout((x @ w).relu(), rate)
+
+    for rate, is_left in [(0.0, False), (0.5, True)]:
+        explain(reset=True)
+        fuse(function)(*halves((256, 64), (64, 256)), rate)
+        assert ("aten.mm.default" in dict(explain().fallbacks.keys())) == is_left
+
+
+def test_a_product_is_left_if_attention_loads_it_as_it_is(hopper):
+    def function(x, w):
+        q, k, v = (x @ w).unflatten(2, (3, 12, 64)).permute(2, 0, 3, 1, 4)
+        return causal(q, k, v)
+
+    assert count_taken(function, (8, 1024, 768), (768, 2304)) == (2, 1)
+
+
+def test_a_scale_of_one_leaves_halves_to_the_matrix_units():
+    def function(a, b):
+        return (a.float() * 1.0) @ b.float()
+
+    inputs = halves((72, 136), (136, 88))
+    assert_close(fuse(function, strict=True)(*inputs), function(*inputs))
+    assert "aten.mul.Tensor" not in explain().fused
+
+
 def test_the_vendor_keeps_what_it_may_do_in_tf32(monkeypatch):
     describe = _machines.describe
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: (9, 0))

@@ -72,8 +72,29 @@ Value mapBroadcasting(PrimitiveBuilder &b, ValueRange operands, Type result,
   });
 }
 
+/// A float constant stays one through a cast that keeps its value, so that its
+/// users see it: `pow(x, 3)` is two multiplications in any type.
+static Value castConstant(PrimitiveBuilder &b, Value tensor, Type result) {
+  auto splat = dyn_cast_if_present<FloatAttr>(getSplatConstant(tensor));
+  auto type = dyn_cast<FloatType>(result);
+  if (!splat || !type || !splat.getValue().isFinite() ||
+      !cast<ShapedType>(tensor.getType()).hasStaticShape())
+    return {};
+  APFloat value = splat.getValue();
+  bool losesInfo = false;
+  value.convert(type.getFloatSemantics(), APFloat::rmNearestTiesToEven,
+                &losesInfo);
+  if (losesInfo)
+    return {};
+  return b.full(b.constant(b.getFloatAttr(type, value)), type,
+                b.shapeOf(tensor));
+}
+
 Value buildElementwise(PrimitiveBuilder &b, OpKind kind, ValueRange operands,
                        Type element, Type result) {
+  if (kind == OpKind::Cast)
+    if (Value constant = castConstant(b, operands.front(), result))
+      return constant;
   return mapBroadcasting(b, operands, result,
                          [&](ScalarBuilder &s, ValueRange x) {
                            return computeElement(s, kind, x, element, result);

@@ -99,6 +99,8 @@ private:
   llvm::Expected<Group> tryMerged(Id a, Id b);
   SmallVector<Operation *> sliceOf(Value output,
                                    bool passesOutputs = false) const;
+  /// The members of a group that `values` need.
+  SmallVector<Operation *> membersBehind(ArrayRef<Value> values, Id id) const;
   void dropUnused(Id id, ArrayRef<Operation *> slice);
   void copyInto(Id consumer, ArrayRef<Operation *> slice);
   void eraseIfDead(Operation *op);

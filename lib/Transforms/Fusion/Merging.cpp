@@ -70,9 +70,32 @@ void mergeElementwise(Grouping &grouping) {
   }
 }
 
+/// Whether the group is maps that feed reductions along both their rows and
+/// their columns, as in the gradient of a norm.
+static bool feedsBothSides(Grouping &grouping, Id id) {
+  if (grouping[id].reduces)
+    return false;
+  bool alongRows = false, alongColumns = false;
+  for (Id user : grouping.getGraph().successors(id))
+    for (Operation *op : grouping[user].members)
+      if (auto reduce = dyn_cast<ReduceOp>(op);
+          reduce && !matmul::findSummedProduct(op)) {
+        int64_t rank = cast<ShapedType>(op->getOperand(0).getType()).getRank();
+        bool takesLast = llvm::is_contained(reduce.getAxes(), rank - 1);
+        (takesLast ? alongRows : alongColumns) = true;
+      }
+  return alongRows && alongColumns;
+}
+
+/// Maps that feed both sides go last, so that those reductions get them before
+/// a matrix product does. It could not take the reductions too, and would store
+/// each of their inputs.
 bool mergeReductions(Grouping &grouping) {
-  bool changed = false;
+  SmallVector<Operation *> ops, last;
   for (Operation *op : grouping.representatives())
+    (feedsBothSides(grouping, grouping.groupOf(op)) ? last : ops).push_back(op);
+  bool changed = false;
+  for (Operation *op : llvm::concat<Operation *>(ops, last))
     changed |= mergeWithNeighbours(grouping, op, /*consumers=*/false,
                                    /*reductions=*/true);
   return changed;

@@ -26,6 +26,19 @@ SmallVector<Operation *> Grouping::sliceOf(Value output,
   return slice;
 }
 
+SmallVector<Operation *> Grouping::membersBehind(ArrayRef<Value> values,
+                                                 Id id) const {
+  SmallPtrSet<Operation *, 16> needed;
+  for (Value value : values)
+    needed.insert(value.getDefiningOp());
+  for (Operation *op : llvm::reverse(groups[id].members))
+    if (needed.contains(op))
+      for (Value operand : op->getOperands())
+        needed.insert(sourceOf(operand).getDefiningOp());
+  return llvm::filter_to_vector(
+      groups[id].members, [&](Operation *op) { return needed.contains(op); });
+}
+
 void Grouping::copyInto(Id consumer, ArrayRef<Operation *> slice) {
   IRMapping copies;
   auto copy = [&](Operation *op) {
@@ -186,8 +199,9 @@ bool Grouping::recompute(Value output, ArrayRef<Operation *> slice,
   for (Operation *op : groups[producer].members)
     llvm::copy_if(op->getResults(), std::back_inserter(stored),
                   [&](Value result) { return kept.contains(result); });
+  // It depends on members that nothing needs too, and those will go.
   if (!stored.empty())
-    charge(groups[producer].members, stored);
+    charge(membersBehind(stored, producer), stored);
   for (Id consumer : consumers) {
     if (vetoes(slice, groups[consumer].members))
       return false;

@@ -21,6 +21,10 @@ public:
       : grouping(grouping), extents(grouping.extents),
         count(extents.countOf(sum->getResult(0))) {
     region.insert(grouping.groupOf(sum));
+    int64_t inFactors = 0;
+    for (Value factor : matmul::findSummedProduct(sum)->getOperands())
+      inFactors += extents.estimate(extents.countOf(grouping.sourceOf(factor)));
+    outgrowsFactors = extents.estimate(count) >= inFactors;
   }
 
   bool run(size_t leastGroups);
@@ -57,6 +61,7 @@ private:
   Extents &extents;
   /// The elements of a large value.
   Index count;
+  bool outgrowsFactors;
   llvm::SmallSetVector<Id, 8> region;
   /// All members, in the order of the block.
   Operations ops;
@@ -214,7 +219,7 @@ void SumsRegion::formClusters() {
     }
 }
 
-/// Memory that grows with the square of the inputs is what runs out first, so
+/// Memory that grows with the square of the factors is what runs out first, so
 /// being rid of all of it may take up to twice the time.
 bool SumsRegion::isFaster() {
   double portable = 0, onGpu = 0, bytesBefore = 0, bytesAfter = 0;
@@ -229,7 +234,7 @@ bool SumsRegion::isFaster() {
       return false;
     bytesAfter += cluster.cost->bytesWritten;
   }
-  if (clusters.size() > 1 && bytesAfter < bytesBefore / 2) {
+  if (outgrowsFactors && clusters.size() > 1 && bytesAfter < bytesBefore / 2) {
     portable *= 2;
     onGpu *= 2;
   }

@@ -62,6 +62,18 @@ static void simplify(IndexedKernel &kernel) {
   kernel.eraseDeadOps();
 }
 
+/// Whether `index` cuts memory into runs of `axis` that do not overlap, and are
+/// long enough for vectors. Those are rows, as the heads of a token are.
+static bool cutsIntoRows(const IndexedKernel &kernel, Index index,
+                         int64_t axis) {
+  constexpr int64_t shortestRow = 16;
+  int64_t extent = kernel.getExtents()[axis].getConstant().value_or(0);
+  Index start = index - kernel.axis(axis);
+  return extent >= shortestRow && start.varies() &&
+         !start.dependsOn(kernel.axis(axis)) &&
+         start.getKnownDivisor() % extent == 0;
+}
+
 /// The axes of the kernel's reductions, if they have static extents, and some
 /// load adds one of them to another axis.
 static AxisSet findWindow(const IndexedKernel &kernel) {
@@ -87,10 +99,15 @@ static AxisSet findWindow(const IndexedKernel &kernel) {
       return 0;
     if (reduce || variation.lookup(&op) & window)
       ops += reduce ? std::ssize(reduce.getBody()->getOperations()) - 1 : 1;
-    if (isa<LoadOp>(op))
-      slides |= llvm::any_of(kernel.indicesOf(&op), [&](Index index) {
-        return axesOf(index) & window && axesOf(index) & ~window;
-      });
+    if (!isa<LoadOp>(op))
+      continue;
+    Indices indices = kernel.indicesOf(&op);
+    for (int64_t axis : toAxisList(window))
+      if (!indices.empty() && cutsIntoRows(kernel, indices.back(), axis))
+        return 0;
+    slides |= llvm::any_of(indices, [&](Index index) {
+      return axesOf(index) & window && axesOf(index) & ~window;
+    });
   }
   for (int64_t axis : toAxisList(window)) {
     int64_t extent = kernel.getExtents()[axis].getConstant().value_or(0);

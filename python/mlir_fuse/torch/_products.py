@@ -7,7 +7,7 @@ those of attention do, are a *nest*, and are taken or left together.
 
 import heapq
 import math
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from types import ModuleType
 
@@ -23,6 +23,7 @@ from mlir_fuse.torch._lowering import (
     rows,
     scatters,
 )
+from mlir_fuse.torch._lowering.random import RANDOM
 from mlir_fuse.torch._nodes import aten, is_item, owner, traced
 from mlir_fuse.torch._sizes import Examples, is_strided, shape_of, strides_of
 
@@ -85,6 +86,17 @@ def readers_of(node: Node) -> Iterator[Node]:
             yield user
 
 
+def _is_loaded(node: Node, nested: Container[Node]) -> bool:
+    """Whether it is a copy or a widening cast that a nest's loads do for nothing."""
+    is_copy = node.target is aten.clone.default or (
+        node.target is aten._to_copy.default
+        and traced(node).itemsize >= traced(node.args[0]).itemsize
+    )
+    return is_copy and all(
+        x in nested or _is_loaded(x, nested) for x in readers_of(node)
+    )
+
+
 def count_of(node: Node, example: Examples) -> int:
     """Its elements, or those of its first result. Zero if that depends on data."""
     x = traced(node)
@@ -121,6 +133,11 @@ class Product:
     stored: set[Node] = field(default_factory=set)
     # The followers that wait for a reduction.
     late: set[Node] = field(default_factory=set)
+
+    @property
+    def needed(self) -> set[Node]:
+        """The large values that must reach memory, if it is in no nest."""
+        return self.stored | {factor for _, factor in self.ends}
 
     @property
     def is_thin(self) -> bool:
@@ -244,16 +261,16 @@ class _Chooser:
             ours += seconds * rate.slowdown * [1, machine.misaligned][is_misaligned]
         return theirs, ours
 
-    def gains_alone(self, product: Product) -> bool:
+    def gains_alone(self, product: Product, nested: Container[Node]) -> bool:
         node = product.node
         machine = _machines.describe(traced(node).device)
         saved, readers = 0.0, list(readers_of(node))
-        if any(map(is_neighbour, readers)):
+        fused = [x for x in readers if is_neighbour(x) and not _is_loaded(x, nested)]
+        if fused and not self._has_slow_end(product):
             # The sums are neither written nor read, unless they are needed as they
             # are, or twice by a normalization.
-            is_kept = not all(map(is_neighbour, readers))
-            needed = product.stored | {factor for _, factor in product.ends}
-            is_normalized = bool(needed & product.late)
+            is_kept = len(fused) < len(readers)
+            is_normalized = bool(product.needed & product.late)
             is_direct = is_normalized and all(map(self._only_normalizes, readers))
             passes = 2 - (is_kept or is_direct) - is_normalized
             saved = passes * self._bytes(node) / machine.bytes_per_second
@@ -268,6 +285,23 @@ class _Chooser:
         """Whether it reads nothing else that is as large, such as a residual."""
         counts = [self._count(x) for x in reader.all_input_nodes]
         return counts.count(max(counts)) == 1
+
+    def _has_slow_end(self, product: Product) -> bool:
+        """Whether what follows the sums is faster in a kernel of its own.
+
+        There arithmetic overlaps the traffic, while after a tile's sums it keeps the
+        matrix units waiting. On an H200 that outweighed the saving for dropout, and
+        for a gradient that is both stored and summed down its columns.
+        """
+        early = [x for x in product.followers if x not in product.late]
+        draws = any(owner(y).target is RANDOM for x in early for y in x.all_input_nodes)
+        sums = any(self._sums_columns(x, product) for x in product.followers)
+        return not product.is_thin and (draws or (sums and bool(product.needed)))
+
+    def _sums_columns(self, node: Node, product: Product) -> bool:
+        if node.target is aten.sum.dim_IntList and node.args[1]:
+            return 0 in node.args[1] and self._count(node) == product.n
+        return node.target is aten.native_layer_norm_backward.default
 
     def gains_together(self, nest: Nest) -> bool:
         machine = _machines.describe(traced(nest.heads[0].node).device)
@@ -301,7 +335,8 @@ def choose_products(
         if any(map(is_forced, nest.products)) or chooser.gains_together(nest):
             choice.nests.append(nest)
             choice.products |= {product.node: product for product in nest.products}
+    nested = set(choice.products)
     for node, product in chooser.products.items():
-        if is_forced(product) or chooser.gains_alone(product):
+        if is_forced(product) or chooser.gains_alone(product, nested):
             choice.products[node] = product
     return choice

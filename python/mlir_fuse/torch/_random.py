@@ -20,13 +20,12 @@ from torch.utils.checkpoint import CheckpointPolicy
 
 from mlir_fuse.torch._builder import Builder, UnsupportedError
 from mlir_fuse.torch._driver import bind_symbols
-from mlir_fuse.torch._lowering.random import LIBRARY, draw
+from mlir_fuse.torch._lowering.random import LIBRARY, RANDOM, draw
 from mlir_fuse.torch._nodes import arguments_of, aten, call, is_seed, traced
 from mlir_fuse.torch._programs import compile_source
 from mlir_fuse.torch._sizes import Examples, is_strided
 from mlir_fuse.torch._translate import tensors_of, try_node
 
-_RANDOM = torch.ops.mlir_fuse.random.default
 _DISTRIBUTIONS = {
     aten.rand: "uniform",
     aten.rand_like: "uniform",
@@ -118,7 +117,7 @@ class _Rewriter:
         probabilities = parameters.pop() if any(map(_is_tensor, parameters)) else None
         layout = _sizes_of(node), self.example.order_of(x), x.dtype
         args = self._seed_for(x), self.draws, distribution, *layout, parameters
-        drawn = self.graph.call_function(_RANDOM, (*args, probabilities))
+        drawn = self.graph.call_function(RANDOM, (*args, probabilities))
         drawn.meta = node.meta | {"val": x}
         try:
             try_node(drawn, self.example)
@@ -216,4 +215,4 @@ def _draw_alone(
     return result
 
 
-LIBRARY.impl(_RANDOM, _draw_alone, "CompositeExplicitAutograd")
+LIBRARY.impl(RANDOM, _draw_alone, "CompositeExplicitAutograd")

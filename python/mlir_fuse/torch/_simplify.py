@@ -129,10 +129,20 @@ def merge_duplicates(graph: Graph) -> None:
                 graph.erase_node(node)
 
 
+def _is_copy(node: Node) -> bool:
+    """A scale of 1 would hide that a float32 factor has only a half's digits."""
+    return node.target is aten.clone.default or (
+        node.target in (aten.mul.Tensor, aten.mul.Scalar)
+        and isinstance(node.args[1], int | float)
+        and node.args[1] == 1
+        and not traced(node).is_complex()
+    )
+
+
 def _remove_copies(graph: Graph) -> None:
-    """Drops each clone that nobody could tell from its source."""
+    """Drops each copy that nobody could tell from its source."""
     written, visible, fixed = written_in(graph), escaping(graph), addressed(graph)
-    for node in graph.find_nodes(op="call_function", target=aten.clone.default):
+    for node in list(filter(_is_copy, graph.nodes)):
         source = node.args[0]
         origin = owner(source)
         is_shared = origin in visible or origin.op != "call_function"

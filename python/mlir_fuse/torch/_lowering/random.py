@@ -15,6 +15,7 @@ LIBRARY.define(
     "random(Tensor seed, int offset, str distribution, SymInt[] size, int[] order, "
     "ScalarType dtype, Scalar[] parameters, Tensor? probabilities) -> Tensor"
 )
+RANDOM = torch.ops.mlir_fuse.random.default
 
 
 def _require_range(builder: Builder, low: Size, high: Size, dtype: torch.dtype) -> None:
