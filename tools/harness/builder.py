@@ -331,13 +331,18 @@ class Builder(Ops):
     ) -> Value:
         return self._op(name, [x, ids, updates], f"axis {axis}", x.shape)
 
-    def segment_sum(self, like: Value, ids: Value, rows: Value) -> Value:
+    def _zeros(self, like: Value) -> Value:
         zero = self._constant(0, like.dtype)
         sizes = self._sizes(self._extents(like))
         text = f"fuse.full {zero.name}{sizes} : {zero.type} to {{}}"
+        return self._emit(text, like.dtype, like.shape)
+
+    def segment_sum(self, like: Value, ids: Value, rows: Value) -> Value:
         column = self._reshape(ids, [*self._extents(ids), "1"])
-        zeros = self._emit(text, like.dtype, like.shape)
-        return self.scatter("scatter_add", zeros, column, rows, 0)
+        return self.scatter("scatter_add", self._zeros(like), column, rows, 0)
+
+    def bin_rows(self, x: Value, ids: Value) -> Value:
+        return self.scatter("scatter_add", self._zeros(x), ids, x, 1)
 
     def _window(
         self, op: str, x: Value, w: Value, shape: Shape, stride: int = 1

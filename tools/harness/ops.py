@@ -90,6 +90,10 @@ class Ops:
         """Zeros like the matrix `like`, with each of `rows` added at its ID."""
         raise NotImplementedError
 
+    def bin_rows(self, x: Array, ids: Array) -> Array:
+        """Zeros like the matrix `x`, with each element added at its ID in its row."""
+        raise NotImplementedError
+
     def lookup(self, table: Array, ids: Array) -> Array:
         """The rows `table[ids]`."""
         return table[ids]

@@ -414,6 +414,14 @@ def sort_rows(xp: Ops, x: Array) -> Array:
     return xp.sort_rows(x)
 
 
+def scatter_of_rows(xp: Ops, x: Array, ids: Array) -> Array:
+    return xp.segment_sum(x, ids, x)
+
+
+def scatter_in_rows(xp: Ops, x: Array, ids: Array) -> Array:
+    return xp.bin_rows(x, ids)
+
+
 PRIMITIVES = [
     Workload(
         "dropout_add_layernorm",
@@ -502,14 +510,16 @@ SWEEP = [
     for kind, (function, spec) in SWEEP_KINDS.items()
     for n in SWEEP_LENGTHS
 ]
-ROW_SWEEP_KINDS: dict[str, Callable[..., Array]] = {
-    "row_cumsum": partial(cumsum, axis=1),
-    "column_cumsum": partial(cumsum, axis=0),
-    "sort": sort_rows,
+ROW_SWEEP_KINDS: dict[str, tuple[Callable[..., Array], tuple[Input, ...]]] = {
+    "row_cumsum": (partial(cumsum, axis=1), (_F32,)),
+    "column_cumsum": (partial(cumsum, axis=0), (_F32,)),
+    "sort": (sort_rows, (_F32,)),
+    "scatter_of_rows": (scatter_of_rows, (_F32, Input("i64", "r", (0, "r")))),
+    "scatter_in_rows": (scatter_in_rows, (_F32, Input("i64", "rc", (0, "c")))),
 }
 ROW_SWEEP = [
-    Workload(f"{kind}/{n}", function, _matrix(2**24 // n, n), (_F32,))
-    for kind, function in ROW_SWEEP_KINDS.items()
+    Workload(f"{kind}/{n}", function, _matrix(2**24 // n, n), inputs)
+    for kind, (function, inputs) in ROW_SWEEP_KINDS.items()
     for n in (8, 33, 128, 1000, 4096, 50257, 2**20, 2**24)
 ]
 

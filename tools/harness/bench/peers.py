@@ -78,6 +78,9 @@ class TorchOps(Ops):
     def segment_sum(self, like: Array, ids: Array, rows: Array) -> Array:
         return torch.zeros_like(like).index_add(0, ids.long(), rows)
 
+    def bin_rows(self, x: Array, ids: Array) -> Array:
+        return torch.zeros_like(x).scatter_add(1, ids.long(), x)
+
     def lookup(self, table: Array, ids: Array) -> Array:
         return functional.embedding(ids, table)
 
@@ -179,6 +182,9 @@ class JaxOps(Ops):
 
     def segment_sum(self, like: Array, ids: Array, rows: Array) -> Array:
         return self.jax.ops.segment_sum(rows, ids, like.shape[0])
+
+    def bin_rows(self, x: Array, ids: Array) -> Array:
+        return self.jax.vmap(lambda row, own: self.segment_sum(row, own, row))(x, ids)
 
     def softmax(self, x: Array, axis: int) -> Array:
         return self.jax.nn.softmax(self.widen(x), axis).astype(x.dtype)
