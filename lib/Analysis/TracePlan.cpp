@@ -278,15 +278,18 @@ StepResult Planner::deriveRow(PrimitiveOpInterface op, List position,
 /// Why the scans and sorts of a plan cannot run beside its other steps, or
 /// null.
 const char *findRowFault(const TracePlan &plan) {
-  size_t rows = 0, sorts = 0, ordered = 0, columns = 0;
+  size_t rows = 0, sorts = 0, ordered = 0, columns = 0, turns = 0;
   for (const Step &step : plan.steps) {
     rows += step.along != 0;
     sorts += step.along && isa<SortByOp>(step.op);
+    turns += step.along && isa<PutOp>(step.op);
     ordered += step.over && !cast<ReduceOp>(step.op).getIdentityAttr();
     columns += step.needsAllRows;
   }
   if (rows && columns)
     return "a reduction runs across the rows of a scan or a sort";
+  if (turns && rows > 1)
+    return "a scatter takes its updates one by one";
   if (sorts > 1)
     return "two sorts would not fit workgroup memory";
   return sorts && ordered ? "a reduction must keep its order beside a sort"
@@ -401,14 +404,21 @@ StepResult Planner::derivePut(PutOp put, const IndexingMap &place) {
   Index limit = extents.valueOf(put.getLimit());
   plan.bounds.insert(limit);
   Index index = addSubscript(put, put.getIndices(), limit, position, {});
-  StepResult old = add(
-      {Step::Kind::Read,
-       put,
-       put.getBase(),
-       positionIn(put.getBase(), positionInBase(put, index, position, extents)),
-       {},
-       {{plan.subscripts.back(), 1}}});
-  return add({Step::Kind::Compute, put, {}, {}, {}, {old, update}});
+  Step old{
+      Step::Kind::Read,
+      put,
+      put.getBase(),
+      positionIn(put.getBase(), positionInBase(put, index, position, extents)),
+      {},
+      {{plan.subscripts.back(), 1}}};
+  if (std::optional<uint64_t> axis = put.getInOrder();
+      axis && position[*axis].varies()) {
+    const Atom *atom = position[*axis].getAtom();
+    if (!atom || atom->kind != Atom::Kind::Axis)
+      return refuse("a scatter's updates have a shape of their own");
+    old.along = old.varies = axisBit(atom->number);
+  }
+  return add({Step::Kind::Compute, put, {}, {}, {}, {add(old), update}});
 }
 
 llvm::Expected<TracePlan> Planner::run() {

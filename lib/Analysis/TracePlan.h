@@ -47,7 +47,8 @@ struct Step {
   AxisSet over = 0, varies = 0;
   /// Whether it needs a reduction along the rows, which ends after the kernel.
   bool needsAllRows = false;
-  /// The axis of a `Row` step, if its row has more than one element.
+  /// The axis of a `Row` step, or of the read of a put in order, if it has more
+  /// than one element.
   AxisSet along = 0;
 };
 

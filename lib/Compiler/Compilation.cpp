@@ -121,7 +121,10 @@ LogicalResult Compilation::compileEntry(func::FuncOp entry,
                                         bool isRequired) {
   FailureOr<mlir_fuse::Signature> signature = getSignature(entry);
   OwningOpRef<ModuleOp> traced = extractEntry(entry);
-  if (failed(signature) || failed(runStage(*traced, buildImportStage)))
+  bool onlyCpu = llvm::none_of(targets, std::mem_fn(&Target::isGpu));
+  if (failed(signature) || failed(runStage(*traced, [&](PassManager &pm) {
+        buildImportStage(pm, onlyCpu);
+      })))
     return failure();
 
   std::vector<ForeignFunction> foreignOps = outlineForeignOps(*traced);

@@ -8,6 +8,8 @@
 #include "Compiler/NormalizeHost.h"
 #include "Compiler/Stages.h"
 #include "Conversion/Pipeline.h"
+#include "Dialect/Fuse/Attributes.h"
+#include "mlir-fuse/Target.h"
 #include "mlir/Pass/PassRegistry.h"
 
 namespace mlir::fuse {
@@ -36,6 +38,20 @@ struct RejectForeignOpsPass final
   }
 };
 
+struct AssumeCpuPass final
+    : PassWrapper<AssumeCpuPass, OperationPass<ModuleOp>> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(AssumeCpuPass)
+
+  StringRef getArgument() const override { return "fuse-assume-cpu"; }
+  StringRef getDescription() const override {
+    return "Let decomposition and fusion choose for the CPU alone";
+  }
+
+  void runOnOperation() override {
+    getOperation()->setAttr(onlyCpuAttrName, UnitAttr::get(&getContext()));
+  }
+};
+
 struct GpuPipelineFlags : PassPipelineOptions<GpuPipelineFlags> {
   Option<std::string> target{
       *this, "target", llvm::cl::desc("The chip: gfx942, sm_90, cpu, ..."),
@@ -54,7 +70,9 @@ struct GpuPipelineFlags : PassPipelineOptions<GpuPipelineFlags> {
 
 } // namespace
 
-void buildImportStage(OpPassManager &pm) {
+void buildImportStage(OpPassManager &pm, bool onlyCpu) {
+  if (onlyCpu)
+    pm.addPass(std::make_unique<AssumeCpuPass>());
   // A function cannot be inlined while it holds StableHLO's unregistered ops.
   pm.addPass(createFromStablehloPass());
   pm.addPass(createInlinePass());
@@ -74,7 +92,10 @@ void buildLaunchStage(OpPassManager &pm, const GpuPipelineOptions &options) {
 }
 
 void buildGpuPipeline(OpPassManager &pm, const GpuPipelineOptions &options) {
-  buildImportStage(pm);
+  // Scheduling reports a name that is no target's.
+  std::optional<Target> target =
+      llvm::expectedToOptional(Target::get(options.target));
+  buildImportStage(pm, target && !target->isGpu());
   buildTraceStage(pm, options);
   buildLaunchStage(pm, options);
   pm.addPass(createGenerateCodePass({options.fastMath}));
@@ -86,6 +107,7 @@ void registerFusePasses() {
   registerPass(createInlinePass);
   registerPass(createNormalizeHostPass);
   PassRegistration<RejectForeignOpsPass>();
+  PassRegistration<AssumeCpuPass>();
   registerFuseCodeGenPasses();
   PassPipelineRegistration<GpuPipelineFlags>(
       "fuse-gpu-pipeline", "Take any input to gpu.binary ops and host code",

@@ -8,7 +8,7 @@
 namespace mlir::fuse {
 
 /// From any input to primitives and foreign ops, with calls inlined.
-void buildImportStage(OpPassManager &pm);
+void buildImportStage(OpPassManager &pm, bool onlyCpu);
 
 /// From primitives to traces.
 void buildTraceStage(OpPassManager &pm, const GpuPipelineOptions &options);

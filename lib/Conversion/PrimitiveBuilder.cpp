@@ -458,7 +458,7 @@ Value PrimitiveBuilder::put(Value into, Value updates, Value indices,
   auto op = PutOp::create(
       *this, into.getType(), updates, into, indices, valueOf(limit),
       AffineMap::get(rankOf(updates) + 1, 0, position, getContext()),
-      ValueRange());
+      ValueRange(), /*in_order=*/nullptr);
   ScalarBuilder s(getLoc(), *this);
   Block *block = s.createBlock(
       &op.getRegion(), {},

@@ -369,6 +369,22 @@ func.func @an_ordered_reduction_is_one_threads(%X: tensor<64x256xf32>, %OUT: ten
 
 // -----
 
+func.func @a_load_in_order_is_not_unrolled(%OUT: tensor<64xf32>) -> tensor<64xf32> {
+  // expected-error @+1 {{does not take the points of a row one by one}}
+  %r = fuse_kernel.kernel outs(%OUT : tensor<64xf32>) -> tensor<64xf32>
+      axes [64, 256, 1] offsets ([d0]) bounds [16384]
+      collapsed
+      schedule<inner_unroll = 2> {
+  ^bb0(%out: tensor<64xf32>):
+    %old = fuse_kernel.load %out[d0] in_order 1 : tensor<64xf32> -> f32
+    %new = arith.addf %old, %old : f32
+    fuse_kernel.store %new, %out[d0] over [0, 1] in_order 1 : f32, tensor<64xf32>
+  }
+  return %r : tensor<64xf32>
+}
+
+// -----
+
 func.func @wide_indices(%X: tensor<64x100000000xf32>, %OUT: tensor<64xf32>) -> tensor<64xf32> {
   // expected-error @+1 {{has indices that do not fit 32 bits}}
   %r = fuse_kernel.kernel ins(%X : tensor<64x100000000xf32>) outs(%OUT : tensor<64xf32>) -> tensor<64xf32>

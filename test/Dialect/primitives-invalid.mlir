@@ -318,6 +318,18 @@ func.func @f(%x: tensor<3xi8>) {
 // -----
 
 func.func @f(%x: tensor<9xf32>, %u: tensor<3xf32>, %i: tensor<3xi32>, %n: index) {
+  // expected-error @below {{expected axis below 1, got 1}}
+  %r = fuse.put %u into %x at affine_map<(k, p) -> (k)> with %i below %n in_order 1
+      : tensor<3xf32>, tensor<3xi32> into tensor<9xf32> {
+  ^bb0(%old: f32, %new: f32):
+    fuse.yield %new : f32
+  }
+  return
+}
+
+// -----
+
+func.func @f(%x: tensor<9xf32>, %u: tensor<3xf32>, %i: tensor<3xi32>, %n: index) {
   // expected-error @below {{expected a map from 2 dimensions and 0 symbols to 1 results}}
   %r = fuse.put %u into %x at affine_map<(k) -> (k)> with %i below %n
       : tensor<3xf32>, tensor<3xi32> into tensor<9xf32> {

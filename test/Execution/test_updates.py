@@ -274,8 +274,9 @@ def test_a_scatter_costs_its_own_bytes(machine, random, name, op, ids, options):
     source = scatter_source(name, f"fuse.{op}", len(ids))
     outcome = machine.run(source, cache, np.int32(ids)[:, None], rows, 1, **options)
     np.testing.assert_array_equal(outcome.results[0], expected)
-    # All but a single index are sorted first.
-    assert outcome.counters["launches"] == 1 + (len(ids) > 1)
+    # On a GPU, all but a single index are sorted first.
+    is_sorted = len(ids) > 1 and machine.name != "cpu"
+    assert outcome.counters["launches"] == 1 + is_sorted
     if machine.is_simulated:
         *sort, put = machine.take_simulated_launches()
         assert put["bytes_written"] == len(set(ids)) * rows[0].nbytes
@@ -290,6 +291,40 @@ def test_a_bad_index_changes_nothing_in_place(machine, random, ids):
     with pytest.raises(FuseError, match="scatter index out of range"):
         machine.run(source, whole[1:4], np.int32(ids)[:, None], rows, 1, **INTO)
     np.testing.assert_array_equal(whole, expected)
+
+
+@pytest.mark.parametrize("schedule", ["", "width=4,row_unroll=2,inner_unroll=4"])
+@pytest.mark.parametrize(
+    ("indices", "result"), [("%ids", "%mixed"), ("%zeros", "%mixed"), ("%ids", "%new")]
+)
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_put_in_order_applies_colliding_updates_in_turn(
+    machine, random, axis, indices, result, schedule
+):
+    position = ["(k, j)", "(i, k)"][axis]
+    source = f"""!t = tensor<37x70xi32>
+      func.func @main(%x: !t, %u: !t, %ids: !t) -> !t {{
+        %n = arith.constant 5 : index
+        %zeros = arith.constant dense<0> : !t
+        %r = fuse.put %u into %x at affine_map<(k, i, j) -> {position}>
+            with {indices} below %n in_order {axis} : !t, !t into !t {{
+        ^bb0(%old: i32, %new: i32):
+          %twice = arith.addi %old, %old : i32
+          %mixed = arith.xori %twice, %new : i32
+          fuse.yield {result} : i32
+        }}
+        return %r : !t
+      }}"""
+    x, updates = random((2, 37, 70), "i32")
+    ids = np.random.default_rng(0).integers(-1, 7, x.shape, np.int32)
+    ids *= indices == "%ids"
+    expected = x.copy()
+    for i, j in zip(*np.nonzero((ids >= 0) & (ids < 5)), strict=True):
+        place = (i, ids[i, j]) if axis else (ids[i, j], j)
+        kept = expected[place] << 1 if result == "%mixed" else 0
+        expected[place] = kept ^ updates[i, j]
+    outcome = machine.run(source, x, updates, ids, schedule=schedule)
+    np.testing.assert_array_equal(outcome.results[0], expected)
 
 
 def test_a_scatter_may_move_rows_of_its_own_base(machine, random):

@@ -399,7 +399,7 @@ def Fuse_GatherOp : Fuse_ComputePrimitive<"gather", /*source=*/1> {
 def Fuse_PutOp
     : Fuse_ComputePrimitive<"put", /*source=*/1,
                             [AllTypesMatch<["base", "result"]>, SingleBlock]> {
-  let summary = "A tensor with elements changed at distinct indices";
+  let summary = "A tensor with elements changed at indices";
   let description = [{
     The update at `p` goes to `q = map(indices[p], p, symbols)`, and
     `result[q] = body(base[q], updates[p])`. All other elements are those of
@@ -407,8 +407,9 @@ def Fuse_PutOp
     not below `limit` drops its update. For any other, a position outside `base`
     is an error, raised before any kernel runs.
 
-    If two updates go to one element, its value is unspecified. `fuse.scatter`
-    and its kin take any indices, and sort them first.
+    If two updates go to one element, its value is unspecified, unless they
+    differ only along the axis `in_order`. One thread then applies them in turn.
+    `fuse.scatter` and its kin take any indices.
 
     ```mlir
     %r = fuse.put %rows into %table at affine_map<(k, i, j) -> (k, j)>
@@ -422,12 +423,14 @@ def Fuse_PutOp
   }];
   let arguments = (ins Fuse_Tensor:$updates, Fuse_Tensor:$base,
                        RankedTensorOf<[I32, I64]>:$indices, Index:$limit,
-                       AffineMapAttr:$map, Variadic<Index>:$symbols);
+                       AffineMapAttr:$map, Variadic<Index>:$symbols,
+                       OptionalAttr<I64Attr>:$in_order);
   let results = (outs Fuse_Tensor:$result);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
     $updates `into` $base `at` $map (`[` $symbols^ `]`)? `with` $indices
-    `below` $limit `:` type($updates) `,` type($indices) `into` type($base)
+    `below` $limit (`in_order` $in_order^)?
+    `:` type($updates) `,` type($indices) `into` type($base)
     attr-dict-with-keyword $region
   }];
   let hasRegionVerifier = 1;

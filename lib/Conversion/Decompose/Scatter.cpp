@@ -1,11 +1,13 @@
 // A scatter sorts its indices, and leaves its updates where they are. It reads
 // those in sorted order, scans each run of one index, and puts the run's total
 // into the base. So it needs no atomics and gives the same bits on every run,
-// and its time does not depend on how many indices collide.
+// and its time does not depend on how many indices collide. The CPU's few
+// threads need no sort: each applies the updates of its own elements in turn.
 
 #include "Conversion/Decompose/Scatter.h"
 
 #include "Conversion/Decompose/Sorting.h"
+#include "Dialect/Fuse/Attributes.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
@@ -65,6 +67,7 @@ private:
 
   /// `into` with `updates` at `indices`, which are distinct or dropped.
   Value put(Value into, Value updates, Value indices);
+  Value putInTurn(Value updates);
   /// The last key of each run along `along`, and -1 for the others.
   Value keepRunEnds(Value sorted, int64_t along);
   /// Each term, combined with those before it in its run.
@@ -176,6 +179,17 @@ Value ScatterBuilder::put(Value into, Value updates, Value indices) {
                                        s.convert(x[1], getBodyType(type))),
                                   x[0].getType());
                });
+}
+
+Value ScatterBuilder::putInTurn(Value updates) {
+  Value result = b.put(
+      combiner ? b.convertElements(base, type) : base, updates, widen(keys),
+      targets[axis], axis, b.getAffineDimExpr(0),
+      [&](ScalarBuilder &s, ValueRange x) {
+        return combiner ? join(s, x[0], s.convert(x[1], x[0].getType())) : x[1];
+      });
+  result.getDefiningOp<PutOp>().setInOrder(axis);
+  return b.convertElements(result, elementOf(base));
 }
 
 Value ScatterBuilder::keepRunEnds(Value sorted, int64_t along) {
@@ -299,6 +313,11 @@ Value ScatterBuilder::build(Value updates, bool areDistinct) {
   double length = toNumber(count), width = countWidth();
   if (length == 0)
     return base;
+  // Narrow floats are summed in a wider copy, which costs all their elements.
+  if (isOnlyForCpu(b.getInsertionBlock()->getParentOp()) && !areDistinct &&
+      length > 1 &&
+      (!combiner || type == elementOf(base) || !mayStayInPlace(base)))
+    return putInTurn(updates);
   bool isFew = length <= kFewUpdates && !mayStayInPlace(base);
   if (isFew && !combiner)
     return replaceMatches(updates);

@@ -3,12 +3,16 @@
 #ifndef MLIR_FUSE_DIALECT_FUSE_ATTRIBUTES_H
 #define MLIR_FUSE_DIALECT_FUSE_ATTRIBUTES_H
 
-#include "llvm/ADT/StringRef.h"
+#include "mlir/IR/Operation.h"
 
 namespace mlir::fuse {
 
 /// On a module: the chip that its kernels are scheduled for.
 inline constexpr llvm::StringLiteral targetAttrName = "fuse.target";
+
+/// On a module: that it will run on no GPU, which decomposition and fusion may
+/// then rely on.
+inline constexpr llvm::StringLiteral onlyCpuAttrName = "fuse.only_cpu";
 
 /// On a function: how many traces it had, the message of each fault code, and
 /// that each of its ops is to keep a launch of its own.
@@ -30,6 +34,13 @@ inline constexpr llvm::StringLiteral descriptionAttrName = "fuse.description",
 
 /// Bytes to which every pointer that a kernel takes is aligned.
 inline constexpr int64_t bufferAlignment = 16;
+
+inline bool isOnlyForCpu(Operation *op) {
+  for (; op; op = op->getParentOp())
+    if (op->hasAttr(onlyCpuAttrName))
+      return true;
+  return false;
+}
 
 } // namespace mlir::fuse
 

@@ -548,6 +548,10 @@ LogicalResult PutOp::verify() {
                          << " dimensions and " << getSymbols().size()
                          << " symbols to " << getType().getRank()
                          << " results, got " << getMapAttr();
+  if (IntegerAttr axis = getInOrderAttr();
+      axis && failed(verifyAxis(*this, axis.getInt(),
+                                getUpdates().getType().getRank())))
+    return failure();
   return verifyOneShape(*this,
                         {getUpdates().getType(), getIndices().getType()});
 }

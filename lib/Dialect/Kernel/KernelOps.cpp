@@ -150,12 +150,20 @@ Value IndexedOp::getElements() const {
 
 std::optional<unsigned> getRowAxis(Operation *op) {
   return TypeSwitch<Operation *, std::optional<unsigned>>(op)
-      .Case<ScanOp, SortOp>([](auto op) { return op.getAxis(); })
+      .Case<ScanOp, SortOp, LoadOp, StoreOp>(
+          [](auto op) { return op.getAxis(); })
       .Default(std::nullopt);
 }
 
 bool goesInOrder(KernelOp kernel) {
-  return llvm::any_of(*kernel.getBody(), llvm::IsaPred<ScanOp, SortOp>);
+  return llvm::any_of(*kernel.getBody(),
+                      [](Operation &op) { return getRowAxis(&op); });
+}
+
+bool takesTurns(KernelOp kernel) {
+  return llvm::any_of(*kernel.getBody(), [](Operation &op) {
+    return isa<LoadOp, StoreOp>(op) && getRowAxis(&op);
+  });
 }
 
 Variation computeVariation(Block &body,
@@ -455,12 +463,13 @@ static LogicalResult verifyIndexed(Operation *op) {
   if (isa<PositionOp, WithinOp>(op))
     return success();
 
-  bool stores = isa<StoreOp>(op);
+  bool isOfOutput = isa<StoreOp>(op) || getRowAxis(op);
   if (!indexed.buffer || indexed.buffer.getOwner() != kernel.getBody() ||
-      (!isa<AddressOp>(op) &&
-       stores != (indexed.buffer.getArgNumber() >= kernel.getInputs().size())))
-    return op->emitOpError() << "expected an " << (stores ? "output" : "input")
-                             << " of the kernel";
+      (!isa<AddressOp>(op) && isOfOutput != (indexed.buffer.getArgNumber() >=
+                                             kernel.getInputs().size())))
+    return op->emitOpError()
+           << "expected an " << (isOfOutput ? "output" : "input")
+           << " of the kernel";
   auto type = cast<ShapedType>(indexed.buffer.getType());
   if (indexed.map.getNumResults() != type.getRank())
     return op->emitOpError() << "expected " << type.getRank()
@@ -492,11 +501,17 @@ static LogicalResult verifyOver(Operation *op, ArrayRef<int64_t> axes) {
 }
 
 LogicalResult LoadOp::verify() {
+  if (IntegerAttr axis = getAxisAttr();
+      axis && failed(verifyOver(*this, axis.getInt())))
+    return failure();
   return success(succeeded(verifyIndexed(*this)) &&
                  succeeded(verifyMask(*this, getMask(), getResult())));
 }
 
 LogicalResult StoreOp::verify() {
+  if (IntegerAttr axis = getAxisAttr();
+      axis && !llvm::is_contained(getOver(), axis.getInt()))
+    return emitOpError("expected to be in order along an axis that it is over");
   return success(succeeded(verifyIndexed(*this)) &&
                  succeeded(verifyOver(*this, getOver())) &&
                  succeeded(verifyMask(*this, getMask(), getValue())));

@@ -78,11 +78,14 @@ ContractOp findContraction(KernelOp kernel);
 /// Whether such a kernel reduces N, which its workgroups then sweep over.
 bool isSwept(KernelOp kernel);
 
-/// The axis of a scan or a sort; nothing for any other op.
+/// The axis of a scan, a sort or an access in order; nothing for other ops.
 std::optional<unsigned> getRowAxis(Operation *op);
-/// Whether a loop-free kernel has a scan or a sort. A workgroup's threads then
-/// go along their rows together, and in order.
+/// Whether a loop-free kernel has such an op. A workgroup's threads then go
+/// along their rows together, and in order.
 bool goesInOrder(KernelOp kernel);
+/// Whether it has an access in order, so that a thread must finish each point
+/// of a row before it starts the next.
+bool takesTurns(KernelOp kernel);
 
 /// `value`, or the tile that it repeats.
 Value skipBroadcast(Value value);

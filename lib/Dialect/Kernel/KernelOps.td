@@ -134,10 +134,11 @@ class Kernel_IndexedOp<string mnemonic, list<Trait> traits, dag own,
 def Kernel_LoadOp : Kernel_IndexedOp<"load", [NoMemoryEffect],
     (ins Fuse_Tensor:$buffer, Optional<AnyType>:$mask,
          OptionalAttr<ConfinedAttr<I64Attr, [IntPowerOf2]>>:$wide,
-         UnitAttr:$reversed, UnitAttr:$nontemporal),
+         UnitAttr:$reversed, UnitAttr:$nontemporal,
+         OptionalAttr<I64Attr>:$axis),
     "$buffer ``", [{
-      (`if` $mask^ `:` type($mask))? attr-dict `:` type($buffer) `->`
-      type($result)
+      (`if` $mask^ `:` type($mask))? (`in_order` $axis^)? attr-dict
+      `:` type($buffer) `->` type($result)
     }]> {
   let summary = "Elements of an input";
   let description = [{
@@ -145,6 +146,9 @@ def Kernel_LoadOp : Kernel_IndexedOp<"load", [NoMemoryEffect],
     promises that the lanes are adjacent in memory, from a multiple of that many
     elements; `reversed` ones descend. Caches need not keep what is
     `nontemporal`.
+
+    A load `in_order` reads an output instead, and sees what the earlier points
+    along that axis have stored.
   }];
   let results = (outs AnyType:$result);
 }
@@ -153,15 +157,16 @@ def Kernel_StoreOp : Kernel_IndexedOp<"store", [MemoryEffects<[MemWrite]>],
     (ins AnyType:$value, Fuse_Tensor:$buffer, Optional<AnyType>:$mask,
          DenseI64ArrayAttr:$over,
          OptionalAttr<ConfinedAttr<I64Attr, [IntPowerOf2]>>:$wide,
-         UnitAttr:$nontemporal),
+         UnitAttr:$nontemporal, OptionalAttr<I64Attr>:$axis),
     "$value `,` $buffer ``", [{
-      (`if` $mask^ `:` type($mask))? `over` $over attr-dict
+      (`if` $mask^ `:` type($mask))? `over` $over (`in_order` $axis^)? attr-dict
       `:` type($value) `,` type($buffer)
     }]> {
   let summary = "Stores one element for each point of the axes `over`";
   let description = [{
     Where the mask is false, the element stays as it is. Loops add masks for the
     points past an extent. Before them only a put has one, and its subscript.
+    Of the points along the axis `in_order`, a later one stores later.
   }];
 }
 

@@ -223,6 +223,9 @@ static const char *findScheduleFault(KernelOp kernel, const Schedule &s) {
   if (goesInOrder(kernel) &&
       (s.peel || s.chunk || s.hold == Schedule::InWorkgroupMemory))
     return "does not go along a row in order";
+  if (takesTurns(kernel) &&
+      (s.tile(Inner) != 1 || s.split || s.hold != Schedule::Nowhere))
+    return "does not take the points of a row one by one";
   for (SortOp sort : kernel.getOps<SortOp>())
     if (s.width != 1 || s.unroll[Rows] != 1 || s.split ||
         s.hold != Schedule::Nowhere || sort.getCapacity() % s.tile(Inner) != 0)
@@ -274,6 +277,10 @@ LogicalResult verifySchedule(KernelOp kernel, const Variation &variation) {
         "not partial");
   if (findContraction(kernel) && goesInOrder(kernel))
     return kernel.emitOpError("has a scan or a sort beside a contraction");
+  if (takesTurns(kernel) &&
+      llvm::any_of(*kernel.getBody(), llvm::IsaPred<ReduceOp, ScanOp, SortOp>))
+    return kernel.emitOpError(
+        "has an access in order beside a reduction, a scan or a sort");
   if (findContraction(kernel))
     return verifyTiled(kernel, variation);
   if (failed(verifyReductions(kernel, variation)))

@@ -67,6 +67,11 @@ private:
   SmallVector<Value> inlineBody(Operation *op, ValueRange arguments,
                                 ArrayRef<Index> guard);
   Value capture(Value outer);
+  /// The buffer in which the kernel stores the result of `op`.
+  Value outputOf(Operation *op) const {
+    OperandRange yielded = trace->getRegion(0).front().back().getOperands();
+    return outputs[llvm::find(yielded, op->getResult(0)) - yielded.begin()];
+  }
   void require(Location loc, Value condition, ArrayRef<Index> guard,
                StringRef message);
   /// Renumbers the subscripts in `indices` as the operands `with`.
@@ -78,6 +83,7 @@ private:
   const TracePlan &plan;
   IndexedKernel &kernel;
   OpBuilder builder;
+  SmallVector<Value> outputs;
   std::vector<SmallVector<Value>> values;
   /// What stands in the kernel for the host's tensors and scalars.
   IRMapping captured;
@@ -239,6 +245,8 @@ void Outliner::emitPut(const Step &old, Value value, Value output,
   StepResult lands = old.operands.front();
   store.getWithMutable().assign(with);
   store.getMaskMutable().assign(values[lands.step][lands.number]);
+  if (old.along)
+    store.setAxis(llvm::countr_zero(old.along));
 }
 
 SmallVector<Value> Outliner::emit(const Step &step) {
@@ -250,7 +258,11 @@ SmallVector<Value> Outliner::emit(const Step &step) {
     SmallVector<Value> with;
     Indices indices = bind(step.indices, with);
     Value mask = operands.empty() ? within(step.guard) : operands.front();
-    return {kernel.load(builder, capture(step.tensor), indices, with, mask)};
+    if (!step.along)
+      return {kernel.load(builder, capture(step.tensor), indices, with, mask)};
+    Value old = kernel.load(builder, outputOf(step.op), indices, with, mask);
+    old.getDefiningOp<LoadOp>().setAxis(llvm::countr_zero(step.along));
+    return {old};
   }
   case Step::Kind::Compute:
     if (auto full = dyn_cast<FullOp>(step.op))
@@ -311,7 +323,7 @@ void Outliner::run() {
   }
   for (Index bound : plan.bounds)
     kernel.addBound(bound);
-  SmallVector<Value> outputs(kernel.getBody().getArguments());
+  llvm::append_range(outputs, kernel.getBody().getArguments());
   for (const Step &step : plan.steps)
     values.push_back(emit(step));
   for (auto [output, result, place] :

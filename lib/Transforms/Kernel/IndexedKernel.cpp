@@ -305,7 +305,8 @@ Value IndexedKernel::load(OpBuilder &builder, Value buffer,
                           Value mask) {
   return LoadOp::create(builder, getLoc(), getBodyType(buffer.getType()),
                         buffer, mask, /*wide=*/nullptr, /*reversed=*/false,
-                        /*nontemporal=*/false, toMap(position), with,
+                        /*nontemporal=*/false, /*axis=*/nullptr,
+                        toMap(position), with,
                         /*at=*/ValueRange(), /*lane_axis=*/nullptr);
 }
 
@@ -313,7 +314,8 @@ void IndexedKernel::store(OpBuilder &builder, Value value, Value buffer,
                           ArrayRef<Index> position, AxisSet over) {
   StoreOp::create(builder, getLoc(), value, buffer, /*mask=*/Value(),
                   toAxisList(over), /*wide=*/nullptr, /*nontemporal=*/false,
-                  toMap(position), /*with=*/ValueRange(), /*at=*/ValueRange(),
+                  /*axis=*/nullptr, toMap(position), /*with=*/ValueRange(),
+                  /*at=*/ValueRange(),
                   /*lane_axis=*/nullptr);
 }
 

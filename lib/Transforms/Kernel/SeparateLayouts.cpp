@@ -246,7 +246,7 @@ struct SeparateLayoutsPass final
   void runOnOperation() override {
     auto mayNeedIt = [](KernelOp kernel) {
       return !kernel.getCollapsed() && !kernel.getShapeClass() &&
-             !kernel.getRoles() &&
+             !kernel.getRoles() && !takesTurns(kernel) &&
              (!kernel.getOps<ReduceOp>().empty() || goesInOrder(kernel));
     };
     if (failed(forEachKernel(getOperation(), mayNeedIt, separateLayouts)))

@@ -63,7 +63,13 @@ static void profileWork(const IndexedKernel &kernel, const Target &target,
         profile.stateWords[reduce.getAxis()] += wordsOf(result);
     }
   }
+  profile.takesTurns = takesTurns(kernel.getOp());
+  if (profile.takesTurns) {
+    profile.ordered = true;
+    profile.stateWords[Inner] = 1;
+  }
   profile.onlyScans = profile.inOrder && !profile.sortCapacity &&
+                      !profile.takesTurns &&
                       llvm::none_of(kernel.getBody().getOps<ScanOp>(),
                                     std::mem_fn(&ScanOp::getPartial)) &&
                       kernel.getBody().getOps<ReduceOp>().empty();

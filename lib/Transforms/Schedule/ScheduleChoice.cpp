@@ -135,6 +135,9 @@ private:
 void Chooser::chooseVector() {
   s.vectorAxis = p.ordered ? Rows : p.vectorAxis;
   s.width = s.vectorAxis == p.vectorAxis ? p.alignedWidth : 1;
+  // Lanes that lie apart would each scatter alone.
+  if (p.takesTurns && p.vectorAxis != Rows)
+    return;
   if (!target.isGpu()) {
     // A short contiguous axis gives way to a long one, read lane by lane.
     unsigned other = 1 - s.vectorAxis;
@@ -457,7 +460,9 @@ void Chooser::chooseForBoth() {
 
 void Chooser::chooseForCpu() {
   unsigned along = s.vectorAxis;
-  bool unrolls = reduces(Inner) && p.indexAtoms <= cpuMostUnrolledAtoms;
+  // Rows that take turns apart from each other would only share the cache.
+  bool unrolls = reduces(Inner) && p.indexAtoms <= cpuMostUnrolledAtoms &&
+                 !(p.takesTurns && p.vectorAxis != Rows);
   if (p.transposes && p.divisors[Rows] >= s.width)
     s.unroll[Rows] = s.width;
   else if (unrolls)
@@ -528,6 +533,10 @@ llvm::Error Chooser::makeLegal() {
     s.vectorAxis = Rows;
     s.threads[Inner] = 1;
     s.split = 0;
+  }
+  if (p.takesTurns) {
+    s.unroll[Inner] = 1;
+    s.hold = Schedule::Nowhere;
   }
   s.peel &= p.canPeel && s.vectorAxis == Inner && s.width > 1 && reduces(Inner);
   // Each row has edges of its own.

@@ -39,6 +39,8 @@ struct KernelProfile {
   /// Whether it has a scan or a sort, and whether scans and nothing else take
   /// in rows. Of a sort, the items that a row has room for, and their size.
   bool inOrder = false, onlyScans = false;
+  /// Whether each point of a row needs what the one before has stored.
+  bool takesTurns = false;
   int64_t sortCapacity = 0, itemBytes = 0;
   /// Sweeps over a row if it is held, and if reductions are made to need just
   /// one.

@@ -156,7 +156,7 @@ Value TileEmitter::get(Value value, Tile &tile) {
                                        tile.twin->getLayout()),
                                    layout())
                          : get(conversion.getSource(), tile, layout())};
-  else if (getRowAxis(op))
+  else if (isa<ScanOp, SortOp>(op))
     results = emitRowOp(op, tile);
   else
     results = instantiate(op, tile)->getResults();
