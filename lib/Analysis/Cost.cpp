@@ -4,6 +4,7 @@
 
 #include "Analysis/NestCost.h"
 #include "Analysis/Products.h"
+#include "Dialect/Fuse/Attributes.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/Matchers.h"
@@ -20,6 +21,9 @@ constexpr double instructionsPerNanosecond = 25000;
 /// A CPU's launch is worth only this many instructions, where a GPU's is worth
 /// 60 million. So a launch saved pays for little work that is done twice.
 constexpr double instructionsPerCpuLaunch = 250000;
+
+/// A tensor of this size stays in a core's cache, whose bytes cost this share.
+constexpr double coreCacheBytes = 1 << 20, cacheCost = 0.25;
 
 /// HIP reports 1,024 bytes; the rest is kept for sizes.
 constexpr int64_t maxArgumentBytes = 768;
@@ -79,7 +83,7 @@ std::string describeWork(ArrayRef<Operation *> primitives) {
 double nanosecondsToMove(double bytes) { return bytes / bytesPerNanosecond; }
 
 double Cost::workNanoseconds() const {
-  return std::max(nanosecondsToMove(bytes()),
+  return std::max(nanosecondsToMove(bytes() - bytesCached * (1 - cacheCost)),
                   instructions / instructionsPerNanosecond);
 }
 
@@ -200,6 +204,44 @@ static double countSavedInstructions(const Step &step, const TracePlan &plan) {
   return saved;
 }
 
+/// How many times its usual cost each step has on the CPU. Beside a sort all is
+/// scalar. Beside a scan no row is held, so each sweep starts from memory.
+static SmallVector<double> findCpuSlowdowns(const TracePlan &plan) {
+  constexpr double scalarSlowdown = 8;
+  SmallVector<double> slowdowns(plan.steps.size(), 1);
+  const auto row = llvm::find_if(plan.steps, [](const Step &step) {
+    return step.kind == Step::Kind::Row && step.along;
+  });
+  if (row == plan.steps.end())
+    return slowdowns;
+  if (isa<SortByOp>(row->op)) {
+    for (auto [step, slowdown] : llvm::zip(plan.steps, slowdowns))
+      slowdown = step.kind == Step::Kind::Compute ? scalarSlowdown : 1;
+    return slowdowns;
+  }
+  // Each step is in the sweep after its last reduction, and in those of its
+  // users.
+  SmallVector<unsigned> depths, sweeps(plan.steps.size());
+  for (const Step &step : plan.steps) {
+    unsigned depth = 0;
+    plan.forEachSource(step, [&](unsigned source) {
+      depth = std::max(depth, depths[source] + (plan.steps[source].over != 0));
+    });
+    depths.push_back(std::min(depth, 31U));
+  }
+  for (StepResult result : plan.results)
+    sweeps[result.step] = 1U << depths[result.step];
+  for (size_t number : llvm::reverse(llvm::seq(plan.steps.size()))) {
+    const Step &step = plan.steps[number];
+    if (step.over)
+      sweeps[number] = 1U << depths[number];
+    plan.forEachSource(
+        step, [&](unsigned source) { sweeps[source] |= sweeps[number]; });
+    slowdowns[number] = std::max(llvm::popcount(sweeps[number]), 1);
+  }
+  return slowdowns;
+}
+
 Cost estimateCost(const TracePlan &plan, ArrayRef<Value> outputs,
                   Extents &extents) {
   const IterationSpace &domain = plan.domain;
@@ -239,12 +281,21 @@ Cost estimateCost(const TracePlan &plan, ArrayRef<Value> outputs,
     cost.isNest = !plan.nest->isSimple;
     cost.slowdown = nest->getSlowdown();
   }
+  bool isCpu = !outputs.empty() && isOnlyForCpu(outputs[0].getDefiningOp());
+  SmallVector<double> slowdowns;
+  if (isCpu)
+    slowdowns = findCpuSlowdowns(plan);
+  auto noteCached = [&](Value tensor, double bytes) {
+    if (isCpu && bytesOf(tensor, extents) <= coreCacheBytes)
+      cost.bytesCached += bytes;
+  };
   DenseSet<Value> scalars;
   int64_t length = 0, accumulators = 0;
   for (auto [number, step] : llvm::enumerate(plan.steps)) {
     int64_t own = lengthOf(step, plan, scalars);
     length += own;
     double each = static_cast<double>(own) - countSavedInstructions(step, plan);
+    each *= isCpu ? slowdowns[number] : 1;
     cost.instructions += nest ? nest->countInstructions(number, each)
                               : each * evaluations(step.varies | step.over);
     if (step.over || step.along)
@@ -258,14 +309,16 @@ Cost estimateCost(const TracePlan &plan, ArrayRef<Value> outputs,
     bytes = std::min(bytes, bytesOf(tensor, extents));
     bytes *= nest ? nest->countPasses(bytes) : 1;
     cost.bytesRead += bytes;
+    noteCached(tensor, bytes);
     argumentBytes += argumentBytesOf(tensor);
   }
-  for (Value output : outputs)
-    cost.bytesWritten +=
-        std::min(bytesOf(output, extents),
-                 output.getDefiningOp<PutOp>()
-                     ? points(domain.all()) * bytesOf(output.getType())
-                     : INFINITY);
+  for (Value output : outputs) {
+    double bytes = bytesOf(output, extents);
+    if (output.getDefiningOp<PutOp>())
+      bytes = std::min(bytes, points(domain.all()) * bytesOf(output.getType()));
+    cost.bytesWritten += bytes;
+    noteCached(output, bytes);
+  }
 
   if (argumentBytes > maxArgumentBytes)
     cost.excess = tooManyArguments;

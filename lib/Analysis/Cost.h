@@ -12,6 +12,9 @@ struct Cost {
   /// The bytes read from each input.
   llvm::SmallMapVector<Value, double, 4> reads;
   double bytesRead = 0, bytesWritten = 0, instructions = 0;
+  /// Those of the bytes that a CPU finds in its core's cache. Zero unless the
+  /// module is only for the CPU.
+  double bytesCached = 0;
   /// Which limit on a kernel's size it breaks, if any.
   std::string excess;
   /// Whether it has nested reductions, or more than one matrix product.
