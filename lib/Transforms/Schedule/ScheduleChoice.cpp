@@ -141,7 +141,7 @@ void Chooser::chooseVector() {
   if (!target.isGpu()) {
     // A short contiguous axis gives way to a long one, read lane by lane.
     unsigned other = 1 - s.vectorAxis;
-    if (p.run < p.fullWidth && p.extents[other].typical >= 4 * p.fullWidth &&
+    if (std::max(p.run, p.alignedWidth) < p.fullWidth && p.extents[other].typical >= 4 * p.fullWidth &&
         !p.ordered && !reduces(Rows))
       s.vectorAxis = other;
     s.width =
@@ -491,6 +491,10 @@ void Chooser::chooseForCpu() {
     s.hold = Schedule::InWorkgroupMemory;
   s.rowTiles = roundDown2(
       pieceTiles / (s.split ? std::min(s.split, tiles(Inner)) : tiles(Inner)));
+  // Such a sort is work enough, and only a lone row is sorted by counting.
+  constexpr int64_t longSort = 256;
+  if (p.sortCapacity >= longSort)
+    s.rowTiles = 1;
 }
 
 void Chooser::vary(int64_t alternative) {
