@@ -204,8 +204,7 @@ def test_a_cache_is_updated_in_place_through_views(view, dynamic):
     inputs = torch.randn(8, 16, 8), torch.tensor([5, 3]), torch.randn(8)
     check(attend, *inputs, dynamic=dynamic)
     assert not explain().fallbacks
-    # A sort of any length has a fill among its kernels.
-    assert sum(kernel.startswith("copy") for kernel in explain().kernels) == dynamic
+    assert not any(kernel.startswith("copy") for kernel in explain().kernels)
 
 
 def test_many_indices_are_left_to_aten_in_place():
