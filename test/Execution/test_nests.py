@@ -297,6 +297,16 @@ def test_siblings_share_a_norm(machine, is_transposed):
     assert outcome.counters["traces"] == 2
 
 
+def test_the_projections_of_a_token_share_a_launch(machine):
+    def function(xp, x, *weights):
+        rows = [xp.matmul(x, xp.transpose(w, (1, 0)), "f32") for w in weights]
+        return [row + xp.flip(row, (1,)) for row in rows]
+
+    shapes = (1, 2048), (24, 2048), (8, 2048)
+    outcome = check(machine, function, *map(quarters, shapes))
+    assert (outcome.counters["traces"], outcome.counters["launches"]) == (4, 2)
+
+
 def test_a_product_before_the_gradient_of_a_norm_runs_once(machine):
     def function(xp, grad, w, x):
         grad, x = xp.cast(xp.matmul(grad, w), "f32"), xp.cast(x, "f32")

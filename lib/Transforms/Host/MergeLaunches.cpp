@@ -1,12 +1,13 @@
-// Horizontal fusion: small kernels that follow one another, and do not need
-// each other, share a launch. Each takes a range of the workgroups.
+// Horizontal fusion: small kernels that are close to one another, and do not
+// need each other, share a launch. Each takes a range of the workgroups.
 
-#include "Analysis/Extents.h"
+#include "Analysis/Cost.h"
 #include "Dialect/Fuse/Attributes.h"
 #include "Transforms/KernelPasses.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/StringExtras.h"
 
@@ -24,10 +25,43 @@ constexpr size_t mostArgumentBytes = 960;
 /// Bounds the time to compile the shared kernel.
 constexpr size_t mostMembers = 16;
 
+/// Enough for a reduction's waves to meet. All members would pay for more.
+constexpr int64_t mostWorkgroupBytes = 1024;
+/// How many launches one may overtake, and the results that it may then make
+/// ahead of their time.
+constexpr int mostOvertaken = 4;
+constexpr double mostEarlyBytes = 1 << 20;
+
 struct Member {
   LaunchOp launch;
   gpu::GPUFuncOp kernel;
 };
+
+gpu::GPUFuncOp kernelOf(LaunchOp launch, SymbolTable &symbols) {
+  auto module =
+      symbols.lookup<gpu::GPUModuleOp>(launch.getKernel().getRootReference());
+  return *module.getOps<gpu::GPUFuncOp>().begin();
+}
+
+int64_t workgroupBytesOf(gpu::GPUFuncOp kernel) {
+  int64_t bytes = 0;
+  for (Value memory : kernel.getWorkgroupAttributions())
+    bytes += static_cast<int64_t>(
+        cast<ShapedType>(memory.getType()).getNumElements() *
+        bytesOf(memory.getType()));
+  return bytes;
+}
+
+/// A reduction that asks for resident workgroups, or a cluster, needs the
+/// launch to itself.
+bool isSmall(LaunchOp launch, gpu::GPUFuncOp kernel, Extents &extents) {
+  int64_t bytes = workgroupBytesOf(kernel);
+  return extents.estimate(extents.valueOf(launch.getGrid())) <=
+             mostWorkgroups &&
+         bytes <= mostWorkgroupBytes && !kernel.getKnownClusterSize() &&
+         !(bytes && kernel->hasAttr(residentAttrName)) &&
+         kernel->hasAttr(descriptionAttrName);
+}
 
 size_t argumentBytesOf(LaunchOp launch) {
   // One more gives the end of its range.
@@ -68,6 +102,7 @@ void merge(MutableArrayRef<Member> batch, SymbolTable &symbols) {
 
   SmallVector<Value> arguments;
   SmallVector<DictionaryAttr> argumentAttrs;
+  SmallVector<Attribute> memoryAttrs;
   SmallVector<int64_t> writes;
   SmallVector<Type> resultTypes;
   SmallVector<StringRef> descriptions;
@@ -87,10 +122,18 @@ void merge(MutableArrayRef<Member> batch, SymbolTable &symbols) {
       mapping.map(inside, pass(outer, inside.getType(),
                                kernel.getArgAttrDict(inside.getArgNumber())));
     if (!launch.getFaults().empty()) {
-      Value own = kernel.getArguments().back();
-      faultWord =
-          faultWord ? faultWord : entry.addArgument(own.getType(), b.getLoc());
+      Value own = kernel.getArgument(launch.getArguments().size());
+      faultWord = faultWord ? faultWord
+                            : entry.insertArgument(arguments.size(),
+                                                   own.getType(), b.getLoc());
       mapping.map(own, faultWord);
+    }
+    for (auto [number, memory] :
+         llvm::enumerate(kernel.getWorkgroupAttributions())) {
+      mapping.map(memory, entry.addArgument(memory.getType(), b.getLoc()));
+      ArrayAttr all = kernel.getWorkgroupAttribAttrsAttr();
+      memoryAttrs.push_back(
+          all && number < all.size() ? all[number] : b.getDictionaryAttr({}));
     }
     for (NamedAttribute fault : launch.getFaults())
       faults.set(fault.getName(), fault.getValue());
@@ -120,9 +163,16 @@ void merge(MutableArrayRef<Member> batch, SymbolTable &symbols) {
   gpu::ReturnOp::create(b);
 
   shared->setAttrs(last.kernel->getAttrDictionary());
-  shared.setFunctionType(b.getFunctionType(entry.getArgumentTypes(), {}));
-  argumentAttrs.resize(entry.getNumArguments(), b.getDictionaryAttr({}));
+  shared.setFunctionType(b.getFunctionType(
+      TypeRange(entry.getArguments()).drop_back(memoryAttrs.size()), {}));
+  argumentAttrs.resize(entry.getNumArguments() - memoryAttrs.size(),
+                       b.getDictionaryAttr({}));
   shared.setAllArgAttrs(argumentAttrs);
+  if (!memoryAttrs.empty()) {
+    shared->setAttr(gpu::GPUFuncOp::getNumWorkgroupAttributionsAttrName(),
+                    b.getI64IntegerAttr(std::ssize(memoryAttrs)));
+    shared.setWorkgroupAttribAttrsAttr(b.getArrayAttr(memoryAttrs));
+  }
   shared->removeAttr(residentAttrName);
   llvm::sort(descriptions);
   descriptions.erase(llvm::unique(descriptions), descriptions.end());
@@ -146,8 +196,52 @@ void merge(MutableArrayRef<Member> batch, SymbolTable &symbols) {
   }
 }
 
+/// Moves `launch`, and what only prepares it, up behind an earlier launch that
+/// it could join. So the projections of one vector meet, though each is
+/// followed by its own maps.
+void moveToSibling(LaunchOp launch, SymbolTable &symbols, Extents &extents) {
+  double bytes = 0;
+  for (int64_t number : launch.getWrites()) {
+    Value output = launch.getArguments()[number];
+    if (!output.getDefiningOp<tensor::EmptyOp>())
+      return;
+    bytes += bytesOf(output, extents);
+  }
+  if (bytes > mostEarlyBytes ||
+      !isSmall(launch, kernelOf(launch, symbols), extents))
+    return;
+  SmallVector<Operation *> moved = {launch};
+  int overtaken = 0;
+  for (Operation *op = launch->getPrevNode(); op && overtaken <= mostOvertaken;
+       op = op->getPrevNode()) {
+    bool isNeeded = llvm::any_of(op->getUsers(), [&](Operation *user) {
+      return llvm::is_contained(moved, user);
+    });
+    auto other = dyn_cast<LaunchOp>(op);
+    if (other ? isNeeded : !isPure(op) || op->getNumRegions())
+      return;
+    if (isNeeded)
+      moved.push_back(op);
+    if (!other)
+      continue;
+    if (other.getThreads() == launch.getThreads() &&
+        isSmall(other, kernelOf(other, symbols), extents)) {
+      if (overtaken)
+        for (Operation *own : moved)
+          own->moveAfter(other);
+      return;
+    }
+    ++overtaken;
+  }
+}
+
 void mergeIn(Block &block, SymbolTable &symbols) {
   Extents extents;
+  for (Operation &op : llvm::make_early_inc_range(block)) {
+    extents.visit(&op);
+    if (auto launch = dyn_cast<LaunchOp>(op))
+      moveToSibling(launch, symbols, extents);
+  }
   std::vector<SmallVector<Member>> batches(1);
   DenseSet<Operation *> pending;
   auto close = [&] {
@@ -155,7 +249,6 @@ void mergeIn(Block &block, SymbolTable &symbols) {
     pending.clear();
   };
   for (Operation &op : block) {
-    extents.visit(&op);
     if (op.getNumRegions() ||
         llvm::any_of(op.getOperands(), [&](Value operand) {
           return pending.contains(operand.getDefiningOp());
@@ -164,16 +257,11 @@ void mergeIn(Block &block, SymbolTable &symbols) {
     auto launch = dyn_cast<LaunchOp>(op);
     if (!launch)
       continue;
-    auto module =
-        symbols.lookup<gpu::GPUModuleOp>(launch.getKernel().getRootReference());
-    gpu::GPUFuncOp kernel = *module.getOps<gpu::GPUFuncOp>().begin();
-    bool isSmall =
-        extents.estimate(extents.valueOf(launch.getGrid())) <= mostWorkgroups &&
-        kernel.getWorkgroupAttributions().empty() &&
-        kernel->hasAttr(descriptionAttrName);
-    if (!isSmall || !canJoin(batches.back(), launch))
+    gpu::GPUFuncOp kernel = kernelOf(launch, symbols);
+    bool mayShare = isSmall(launch, kernel, extents);
+    if (!mayShare || !canJoin(batches.back(), launch))
       close();
-    if (isSmall) {
+    if (mayShare) {
       batches.back().push_back({launch, kernel});
       pending.insert(launch);
     }

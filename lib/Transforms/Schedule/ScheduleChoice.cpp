@@ -141,8 +141,9 @@ void Chooser::chooseVector() {
   if (!target.isGpu()) {
     // A short contiguous axis gives way to a long one, read lane by lane.
     unsigned other = 1 - s.vectorAxis;
-    if (std::max(p.run, p.alignedWidth) < p.fullWidth && p.extents[other].typical >= 4 * p.fullWidth &&
-        !p.ordered && !reduces(Rows))
+    if (std::max(p.run, p.alignedWidth) < p.fullWidth &&
+        p.extents[other].typical >= 4 * p.fullWidth && !p.ordered &&
+        !reduces(Rows))
       s.vectorAxis = other;
     s.width =
         std::min(p.fullWidth, roundDown2(p.extents[s.vectorAxis].typical));
