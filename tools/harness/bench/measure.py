@@ -11,7 +11,7 @@ import torch
 
 from harness.bench.jobs import EXPERT, Measurement, Settings
 from harness.bench.peers import TORCH_DTYPES, Float64Ops, TorchOps
-from harness.bench.runners import RUNNERS, Expert, Runner, Task, synchronize
+from harness.bench.runners import Expert, Runner, Task, make_runner, synchronize
 from harness.dtypes import FLOATS
 from harness.ops import Array, as_tuple
 from harness.workloads import ALL, TOLERANCES, Input, Workload
@@ -112,7 +112,7 @@ class Bench:
         self.case = functools.lru_cache(maxsize=1)(self.make_case)
 
     def start_runner(self, name: str) -> Runner:
-        runner = RUNNERS[name](self.settings, self.device)
+        runner = make_runner(name, self.settings, self.device)
         # This loads its compiler, which no workload's first call should pay for.
         x = torch.rand(67, 129, device=self.device)
         task = runner.prepare(lambda xp, x: xp.sum(xp.sqrt(x), 1), [x], "")

@@ -61,11 +61,20 @@ class Eager(Runner):
 
 
 class TorchCompile(Eager):
-    def transform(self, function: Function) -> Function:
+    def transform(self, function: Function, **choices: object) -> Function:
         # All workloads share one code object, whose recompilations are limited.
         torch.compiler.reset()
-        compiled: Function = torch.compile(function, fullgraph=True, dynamic=False)
+        compile_whole = partial(torch.compile, fullgraph=True, dynamic=False)
+        compiled: Function = compile_whole(function, **choices)
         return compiled
+
+
+class ProductThroughTorch(TorchCompile):
+    def transform(self, function: Function, **choices: object) -> Function:
+        import mlir_fuse.torch  # noqa: F401
+
+        options = {"fast_math": self.settings.fast_math}
+        return super().transform(function, backend="fuse", options=options, **choices)
 
 
 class Expert(Eager):
@@ -152,3 +161,9 @@ RUNNERS: dict[str, type[Runner]] = {
     "xla": Xla,
     EXPERT: Expert,
 }
+
+
+def make_runner(name: str, settings: Settings, device: Array) -> Runner:
+    if name == PRODUCT and settings.through_torch:
+        return ProductThroughTorch(settings, device)
+    return RUNNERS[name](settings, device)
