@@ -138,6 +138,8 @@ static DictionaryAttr getProperties(Builder &builder, const KernelInfo &kernel,
   if (kernel.dynamicWorkgroupBytes)
     properties.set("dynamic_workgroup_bytes",
                    builder.getI32IntegerAttr(kernel.dynamicWorkgroupBytes));
+  if (kernel.startsEarly)
+    properties.set("starts_early", builder.getUnitAttr());
   return properties.getDictionary(builder.getContext());
 }
 
@@ -291,6 +293,7 @@ FailureOr<Binary> readBinary(gpu::BinaryOp op) {
   if (auto bytes = properties.getAs<IntegerAttr>("dynamic_workgroup_bytes"))
     binary.kernel.dynamicWorkgroupBytes =
         bytes.getValue().getLimitedValue(UINT32_MAX);
+  binary.kernel.startsEarly = properties.contains("starts_early");
   binary.written = written.asArrayRef();
   if (auto ptx = dyn_cast<NVVM::NVVMTargetAttr>(object.getTarget()))
     binary.ptxTarget = ptx.getChip();

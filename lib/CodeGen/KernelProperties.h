@@ -21,6 +21,8 @@ struct KernelProperties {
   int64_t residentWorkgroups = 0;
   /// The workgroup memory that its launches must ask for.
   int64_t dynamicWorkgroupBytes = 0;
+  /// Whether it may start before the previous kernel of its stream has ended.
+  bool startsEarly = false;
 };
 
 } // namespace mlir_fuse::codegen

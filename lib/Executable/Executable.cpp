@@ -64,6 +64,7 @@ void mapFields(IO &io, Kernel &kernel) {
   io.field("symbol", kernel.symbol);
   io.field("threads", kernel.threads);
   io.field("dynamic_workgroup_bytes", kernel.dynamicWorkgroupBytes);
+  io.field("starts_early", kernel.startsEarly);
   io.field("description", kernel.description);
   io.field("code", Blob{kernel.code});
 }

@@ -41,6 +41,9 @@ public:
     int version = 0;
     FUSE_TRY(callDirectly(cuDriverGetVersion, &version));
     lacksBulkCopies = info.target == "sm_90" && version < versionWithPtx85;
+    // Before that, a graph could not capture such a launch.
+    constexpr int versionWithDependentLaunch = 12030;
+    startsEarly = hasLibraries && version >= versionWithDependentLaunch;
 
     Handle primary = nullptr;
     FUSE_TRY(callDirectly(cuDevicePrimaryCtxRetain, &primary, device));
@@ -86,6 +89,21 @@ public:
   }
 
 private:
+  Status start(Handle function, unsigned blocks, const Kernel &kernel,
+               void **extra, Handle stream) override {
+    if (!startsEarly || !kernel.startsEarly)
+      return GpuDriver::start(function, blocks, kernel, extra, stream);
+    cuda::LaunchAttribute early{cuda::kDependentLaunch, {1}};
+    cuda::LaunchConfig config{.grid = {blocks, 1, 1},
+                              .block = {kernel.threads, 1, 1},
+                              .dynamicWorkgroupBytes =
+                                  kernel.dynamicWorkgroupBytes,
+                              .stream = stream,
+                              .attributes = &early,
+                              .attributeCount = 1};
+    return call(cuLaunchKernelEx, &config, function, nullptr, extra);
+  }
+
   Status bindLibraries(void *library) {
     FUSE_CUDA_LIBRARY_FUNCTIONS(FUSE_BIND_FUNCTION)
     return {};
@@ -134,7 +152,7 @@ private:
   }
 
   int device = 0;
-  bool hasLibraries = false;
+  bool hasLibraries = false, startsEarly = false;
   /// The library that each module belongs to.
   std::map<Handle, Handle> libraries;
   std::mutex mutex;

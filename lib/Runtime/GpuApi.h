@@ -82,7 +82,8 @@
   X(cuLibraryLoadData, int(void **, const void *, int *, void **, unsigned,    \
                            int *, void **, unsigned))                          \
   X(cuLibraryGetModule, int(void **, void *))                                  \
-  X(cuLibraryUnload, int(void *))
+  X(cuLibraryUnload, int(void *))                                              \
+  X(cuLaunchKernelEx, int(const cuda::LaunchConfig *, void *, void **, void **))
 // clang-format on
 
 namespace mlir_fuse {
@@ -125,6 +126,21 @@ constexpr int kCapabilityMajor = 75, kCapabilityMinor = 76;
 /// Of a device, and of a function.
 constexpr int kDynamicWorkgroupLimit = 97, kDynamicWorkgroupBytes = 8;
 constexpr int kJitErrorLog = 5, kJitErrorLogBytes = 6;
+
+/// CUlaunchAttribute, with a value that is an integer.
+struct LaunchAttribute {
+  int id = 0;
+  alignas(8) int value[16] = {};
+};
+/// The ID that lets a kernel start before the previous one has ended.
+constexpr int kDependentLaunch = 6;
+/// CUlaunchConfig.
+struct LaunchConfig {
+  unsigned grid[3], block[3], dynamicWorkgroupBytes;
+  void *stream;
+  const LaunchAttribute *attributes;
+  unsigned attributeCount;
+};
 } // namespace cuda
 
 } // namespace mlir_fuse

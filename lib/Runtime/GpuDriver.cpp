@@ -167,9 +167,14 @@ Status GpuDriver::launch(Handle function, int64_t blocks, const Kernel &kernel,
   void *extra[] = {key(gpu::kLaunchBuffer), arguments.data(),
                    key(gpu::kLaunchBufferSize), &size,
                    key(isHip ? hip::kLaunchEnd : cuda::kLaunchEnd)};
-  return call(api.launch, function, static_cast<unsigned>(blocks), 1u, 1u,
-              kernel.threads, 1u, 1u, kernel.dynamicWorkgroupBytes, stream,
-              nullptr, size ? extra : nullptr);
+  return start(function, static_cast<unsigned>(blocks), kernel,
+               size ? extra : nullptr, stream);
+}
+
+Status GpuDriver::start(Handle function, unsigned blocks, const Kernel &kernel,
+                        void **extra, Handle stream) {
+  return call(api.launch, function, blocks, 1u, 1u, kernel.threads, 1u, 1u,
+              kernel.dynamicWorkgroupBytes, stream, nullptr, extra);
 }
 
 Status GpuDriver::beginCapture(Handle stream) {

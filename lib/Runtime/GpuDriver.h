@@ -72,6 +72,10 @@ protected:
   Status checkOrdinal();
   Expected<int> getAttribute(int attribute, int device);
 
+  /// The last step of `launch`. `extra` holds the arguments, or is null.
+  virtual Status start(Handle function, unsigned blocks, const Kernel &kernel,
+                       void **extra, Handle stream);
+
   /// The name and the explanation of a return code.
   virtual std::string explain(int code) = 0;
   /// Whether a return code says that there is no GPU, and not that it failed.

@@ -29,6 +29,8 @@ struct CodeGenFeatures {
   bool letsWorkgroupsWait = false;
   /// NVIDIA: workgroups that start together, and see one another's memory.
   bool hasClusters = false;
+  /// NVIDIA: a kernel may start while the one before it still runs.
+  bool hasDependentLaunch = false;
   /// NVIDIA: `tanh.approx`.
   bool hasTanh = false;
   /// NVIDIA: comparisons of two pairs of bf16 at once, as all have of f16.

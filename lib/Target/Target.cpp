@@ -213,6 +213,7 @@ CodeGenFeatures getCodeGenFeatures(const Target &target) {
   } else if (const NvidiaChip *chip = findNvidiaChip(target.chip)) {
     features.letsWorkgroupsWait = true;
     features.hasClusters = chip->capability >= 90;
+    features.hasDependentLaunch = chip->capability >= 90;
     features.hasTanh = chip->capability >= 75;
     features.float8 = chip->capability >= 89 ? Float8::Ocp : Float8::None;
     // Turing's `tanh` and `ldmatrix`, and Ada's 8-bit floats, came to PTX after

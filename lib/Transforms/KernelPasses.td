@@ -183,7 +183,8 @@ def CollapseAxesPass
     reduce %a over [2]                    reduce %a over [1]
     ```
     Only a transposition keeps two axes in a kernel without reductions, and on
-    the CPU a broadcast.
+    the CPU a broadcast. Rows that read the same part of a large operand become
+    neighbours.
   }];
 }
 

@@ -62,9 +62,18 @@ func.func @top(%x: tensor<?xf32>) -> tensor<3xf32> {
   return %y : tensor<3xf32>
 }
 
+// CHECK-LABEL: @few_wide_updates
+// CHECK-NOT: fuse.reduce
+// CHECK: fuse.put
+func.func @few_wide_updates(%i: tensor<8x1xi32>, %u: tensor<8x1000000xf32>) -> tensor<8x1000000xf32> {
+  %y = fuse.scatter_add %u, %i, %u axis 0
+      : (tensor<8x1000000xf32>, tensor<8x1xi32>, tensor<8x1000000xf32>) -> tensor<8x1000000xf32>
+  return %y : tensor<8x1000000xf32>
+}
+
 // CHECK-LABEL: @histogram
 // CHECK: "scatter index out of range"
-// CHECK: fuse.sort_by
+// CHECK: fuse.sort_by {{.*}}tensor<99xi32>
 // CHECK: fuse.scan
 // CHECK: fuse.put
 func.func @histogram(%x: tensor<80xf32>, %i: tensor<99xi32>, %u: tensor<99xf32>) -> tensor<80xf32> {

@@ -123,7 +123,9 @@ def test_sorts_are_stable_on_each_type(machine, random, dtype):
 @pytest.mark.parametrize("length", [2, 8, 129, 4096, 4500])
 def test_sorts_of_every_length(machine, random, length):
     outcome = check(machine, both_sorts(1), random((2, length), special=0.05))
-    assert (outcome.counters["launches"] == 1) == (length <= 4096)
+    # All beside a sort is scalar on the CPU, which may make its keys apart.
+    most = 2 if machine.name == "cpu" else 1
+    assert (outcome.counters["launches"] <= most) == (length <= 4096)
 
 
 def test_one_program_sorts_rows_of_any_length(machine, random):
@@ -160,6 +162,27 @@ def test_each_scatter(machine, random, count, width):
     ids = np.random.default_rng(0).integers(-11, 11, (count, width))
     scatters = lambda xp, *x: [xp.scatter(name, *x, 0) for name in SCATTERS]
     check(machine, scatters, random((11, 6)), ids, random((count, 6)), labels=SCATTERS)
+
+
+@pytest.mark.parametrize("reach", [2**16 - 1, 2**16])
+def test_an_index_and_its_position_just_fit_a_word_or_do_not(machine, random, reach):
+    ids = np.random.default_rng(0).integers(reach, size=2**15 + 9)
+    ids[-3:] = reach - 1
+    function = lambda xp, *x: xp.scatter("scatter_add", *x, 0)
+    check(machine, function, random((reach,), "i32"), ids, random(ids.shape, "i32"))
+
+
+def test_many_columns_are_scanned_whole(machine, random):
+    x = random((270, 80001), "i32")
+    outcome = check(machine, lambda xp, x: xp.cumsum(x, 0), x)
+    assert outcome.counters["launches"] == 1
+
+
+def test_rows_that_share_a_large_operand(machine, random):
+    def distances(xp, x, y):
+        return xp.sum(xp.abs(x - y), 2)
+
+    check(machine, distances, random((3, 1, 700), "i32"), random((1, 3001, 700), "i32"))
 
 
 def test_colliding_sums_repeat_their_bits(machine, random):

@@ -22,6 +22,9 @@ struct Kernel {
   std::string code;
   /// The workgroup memory that a launch must ask for.
   uint32_t dynamicWorkgroupBytes = 0;
+  /// It waits for the previous kernel of its stream by itself, so a launch may
+  /// start it before that has ended.
+  bool startsEarly = false;
 };
 
 /// Memory that a launch can point into. Allocations and constants are at least

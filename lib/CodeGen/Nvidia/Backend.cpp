@@ -125,6 +125,23 @@ static void selectInPairs(Function &kernel,
       });
 }
 
+/// Dependent launch: the driver may start this kernel once the workgroups of
+/// the previous one have left, and before their stores are visible.
+///
+/// No kernel lets the next start sooner than that. Its workgroups would crowd
+/// onto the first units that have room, and stay there.
+static void waitForPreviousKernel(Function &kernel) {
+  // LLVM would load these with `ld.global.nc`, which the driver's assembler
+  // moves above the wait.
+  for (Argument &argument : kernel.args())
+    argument.removeAttr(Attribute::ReadOnly);
+  IRBuilder<> builder(&*kernel.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
+  builder.CreateCall(
+      InlineAsm::get(FunctionType::get(builder.getVoidTy(), false),
+                     "griddepcontrol.wait;", "~{memory}",
+                     /*hasSideEffects=*/true));
+}
+
 /// What `ptxas -v` says of `ptx`, or nothing if it is not on the PATH.
 static std::string runPtxAssembler(StringRef ptx, StringRef processor) {
   ErrorOr<std::string> program = sys::findProgramByName("ptxas");
@@ -177,6 +194,9 @@ public:
     selectInPairs(function, getCodeGenFeatures(target));
     widenBFloat16InPairs(function);
     separateTruncationsFromStores(function);
+    if (getCodeGenFeatures(target).hasDependentLaunch &&
+        function.getCallingConv() == CallingConv::PTX_Kernel)
+      waitForPreviousKernel(function);
   }
 
   /// PTX has no real registers: they are assigned when it is assembled.

@@ -83,6 +83,7 @@ LogicalResult addNvidiaProperties(FunctionOpInterface kernel,
   if (checked.wasInterrupted())
     return failure();
 
+  properties.startsEarly = features.hasDependentLaunch;
   int64_t &bytes = properties.dynamicWorkgroupBytes;
   if (auto source = dyn_cast<gpu::GPUFuncOp>(*kernel)) {
     int64_t total = layOutWorkgroupMemory(source).bytes;

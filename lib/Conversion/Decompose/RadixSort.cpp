@@ -22,7 +22,7 @@ public:
       : b(b), blocks(blocks), bits(bits), digits(int64_t{1} << bits),
         block(*getConstantIntValue(blocks[2])),
         count(*getConstantIntValue(blocks[1])), i32(b.getI32Type()),
-        shift(b.convert(shift, b.getI64Type())) {}
+        shift(shift) {}
 
   Value run(Value items);
 
@@ -57,10 +57,11 @@ ValueRange RadixPass::sortBlocks(Value items) {
               return s.add(s.mul(digitOf(s, x[0]), number(s, block)), x[1]);
             });
   SmallVector<Value> fields = {keys, items};
-  auto op = SortByOp::create(
-      b, ValueRange(fields).getTypes(), fields, 2, block,
-      b.getArrayAttr({b.getI32IntegerAttr(-1), b.getI64IntegerAttr(-1)}),
-      /*bitonic=*/false, b.getI64IntegerAttr(bits));
+  auto op =
+      SortByOp::create(b, ValueRange(fields).getTypes(), fields, 2, block,
+                       b.getArrayAttr({b.getI32IntegerAttr(-1),
+                                       b.getIntegerAttr(elementOf(items), -1)}),
+                       /*bitonic=*/false, b.getI64IntegerAttr(bits));
   b.fillPairBody(op, [](ScalarBuilder &s, ValueRange x) {
     return SmallVector<Value>{
         s.compare(x[0], Relation::Lt, x[2], /*isUnsigned=*/true)};
@@ -136,9 +137,10 @@ Value radixSort(PrimitiveBuilder &b, Value items, const Shape &blocks,
   return b.loopWhile(
       {b.valueOf(b.getIndexAttr(bits.low)), items}, arith::CmpIPredicate::slt,
       b.getIndexAttr(bits.high), [&](ValueRange carried) {
+        Value shift = b.convert(carried[0], elementOf(items));
         return SmallVector<Value>{
             b.add(carried[0], b.valueOf(b.getIndexAttr(digitBits))),
-            RadixPass(b, blocks, digitBits, carried[0]).run(carried[1])};
+            RadixPass(b, blocks, digitBits, shift).run(carried[1])};
       })[1];
 }
 

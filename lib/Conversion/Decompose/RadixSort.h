@@ -7,15 +7,16 @@
 
 namespace mlir::fuse {
 
-/// The bits of an i64 from `low` up to, and not including, `high`.
+/// The bits of an integer from `low` up to, and not including, `high`.
 struct BitRange {
   int64_t low, high;
 
   int64_t countPasses() const;
 };
 
-/// Sorts the rows of a matrix of i64 stably by some of their bits. `blocks` is
-/// its shape with each row cut into blocks, which a workgroup can sort.
+/// Sorts the rows of a matrix of integers stably by some of their bits.
+/// `blocks` is its shape with each row cut into blocks, which a workgroup can
+/// sort.
 Value radixSort(PrimitiveBuilder &b, Value items, const Shape &blocks,
                 BitRange bits);
 

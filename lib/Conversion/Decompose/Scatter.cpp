@@ -16,6 +16,8 @@ namespace mlir::fuse {
 /// Where the whole result is written anyway, each element may look at so many
 /// updates. That needs no sort, and fuses with both neighbours.
 constexpr int64_t kFewUpdates = 16;
+/// The elements of updates that are sure to stay in a cache.
+constexpr int64_t kCachedUpdates = 1 << 21;
 /// With so few elements in reach of an index, each looks at all the updates,
 /// which moves fewer bytes than the passes of a sort.
 constexpr int64_t kFewTargets = 32;
@@ -319,6 +321,10 @@ Value ScatterBuilder::build(Value updates, bool areDistinct) {
       (!combiner || type == elementOf(base) || !mayStayInPlace(base)))
     return putInTurn(updates);
   bool isFew = length <= kFewUpdates && !mayStayInPlace(base);
+  // Each place along the axis reads all the updates, so wide ones must be
+  // cached.
+  isFew &= !combiner || length == 1 || length * width <= kCachedUpdates ||
+           std::isinf(width);
   if (isFew && !combiner)
     return replaceMatches(updates);
   if (!isFew && (areDistinct || length == 1))

@@ -384,9 +384,39 @@ static Value selectLeast(PrimitiveBuilder &b, Value keys, int64_t axis,
   return b.make<ConcatOp>(ValueRange(found), axis);
 }
 
+/// Sorts i32 keys that leave room for their positions below them.
+static Sorted sortInWords(PrimitiveBuilder &b, Value keys, int64_t axis,
+                          BitRange bits) {
+  Type i32 = b.getI32Type();
+  auto shift = static_cast<double>(bits.low);
+  Value items = b.map(
+      {keys, b.make<IotaOp>(axis, i32, b.shapeOf(keys))}, i32,
+      [&](ScalarBuilder &s, ValueRange x) {
+        return s.either(s.make<arith::ShLIOp>(x[0], s.like(x[0], shift)), x[1]);
+      });
+  auto less = [](ScalarBuilder &s, ValueRange x, ValueRange y) {
+    return s.compare(x[0], Relation::Lt, y[0], /*isUnsigned=*/true);
+  };
+  items = sortItems(b, items, axis, {less, {b.getI32IntegerAttr(-1)}, bits})[0];
+  return {b.map(items, i32,
+                [&](ScalarBuilder &s, ValueRange x) {
+                  return s.make<arith::ShRUIOp>(x[0], s.like(x[0], shift));
+                }),
+          b.map(items, i32, [&](ScalarBuilder &s, ValueRange x) {
+            return s.both(x[0], s.like(x[0], std::exp2(shift) - 1));
+          })};
+}
+
 Sorted buildSort(PrimitiveBuilder &b, Value input, int64_t axis,
                  const SortOptions &options) {
   Shape shape = b.shapeOf(input);
+  if (std::optional<int64_t> length = getConstantIntValue(shape[axis]);
+      length && options.largest) {
+    int64_t low = llvm::Log2_64_Ceil(*length),
+            high = low + llvm::bit_width<uint64_t>(*options.largest | 1);
+    if (high <= 32)
+      return sortInWords(b, input, axis, {low, high});
+  }
   int64_t first = options.first.value_or(0);
   int64_t most =
       std::min<int64_t>(options.longest.value_or(INT32_MAX), INT32_MAX);

@@ -13,7 +13,8 @@ struct Order {
   /// Whether the first item comes before the second.
   function_ref<Value(ScalarBuilder &, ValueRange, ValueRange)> less;
   SmallVector<Attribute> padding;
-  /// If an item is one i64, the bits by which a stable sort gives that order.
+  /// If an item is one integer, the bits by which a stable sort gives that
+  /// order.
   std::optional<BitRange> bits = {};
 };
 
@@ -26,7 +27,7 @@ SmallVector<Value> sortItems(PrimitiveBuilder &b, ValueRange fields,
 struct SortOptions {
   bool descending = false;
   std::optional<int64_t> first, longest;
-  /// Not an attribute: that all elements are integers from 0 to this.
+  /// Not an attribute, and only by itself: all elements are i32 from 0 to this.
   std::optional<int64_t> largest;
 };
 

@@ -161,6 +161,20 @@ static AxisList findSweptAxes(const IndexedKernel &kernel,
   return AxisList(along.getOver());
 }
 
+/// Rows that read the same elements of a large operand become neighbours, so
+/// that it comes from memory once.
+static void groupRowsThatShare(const IndexedKernel &kernel, const Access &lead,
+                               AxisList &rows) {
+  constexpr double cachedBytes = 8 << 20;
+  if (!isa<LoadOp>(lead.op) || lead.weight <= cachedBytes ||
+      !IndexedOp::get(lead.op)->with.empty())
+    return;
+  AxisList own, shared;
+  for (int64_t axis : rows)
+    (lead.offset.dependsOn(kernel.axis(axis)) ? own : shared).push_back(axis);
+  rows = llvm::to_vector(llvm::concat<int64_t>(own, shared));
+}
+
 static LogicalResult collapseAxes(IndexedKernel &kernel, const Target &target) {
   if (kernel->getRoles())
     return kernel->emitOpError("needs --fuse-form-contractions first");
@@ -188,6 +202,8 @@ static LogicalResult collapseAxes(IndexedKernel &kernel, const Target &target) {
   if (llvm::any_of(kernel.getBody().getOps<ReduceOp>(),
                    std::mem_fn(&ReduceOp::isOrdered)))
     groups[Inner] = over;
+  if (!axes.empty() && llvm::is_contained(over, axes.back()))
+    groupRowsThatShare(kernel, accesses.front(), groups[Rows]);
   if (failed(checkGroups(kernel, groups)))
     return failure();
   collapse(kernel, groups);

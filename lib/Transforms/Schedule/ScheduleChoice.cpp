@@ -416,11 +416,22 @@ void Chooser::chooseForColumnScan() {
   constexpr int64_t partTiles = 4 * splitTiles;
   splitIfFewRows();
   s.split = s.split && tiles(Inner) > 2 * partTiles ? partTiles : 0;
+  // Parts are read twice. Threads that nearly suffice rather load more each.
+  constexpr int64_t deepWords = 48;
+  if (s.split && 8 * tiles(Rows) * s.workgroupSize() >=
+                     target.computeUnits * target.threadsPerUnit) {
+    s.split = 0;
+    s.unroll[Inner] =
+        std::max(s.unroll[Inner], deepWords / (s.width * p.stateWords[Inner]));
+  }
 }
 
-/// A thread has one item of the network's work in each pass.
+/// A thread has one item of the network's work in each pass, or two if there
+/// is no other work along the row. Alone on a row it would load with a stride.
 void Chooser::chooseForSort() {
-  s.threads[Inner] = clamp(p.sortCapacity / sortRadix, 1, 2 * usualThreads);
+  bool onlySorts = 4 * p.stateWords[Inner] <= p.itemBytes;
+  s.threads[Inner] =
+      clamp(p.sortCapacity / (sortRadix << onlySorts), 2, 2 * usualThreads);
   s.unroll[Inner] = loadsInFlight;
   s.threads[Rows] = std::max<int64_t>(mapThreads / s.threads[Inner], 1);
 }
@@ -667,7 +678,8 @@ llvm::Expected<Schedule> Chooser::run() {
   // A masked tile costs registers, which a long column does not win back.
   s.maskedTail = target.isGpu() && s.unroll[Inner] > 1 &&
                  s.hold != Schedule::InRegisters &&
-                 (s.vectorAxis == Inner || tiles(Inner) < splitTiles);
+                 (s.vectorAxis == Inner || tiles(Inner) < splitTiles ||
+                  s.unroll[Inner] > 2 * loadsInFlight);
   // AMD is short of arithmetic, and a tail of one vector takes one trip anyway.
   int64_t tail =
       vectors(Inner) % std::max<int64_t>(s.threads[Inner] * s.unroll[Inner], 1);

@@ -44,6 +44,27 @@ func.func @reduced_axes_become_the_inner_one(%X: tensor<2x8x64xf32>, %OUT: tenso
   return %r : tensor<8xf32>
 }
 
+// CHECK-LABEL: func @rows_that_share_a_large_operand_are_neighbours
+// CHECK: axes [8192, 1024, 1]
+// CHECK: fuse_kernel.load %{{.+}}[d0 mod 2, d1] : tensor<2x1024xf32>
+// CHECK: fuse_kernel.load %{{.+}}[d0 floordiv 2, d1] : tensor<4096x1024xf32>
+func.func @rows_that_share_a_large_operand_are_neighbours(%X: tensor<2x1024xf32>, %W: tensor<4096x1024xf32>, %OUT: tensor<2x4096xf32>) -> tensor<2x4096xf32> {
+  %r = fuse_kernel.kernel ins(%X, %W : tensor<2x1024xf32>, tensor<4096x1024xf32>) outs(%OUT : tensor<2x4096xf32>) -> tensor<2x4096xf32>
+      axes [2, 4096, 1024] offsets ([d0 * 1024 + d1], [d0 * 1024 + d1], [d0 * 4096 + d1]) bounds [4194304] {
+  ^bb0(%x: tensor<2x1024xf32>, %w: tensor<4096x1024xf32>, %out: tensor<2x4096xf32>):
+    %a = fuse_kernel.load %x[d0, d2] : tensor<2x1024xf32> -> f32
+    %b = fuse_kernel.load %w[d1, d2] : tensor<4096x1024xf32> -> f32
+    %v = arith.mulf %a, %b : f32
+    %s = fuse_kernel.reduce %v over [2] identity [0.0 : f32] : (f32) -> f32 {
+    ^bb0(%p: f32, %q: f32):
+      %pq = arith.addf %p, %q : f32
+      fuse.yield %pq : f32
+    }
+    fuse_kernel.store %s, %out[d0, d1] over [0, 1] : f32, tensor<2x4096xf32>
+  }
+  return %r : tensor<2x4096xf32>
+}
+
 // -----
 
 // Attention, over the axes i, j, d and e, has no schedule yet.

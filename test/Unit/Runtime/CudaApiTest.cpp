@@ -35,6 +35,14 @@ static_assert(cuda::kDynamicWorkgroupBytes ==
               CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
 static_assert(cuda::kJitErrorLog == CU_JIT_ERROR_LOG_BUFFER);
 static_assert(cuda::kJitErrorLogBytes == CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES);
+static_assert(cuda::kDependentLaunch ==
+              CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION);
+static_assert(sizeof(cuda::LaunchAttribute) == sizeof(CUlaunchAttribute) &&
+              offsetof(cuda::LaunchAttribute, value) ==
+                  offsetof(CUlaunchAttribute, value));
+static_assert(sizeof(cuda::LaunchConfig) == sizeof(CUlaunchConfig) &&
+              offsetof(cuda::LaunchConfig, attributes) ==
+                  offsetof(CUlaunchConfig, attrs));
 
 /// The header renames a function whose first version is obsolete. The runtime
 /// keeps one such, which has the same parameters and which older drivers have.

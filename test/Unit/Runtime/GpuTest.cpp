@@ -132,6 +132,18 @@ TEST_F(Cuda, AsksForDynamicWorkgroupMemory) {
   EXPECT_EQ(must(Call(x, 4, 2).get(load(), stream)), iota(4, 2));
 }
 
+TEST_F(Cuda, StartsEarlyOnlyKernelsThatWaitByThemselves) {
+  const int &count = *findFunction<int>(MOCK_CUDA, "mockEarlyLaunches");
+  Buffer x = must(upload(stream, iota(4)));
+  builder.returnScaled();
+  for (bool startsEarly : {false, true}) {
+    builder.program.kernels[0].startsEarly = startsEarly;
+    int before = count;
+    EXPECT_EQ(must(Call(x, 4, 2).get(load(), stream)), iota(4, 2));
+    EXPECT_EQ(count - before, startsEarly);
+  }
+}
+
 TEST_F(Cuda, ReportsTheLogOfPtxThatDoesNotCompile) {
   builder.returnScaled().program.kernels[0].code = "nonsense";
   Buffer x = must(upload(stream, iota(4)));

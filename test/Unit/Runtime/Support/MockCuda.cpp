@@ -145,6 +145,26 @@ int cuLaunchKernel(const unsigned *function, unsigned gridX, unsigned gridY,
   scale(reinterpret_cast<void *>(extra[1]), 0, gridX);
   return checkContext();
 }
+struct LaunchConfig {
+  unsigned grid[3], block[3], sharedBytes;
+  void *stream;
+  /// Each is an ID, padding, and a value.
+  const int *attributes;
+  unsigned attributeCount;
+};
+/// Counts the launches that may start early.
+int mockEarlyLaunches = 0;
+int cuLaunchKernelEx(const LaunchConfig *config, const unsigned *function,
+                     void **parameters, const uintptr_t *extra) {
+  if (config->attributeCount != 1 || config->attributes[0] != 6 ||
+      config->attributes[2] != 1)
+    return kInvalidValue;
+  ++mockEarlyLaunches;
+  return cuLaunchKernel(function, config->grid[0], config->grid[1],
+                        config->grid[2], config->block[0], config->block[1],
+                        config->block[2], config->sharedBytes, config->stream,
+                        parameters, extra);
+}
 int cuEventElapsedTime(float *milliseconds, void *, void *) {
   *milliseconds = 2;
   return checkContext();
