@@ -106,7 +106,7 @@ def _items(node: Node) -> list[Node]:
     return [user for user in node.users if is_item(user)]
 
 
-def _find_gradients(node: Node) -> list[Node]:
+def find_gradients(node: Node) -> list[Node]:
     """The calls of its backward op, of which a graph of inference has none."""
     found, work = (
         dict[Node, None](),
@@ -185,7 +185,7 @@ class _Rewriter:
         return saved > (slowdown - 1) * max(computing, reading)
 
     def rewrite_dot_product(self, node: Node) -> None:
-        given, gradients = arguments_of(node), _find_gradients(node)
+        given, gradients = arguments_of(node), find_gradients(node)
         bias = given.get("attn_bias", given.get("attn_mask"))
         dropout, is_causal = given.get("dropout_p", 0.0), given.get("is_causal")
         if (
@@ -259,7 +259,7 @@ class _Rewriter:
 
     def rewrite_flex(self, node: Node) -> None:
         q, k, v, score_mod, block_mask, scale, _, *buffers = node.args
-        gradients = _find_gradients(node)
+        gradients = find_gradients(node)
         # A captured tensor's gradient is a scatter of all the scores.
         if any(
             _is_needed(x, []) for g in gradients for x in _items(g) if x.args[1] > 2

@@ -23,6 +23,7 @@ from mlir_fuse.torch._convolutions import choose_convolutions
 from mlir_fuse.torch._decompositions import decompositions
 from mlir_fuse.torch._driver import bind_symbols
 from mlir_fuse.torch._explanation import record
+from mlir_fuse.torch._masks import make_masks_contiguous, simplify_masks
 from mlir_fuse.torch._one_hot import check_classes
 from mlir_fuse.torch._random import make_random_ops_pure
 from mlir_fuse.torch._recompute import recompute_scores
@@ -44,6 +45,7 @@ def _split_backward(
     example, may_draw = bind_symbols(joint)[0], not options.fallback_random
     choose_convolutions(joint.graph, example, takes_all=options.strict)
     arrange_convolutions(joint.graph, example)
+    simplify_masks(joint)
     expand_attention(joint, example, takes_all=options.strict, may_draw=may_draw)
     if may_draw:
         make_random_ops_pure(joint, is_joint=True)
@@ -81,6 +83,9 @@ class _Frame:
 
     def trace(self, module: GraphModule, inputs: Sequence[Any]) -> Any:
         check_classes(module)
+        # Another kernel of PyTorch's would draw other numbers for its dropout.
+        if not self._options.fallback_random:
+            make_masks_contiguous(module)
         forward = functools.partial(self._compile, "forward")
         if can_cache(module, inputs):
             forward = SerializableAOTDispatchCompiler(CompiledGraph, forward)

@@ -14,6 +14,7 @@ from mlir_fuse.torch._convolutions import choose_convolutions, find_tiled, is_le
 from mlir_fuse.torch._donate import offer_memory
 from mlir_fuse.torch._driver import Driver, bind_symbols
 from mlir_fuse.torch._explanation import Explanation
+from mlir_fuse.torch._masks import simplify_masks
 from mlir_fuse.torch._nodes import is_alias, is_item, is_seed, name_of
 from mlir_fuse.torch._pad_matmuls import pad_matmuls
 from mlir_fuse.torch._partition import Partition
@@ -115,6 +116,7 @@ class Compilation:
         example = bind_symbols(module)[0]
         choose_convolutions(module.graph, example, takes_all=self.options.strict)
         arrange_convolutions(module.graph, example)
+        simplify_masks(module)
         expand_attention(
             module,
             example,
