@@ -33,8 +33,8 @@ struct CodeGenFeatures {
   bool hasDependentLaunch = false;
   /// NVIDIA: `tanh.approx`.
   bool hasTanh = false;
-  /// NVIDIA: comparisons of two pairs of bf16 at once, as all have of f16.
-  bool comparesBFloat16Pairs = false;
+  /// NVIDIA: arithmetic and comparisons on pairs of bf16, as all have of f16.
+  bool hasBFloat16Pairs = false;
   /// NVIDIA: the PTX version times ten, where the chip's instructions need a
   /// later one than the first that knows the chip; or 0.
   int ptxVersion = 0;

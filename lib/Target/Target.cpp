@@ -221,7 +221,7 @@ CodeGenFeatures getCodeGenFeatures(const Target &target) {
     features.ptxVersion = chip->capability == 75   ? 70
                           : chip->capability == 89 ? 81
                                                    : 0;
-    features.comparesBFloat16Pairs = chip->capability >= 90;
+    features.hasBFloat16Pairs = chip->capability >= 90;
     features.wgmmaProcessor = chip->wgmmaProcessor;
     features.dynamicWorkgroupBytes = chip->dynamicWorkgroupKiB * kKiB;
   }

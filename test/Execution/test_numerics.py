@@ -1,5 +1,7 @@
 """What docs/numerics.md promises about bits, long sums and variances."""
 
+import operator
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -27,6 +29,21 @@ def test_fusion_changes_no_bit(machine, random, dtype):
     assert fused.counters["traces"] == 1 < unfused.counters["traces"]
     for a, b in zip(fused.results, unfused.results, strict=True):
         assert differing_bits(a, b) == 0
+
+
+@pytest.mark.parametrize("operate", [operator.add, operator.sub, operator.mul])
+def test_arithmetic_on_widened_bfloat16_rounds_once(machine, operate):
+    def function(xp, x, y):
+        x, y = xp.widen(x), xp.widen(y)
+        return [xp.cast(operate(x, other), "bf16") for other in (y, 3, 0.1)]
+
+    x = np.tile(np.arange(2**16, dtype=np.uint16), 4).view(DTYPES["bf16"])
+    y = np.random.default_rng(0).permutation(x)
+    others = y.astype(np.float32), np.float32(3), np.float32(0.1)
+    for found, other in zip(run(machine, function, x, y).results, others, strict=True):
+        with np.errstate(all="ignore"):
+            expected = operate(x.astype(np.float32), other).astype(x.dtype)
+        assert differing_bits(found, expected) == 0
 
 
 @pytest.mark.parametrize("op", ["exp", "log", "tanh", "erf", "rsqrt", "log1p", "sinh"])

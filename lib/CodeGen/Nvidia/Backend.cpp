@@ -5,6 +5,7 @@
 #include "CodeGen/Math/Lanes.h"
 #include "CodeGen/Resources.h"
 #include "Target/CodeGenFeatures.h"
+#include "llvm/Analysis/VectorUtils.h"
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -92,7 +93,7 @@ static void selectInPairs(Function &kernel,
             compare->getOperand(0)->getType() != type ||
             !(type->getElementType()->isHalfTy() ||
               (type->getElementType()->isBFloatTy() &&
-               features.comparesBFloat16Pairs)))
+               features.hasBFloat16Pairs)))
           return nullptr;
         // LLVM says `olt` and `ult` where PTX says `lt` and `ltu`.
         StringRef name = CmpInst::getPredicateName(compare->getPredicate());
@@ -122,6 +123,43 @@ static void selectInPairs(Function &kernel,
         Value *others =
             builder.CreateAnd(wordsOf(op, 2), builder.CreateNot(mask));
         return builder.CreateBitCast(builder.CreateOr(chosen, others), type);
+      });
+}
+
+/// The value of type `narrow` that `wide` equals, or null.
+static Value *findNarrow(IRBuilderBase &builder, Value *wide, Type *narrow) {
+  Value *source = nullptr;
+  if (match(wide, m_FPExt(m_Value(source))))
+    return source->getType() == narrow ? source : nullptr;
+  if (isa<Constant>(wide)) {
+    source = builder.CreateFPTrunc(wide, narrow);
+    return builder.CreateFPExt(source, wide->getType()) == wide ? source
+                                                                : nullptr;
+  }
+  auto *vector = dyn_cast<VectorType>(narrow);
+  Value *lane = vector ? getSplatValue(wide) : nullptr;
+  source = lane ? findNarrow(builder, lane, vector->getElementType()) : nullptr;
+  return source ? builder.CreateVectorSplat(vector->getElementCount(), source)
+                : nullptr;
+}
+
+/// A sum or product of bf16 that is computed in f32 and rounded back has the
+/// same bits if it is computed in bf16, which takes two at a time.
+static void computeInBFloat16(Function &kernel) {
+  rewriteInstructions(
+      kernel, [](IRBuilderBase &builder, Instruction &op) -> Value * {
+        BinaryOperator *wide = nullptr;
+        if (!op.getType()->getScalarType()->isBFloatTy() ||
+            !match(&op, m_FPTrunc(m_OneUse(m_BinOp(wide)))) ||
+            !is_contained(
+                {Instruction::FAdd, Instruction::FSub, Instruction::FMul},
+                wide->getOpcode()))
+          return nullptr;
+        Value *lhs = findNarrow(builder, wide->getOperand(0), op.getType());
+        Value *rhs = findNarrow(builder, wide->getOperand(1), op.getType());
+        // With no flags, so that it is rounded even under fast math.
+        return lhs && rhs ? builder.CreateBinOp(wide->getOpcode(), lhs, rhs)
+                          : nullptr;
       });
 }
 
@@ -185,6 +223,11 @@ public:
     if (properties.residentWorkgroups)
       kernel.addFnAttr("nvvm.minctasm",
                        std::to_string(properties.residentWorkgroups));
+  }
+
+  void prepare(Function &function) const override {
+    if (getCodeGenFeatures(target).hasBFloat16Pairs)
+      computeInBFloat16(function);
   }
 
   void finish(Function &function) const override {

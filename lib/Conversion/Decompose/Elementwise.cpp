@@ -302,11 +302,13 @@ static Value makeByName(ScalarBuilder &s, const Twine &name, ValueRange x) {
 static Value shift(ScalarBuilder &s, Value x, Value count, bool left,
                    bool isUnsigned) {
   Value most = s.like(x, x.getType().getIntOrFloatBitWidth() - 1);
-  Value safe = s.make<arith::MinUIOp>(count, most);
+  Value safe = s.createOrFold<arith::MinUIOp>(count, most);
   if (!left && !isUnsigned)
     return s.make<arith::ShRSIOp>(x, safe);
   Value shifted =
       left ? s.make<arith::ShLIOp>(x, safe) : s.make<arith::ShRUIOp>(x, safe);
+  if (isEqualConstantIntOrValue(count, safe))
+    return shifted;
   Value fits = s.compare(count, Relation::Eq, safe);
   return s.select(fits, shifted, s.like(x, 0));
 }

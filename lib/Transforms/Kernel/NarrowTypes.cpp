@@ -143,7 +143,7 @@ static void narrowOperands(IndexedKernel &kernel, const Target &target) {
 
 static LogicalResult narrowTypes(IndexedKernel &kernel, const Target &target) {
   const Schedule &schedule = kernel.getSchedule();
-  if (getCodeGenFeatures(target).comparesBFloat16Pairs) {
+  if (getCodeGenFeatures(target).hasBFloat16Pairs) {
     for (WeightOp weight : kernel.getBody().getOps<WeightOp>())
       narrowMaximum(weight);
     kernel.eraseDeadOps();

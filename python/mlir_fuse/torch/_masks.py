@@ -45,7 +45,7 @@ def make_masks_contiguous(module: GraphModule) -> None:
         calls = part.graph.find_nodes(op="call_function", target=attention)
         for node in calls:
             mask = node.args[3] if len(node.args) > 3 else node.kwargs.get("attn_mask")
-            example = mask.meta.get("example_value") if mask else None
+            example: Any = mask.meta.get("example_value") if mask else None
             if is_strided(example) and example.is_cuda and example.dim():
                 step = example.stride(-1)
                 if not isinstance(step, int) or step != 1:

@@ -17,10 +17,10 @@ class Settings:
     shapes: str
     scale: float
     fast_math: bool
-    # Whether the product is called as a back end of `torch.compile`.
-    through_torch: bool
     batches: int
     calls: int
+    # Whether the product is called as a back end of `torch.compile`.
+    through_torch: bool = False
 
 
 @dataclass
