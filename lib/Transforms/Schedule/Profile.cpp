@@ -42,6 +42,7 @@ static void profileWork(const IndexedKernel &kernel, const Target &target,
   for (Operation &op : kernel.getBody()) {
     (sweeps.scopeOf(&op) ? profile.instructions : profile.setUpInstructions) +=
         instructionsOf(&op);
+    profile.loads += isa<LoadOp>(op) && sweeps.scopeOf(&op) & innerBit;
     if (isa<LoadOp>(op) && sweeps.scopeOf(&op) == innerBit)
       profile.sharedBytes =
           std::max(profile.sharedBytes, bytesOf(op.getResult(0).getType()));
@@ -52,6 +53,9 @@ static void profileWork(const IndexedKernel &kernel, const Target &target,
       for (Value result : op.getResults())
         profile.stateWords[Inner] += wordsOf(result);
     }
+    if (auto scan = dyn_cast<ScanOp>(op))
+      for (Operation &step : *scan.getBody())
+        profile.scanInstructions += instructionsOf(&step);
     if (auto sort = dyn_cast<SortOp>(op)) {
       profile.sortCapacity = sort.getCapacityAttr().getInt();
       for (Type type : sort.getResultTypes())

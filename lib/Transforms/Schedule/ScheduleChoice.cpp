@@ -70,6 +70,7 @@ private:
   void chooseVector();
   void chooseForMap();
   void chooseForRows();
+  void chooseForLongPoints();
   bool holdRows();
   bool holdRowsInCluster();
   bool shareAlongRows();
@@ -99,6 +100,21 @@ private:
   /// Those of a row that one workgroup may have to hold.
   int64_t mostVectors() const {
     return ceilDiv(p.extents[Inner].most / s.lanes(Inner), s.cluster);
+  }
+  /// Whether each point has many loads, as of a reduction that is written out,
+  /// and there are far more threads than points.
+  bool hasFewLongPoints() const {
+    constexpr int64_t manyLoads = 32;
+    return target.isGpu() && reduces(Inner) && !reduces(Rows) && !p.inOrder &&
+           !p.ordered && p.loads >= manyLoads &&
+           p.extents[Inner].typical <=
+               target.computeUnits * usualThreads /
+                   std::max<int64_t>(p.extents[Rows].typical, 1);
+  }
+  /// Each thread of a scan has code to combine the totals of all waves.
+  int64_t mostRowThreads() const {
+    constexpr int64_t longCombiner = 16;
+    return p.scanInstructions > longCombiner ? usualThreads : target.maxThreads;
   }
   bool mayHaveCluster() const {
     return features.hasClusters && !p.inOrder && !p.ordered && !reduces(Rows);
@@ -147,6 +163,10 @@ void Chooser::chooseVector() {
       s.vectorAxis = other;
     s.width =
         std::min(p.fullWidth, roundDown2(p.extents[s.vectorAxis].typical));
+    return;
+  }
+  if (hasFewLongPoints()) {
+    s.width = 1;
     return;
   }
   // Every lane of a column has accumulators of its own.
@@ -242,14 +262,15 @@ bool Chooser::holdRows() {
   if (s.vectorAxis == Inner)
     threads = std::max(threads, leastThreadsFor(count));
   // A second workgroup must fit beside this one, to load while it computes.
-  int64_t limit = s.vectorAxis == Rows   ? target.maxThreads / s.threads[Rows]
-                  : p.streamedSweeps > 1 ? target.maxThreads / 2
-                                         : usualThreads;
+  int64_t limit = s.vectorAxis == Rows ? target.maxThreads / s.threads[Rows]
+                  : p.streamedSweeps > 1
+                      ? std::min(target.maxThreads / 2, mostRowThreads())
+                      : usualThreads;
   threads = std::min(threads, limit);
   // Still, one alone is faster than reading the row twice.
   if (s.vectorAxis == Inner && p.streamedSweeps > 1 &&
       ceilDiv(count, threads) > most)
-    threads = target.maxThreads;
+    threads = mostRowThreads();
   if (ceilDiv(count, threads) <= most) {
     s.threads[Inner] = threads;
     s.unroll[Inner] = ceilDiv(count, threads);
@@ -346,7 +367,7 @@ void Chooser::chooseForRows() {
       count = std::max<int64_t>(count / 2, 1);
     int64_t loads = std::min<int64_t>(
         loadsInFlight * target.vectorBytes / vectorBytes(), 8);
-    int64_t limit = p.streamedSweeps > 1 ? target.maxThreads : usualThreads;
+    int64_t limit = p.streamedSweeps > 1 ? mostRowThreads() : usualThreads;
     s.threads[Inner] =
         clamp(roundDown2(count / loads), leastThreadsFor(count), limit);
     s.unroll[Inner] = std::min(ceilDiv(count, s.threads[Inner]), loads);
@@ -366,6 +387,15 @@ void Chooser::chooseForRows() {
       std::min(loadsInFlight, roundDown2(tiles(Rows) / target.computeUnits)));
   if (s.hold == Schedule::Nowhere)
     splitIfFewRows();
+}
+
+/// A thread takes one point at a time, so that the code has it only once.
+void Chooser::chooseForLongPoints() {
+  s.threads[Inner] = std::min(roundUp2(vectors(Inner)), usualThreads);
+  s.threads[Rows] =
+      std::min(roundUp2(vectors(Rows)), usualThreads / s.threads[Inner]);
+  if (p.sweeps > 1 && p.extents[Inner].most <= s.tile(Inner))
+    s.hold = Schedule::InRegisters;
 }
 
 void Chooser::chooseForColumns() {
@@ -669,6 +699,8 @@ llvm::Expected<Schedule> Chooser::run() {
     chooseForMap();
   else if (p.sortCapacity)
     chooseForSort();
+  else if (hasFewLongPoints())
+    chooseForLongPoints();
   else if (s.vectorAxis == Inner)
     chooseForRows();
   else if (p.inOrder && !p.ordered)

@@ -27,6 +27,8 @@ struct KernelProfile {
 
   /// For one point: the bytes read that no other point shares, and the work.
   int64_t readBytes = 0, instructions = 0;
+  /// All the loads of one point.
+  int64_t loads = 0;
   /// The widest element that it loads alike in all rows.
   int64_t sharedBytes = 0;
   /// The work that is the same for all points, which each thread does once.
@@ -39,6 +41,8 @@ struct KernelProfile {
   /// Whether it has a scan or a sort, and whether scans and nothing else take
   /// in rows. Of a sort, the items that a row has room for, and their size.
   bool inOrder = false, onlyScans = false;
+  /// The work of one step of its scans.
+  int64_t scanInstructions = 0;
   /// Whether each point of a row needs what the one before has stored.
   bool takesTurns = false;
   int64_t sortCapacity = 0, itemBytes = 0;
