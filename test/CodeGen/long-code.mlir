@@ -12,7 +12,8 @@ func.func @written_out(%x: tensor<5x80xf16>, %w: tensor<24x80xf16>) -> tensor<5x
   return %y : tensor<5x24xf32>
 }
 
-// WAVES: 256 threads
+// WAVES: inner_unroll=2
+// WAVES-NEXT: 256 threads
 func.func @costly_scan(%x: tensor<999x65536xf32>) -> tensor<999x65536xf32> {
   %p = fuse.softmax %x axis 1 : tensor<999x65536xf32>
   %y = fuse.logcumsumexp %p axis 1 : tensor<999x65536xf32>

@@ -33,6 +33,8 @@ constexpr int64_t splitTiles = 4;
 /// The items that a thread of a sort orders at a time, and the workgroup memory
 /// for all rows of a tile.
 constexpr int64_t sortRadix = 8, sortBytes = 32768;
+/// The instructions beyond which a scan is bound by its combiner.
+constexpr int64_t longCombiner = 16;
 /// The most terms that are added one after another.
 constexpr int64_t chunkTiles = 64;
 /// Points that a CPU thread takes at a time, and the least number of such
@@ -111,10 +113,10 @@ private:
                target.computeUnits * usualThreads /
                    std::max<int64_t>(p.extents[Rows].typical, 1);
   }
+  bool hasCostlyScan() const { return p.scanInstructions > longCombiner; }
   /// Each thread of a scan has code to combine the totals of all waves.
   int64_t mostRowThreads() const {
-    constexpr int64_t longCombiner = 16;
-    return p.scanInstructions > longCombiner ? usualThreads : target.maxThreads;
+    return hasCostlyScan() ? usualThreads : target.maxThreads;
   }
   bool mayHaveCluster() const {
     return features.hasClusters && !p.inOrder && !p.ordered && !reduces(Rows);
@@ -169,6 +171,8 @@ void Chooser::chooseVector() {
     s.width = 1;
     return;
   }
+  if (s.vectorAxis == Rows && hasCostlyScan())
+    s.width = 1;
   // Every lane of a column has accumulators of its own.
   while (s.vectorAxis == Rows && s.width > 1 &&
          s.width * p.stateWords[Inner] > usualHeldWords)
@@ -707,6 +711,10 @@ llvm::Expected<Schedule> Chooser::run() {
     chooseForColumnScan();
   else
     chooseForColumns();
+  // More loads in flight would only lengthen its code.
+  if (target.isGpu() && hasCostlyScan() && !p.sortCapacity &&
+      s.hold == Schedule::Nowhere)
+    s.unroll = {1, std::min<int64_t>(s.unroll[Inner], 2)};
   // A masked tile costs registers, which a long column does not win back.
   s.maskedTail = target.isGpu() && s.unroll[Inner] > 1 &&
                  s.hold != Schedule::InRegisters &&

@@ -248,7 +248,7 @@ int64_t Chooser::countSharedBytes() const {
   // beside is not pipelined. With one step a sweep is no loop, and a producer
   // runs ahead with all operands alike.
   bool isResident = isSwept() && holds(K) && !(t.producer && holds(N));
-  int64_t stages = isResident && holds(N) ? 1 : t.stages;
+  int64_t stages = isResident && holds(N) && t.splitK == 1 ? 1 : t.stages;
   auto count = [&](unsigned side, bool isPipelined) {
     int64_t row = t.tile[depthOf(side)] * operandBytes();
     if (side == L)
