@@ -1,5 +1,5 @@
 // Checks a schedule against the rules of the model, and adds up its cost. The
-// rules carry the numbers that docs/tile-scheduling.md gives them.
+// rules carry the numbers that lib/TileModel/README.md gives them.
 
 #include "TileModel/Tiling/Graph.h"
 #include "TileModel/Tiling/Reference.h"
