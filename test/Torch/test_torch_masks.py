@@ -113,6 +113,14 @@ def test_a_bias_before_a_softmax_becomes_a_select(rule, selects):
     assert ("aten.add.Tensor" not in explain().fused) == selects
 
 
+@pytest.mark.parametrize("dtype", [torch.bool, torch.int64])
+def test_ones_that_are_added_to_scores_hide_nothing(dtype):
+    check(
+        lambda x: (x + looked_up(torch.ge).to(dtype)).softmax(-1),
+        torch.randn(2, 3, TOKENS, TOKENS),
+    )
+
+
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 def test_a_strided_mask_stores_no_scores():
     mask = torch.randn(TOKENS, TOKENS, 3, device="cuda").bfloat16().permute(2, 0, 1)

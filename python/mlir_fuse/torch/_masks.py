@@ -187,6 +187,7 @@ def _select_scores(softmax: Node, constants: _Constants) -> None:
         or node.kwargs
         or len(node.users) > 1
         or node.args[1] not in constants.looks_up
+        or not traced(node.args[1]).is_floating_point()
         or axis not in (-1, traced(node).dim() - 1)
     ):
         return
