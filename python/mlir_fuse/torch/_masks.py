@@ -24,10 +24,11 @@ from mlir_fuse.torch._nodes import (
     is_alias,
     layout,
     name_of,
+    rewrite_calls,
     traced,
     written_in,
 )
-from mlir_fuse.torch._sizes import is_strided, shape_of
+from mlir_fuse.torch._sizes import is_static, is_strided, shape_of
 
 # No larger tensor is computed while compiling.
 _MAX_BYTES = 2**29
@@ -39,21 +40,18 @@ _LOOKUPS = aten.index.Tensor, aten.gather.default
 def make_masks_contiguous(module: GraphModule) -> None:
     """In Dynamo's graph. With any other mask a GPU stores all scores, in float32."""
     attention = torch._C._nn.scaled_dot_product_attention
-    for part in module.modules():
-        if not isinstance(part, GraphModule):
-            continue
-        calls = part.graph.find_nodes(op="call_function", target=attention)
-        for node in calls:
-            mask = node.args[3] if len(node.args) > 3 else node.kwargs.get("attn_mask")
-            example: Any = mask.meta.get("example_value") if mask else None
-            if is_strided(example) and example.is_cuda and example.dim():
-                step = example.stride(-1)
-                if not isinstance(step, int) or step != 1:
-                    with part.graph.inserting_before(node):
-                        copy = part.graph.call_method("contiguous", (mask,))
-                    node.replace_input_with(mask, copy)
-        if calls:
-            part.recompile()
+    rewrite_calls(module, attention, _make_mask_contiguous)
+
+
+def _make_mask_contiguous(node: Node) -> None:
+    mask = node.args[3] if len(node.args) > 3 else node.kwargs.get("attn_mask")
+    example: Any = mask.meta.get("example_value") if mask else None
+    if is_strided(example) and example.is_cuda and example.dim():
+        step = example.stride(-1)
+        if not isinstance(step, int) or step != 1:
+            with node.graph.inserting_before(node):
+                copy = node.graph.call_method("contiguous", (mask,))
+            node.replace_input_with(mask, copy)
 
 
 class _Constants:
@@ -78,7 +76,7 @@ class _Constants:
             and torch.Tag.nondeterministic_seeded not in node.target.tags
             and node not in self._written
             and is_strided(x)
-            and all(isinstance(size, int) for size in shape_of(x))
+            and is_static(shape_of(x))
             and (is_alias(node) or math.prod(shape_of(x)) * x.itemsize <= _MAX_BYTES)
         ):
             return False

@@ -1,10 +1,11 @@
 """Questions about the nodes of an ATen graph."""
 
 import operator
+from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch.fx import Graph, Node
+from torch.fx import Graph, GraphModule, Node
 
 from mlir_fuse.torch._sizes import is_strided, plain, shape_of, strides_of
 
@@ -28,6 +29,20 @@ def call(graph: Graph, op: Any, *args: Any, **kwargs: Any) -> Node:
     with traced(node.all_input_nodes[0]).fake_mode:
         node.meta["val"] = op(*torch.fx.map_arg(args, traced), **kwargs)
     return node
+
+
+def rewrite_calls(
+    module: GraphModule, target: Any, rewrite: Callable[[Node], None]
+) -> None:
+    """In a graph of Dynamo's, and in the bodies that it calls."""
+    for part in module.modules():
+        if not isinstance(part, GraphModule):
+            continue
+        calls = part.graph.find_nodes(op="call_function", target=target)
+        for node in calls:
+            rewrite(node)
+        if calls:
+            part.recompile()
 
 
 def arguments_of(node: Node) -> dict[str, Any]:

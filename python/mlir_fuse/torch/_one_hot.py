@@ -3,19 +3,12 @@
 import torch
 from torch.fx import GraphModule, Node
 
-from mlir_fuse.torch._nodes import aten
+from mlir_fuse.torch._nodes import aten, rewrite_calls
 
 
 def check_classes(module: GraphModule) -> None:
     """In Dynamo's graph, looks each class up in a table of all, which fuses."""
-    for part in module.modules():
-        if not isinstance(part, GraphModule):
-            continue
-        calls = part.graph.find_nodes(op="call_function", target=torch._C._nn.one_hot)
-        for node in calls:
-            _look_up(node)
-        if calls:
-            part.recompile()
+    rewrite_calls(module, torch._C._nn.one_hot, _look_up)
 
 
 def _look_up(node: Node) -> None:
